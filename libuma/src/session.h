@@ -56,7 +56,7 @@ class Session {
   void abandon();
 
  private:
-  static constexpr size_t kMaxFeatures = 8;
+  static constexpr size_t kMaxFeatures = 16;
   static size_t next_feature_index();
   Feature& make_feature(size_t index, std::unique_ptr<Feature> (*make)(Session&));
   void serve_notices();

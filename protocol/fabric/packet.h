@@ -17,6 +17,7 @@ enum class PacketKind : uint8_t {
   kAcknowledge = 3,   // the requester has these answers
   kReachability = 4,  // from a switch: the nodes that it can reach
   kCollective = 5,    // to or from a switch's collective engine
+  kCoherence = 6,     // between a managed block's directory and its holders
 };
 
 struct PacketHeader {

@@ -22,10 +22,14 @@ enum class RecordKind : uint16_t {
   kRoute = 21,      // RouteRecord; fails with the reason if there is no route
   kListen = 22,     // uint64_t: whether the program wants events; 0 answers a waiting kNextEvent
   kNextEvent = 23,  // -> EventRecord, when there is one
-  // Kinds from here to kRecordKinds are named by the collective protocol.
+  // Each of these starts a range whose kinds are named by that part's own header.
   kFirstCollective = 32,
+  kFirstManaged = 64,
+  kFirstMapping = 80,
+  kFirstCheck = 96,
+  kFirstProfile = 112,
 };
-inline constexpr size_t kRecordKinds = 64;
+inline constexpr size_t kRecordKinds = 128;
 
 struct RecordHeader {
   RecordKind kind;
