@@ -49,6 +49,7 @@ class Routes : public Service {
   }
 
   void announce_missing() {
+    registry_.give_up_on_absent();
     roster_.give_up_on_absent();
     announce();
   }

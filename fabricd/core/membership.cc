@@ -38,10 +38,12 @@ Member& Membership::member_of(Role role, unsigned number) {
 }
 
 void Membership::join(Caller& caller, const Application& application) {
-  const auto& [role, number, epoch, pid, host] = application;
+  const auto& [role, number, epoch, pid, host, returning] = application;
   if (caller.role != Role::kOperator) throw Failure(UMA_ERROR_PROTOCOL, "it has joined already");
   Member& member = member_of(role, number);
-  if (role == Role::kNode && lost_epochs_.contains({number, epoch})) {
+  // It ran under an earlier manager, and the others have let go of it since.
+  const bool missed = absent_are_lost_ && returning && member.state == Member::State::kAbsent;
+  if (role == Role::kNode && (missed || lost_epochs_.contains({number, epoch}))) {
     throw Failure(UMA_ERROR_STALE_HANDLE, "the manager had given this node up for lost");
   }
   if (member.caller != nullptr && member.epoch != epoch) {

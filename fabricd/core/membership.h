@@ -56,6 +56,7 @@ class Membership {
     Epoch epoch;
     int pid;
     std::string host;
+    bool returning = false;  // it has been a member with this epoch
   };
 
   Membership(const Topology& topology, TimePoint now, Handlers handlers);
@@ -66,6 +67,9 @@ class Membership {
   void leave(const Caller& caller);
   void expel(const Caller& caller, const std::string& why);
   void closed(const Caller& caller, const Failure& reason, TimePoint now);
+
+  // The others are about to hear that the nodes which have not joined are lost.
+  void give_up_on_absent() { absent_are_lost_ = true; }
 
   // When to call expire(). Only closed() makes it earlier.
   TimePoint deadline() const { return deadline_; }
@@ -88,6 +92,7 @@ class Membership {
   std::vector<Member> nodes_;
   std::vector<Member> switches_;
   size_t nodes_seen_ = 0;
+  bool absent_are_lost_ = false;
   std::set<std::pair<unsigned, Epoch>> lost_epochs_;
 };
 

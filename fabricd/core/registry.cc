@@ -82,8 +82,12 @@ void Registry::join(Caller& caller, const Json& params, const Respond& respond) 
     throw Failure(UMA_ERROR_STALE_HANDLE, "the manager has another topology now");
   }
   const Membership::Application application{
-      params.at("role") == "node" ? Role::kNode : Role::kSwitch, params.at("number"),
-      params.at("epoch"), params.at("pid"), params.at("host")};
+      params.at("role") == "node" ? Role::kNode : Role::kSwitch,
+      params.at("number"),
+      params.at("epoch"),
+      params.at("pid"),
+      params.at("host"),
+      params.contains("topology")};
   membership_.join(caller, application);
   caller.channel->set_dead_after(topology_.peer_timeout);
   log::info("{} joined from {}", name_of(caller.role, caller.number), application.host);

@@ -45,6 +45,7 @@ class Registry : public control::Methods<Caller&> {
   // False while running nodes may not have told this manager what they know. A call that depends
   // on that fails with UMA_ERROR_NOT_READY, and the node sends it again.
   bool settled() const { return membership_.settled(loop_.now()); }
+  void give_up_on_absent() { membership_.give_up_on_absent(); }
   // Gives a daemon up for lost. A node then starts over.
   void expel(const Caller& caller, const std::string& why);
 

@@ -53,6 +53,7 @@ void Joiner::tend_manager_line() {
 
 void Joiner::join() {
   join_at_ = kNever;
+  application_.returning = has_topology_;
   line_.end->post([manager = manager_, seat = seat_, application = application_, horizon = horizon_,
                    leases = leases_] { manager->join(*seat, application, horizon, leases); });
 }
@@ -104,6 +105,7 @@ void ManagerDaemon::turn() {
   if (membership_.deadline() <= now) membership_.expire(now);
   if (give_up_on_absent_at_ <= now) {
     give_up_on_absent_at_ = kNever;
+    membership_.give_up_on_absent();
     roster_.give_up_on_absent();
   }
   if (const Entries changes = roster_.take_changes(); !changes.empty()) {
