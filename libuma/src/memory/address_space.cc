@@ -214,16 +214,24 @@ void AddressSpace::revoke(const Extent& extent) {
     erase(entry);
   }
   // Without the lock, which a pinning thread may need.
-  wait_for_pins();
+  wait_for_pins(extent.base);
   const Exclusive exclusive(lock_);
   // If only this process's reference ended, a first touch may have mapped it again meanwhile.
-  Entry again{};
-  if (!table_.floor(extent.base, again) || again.extent.base != extent.base) unmap_erased(entry);
+  if (!has(extent.base)) unmap_erased(entry);
 }
 
-void AddressSpace::wait_for_pins() {
-  const std::atomic<uint32_t>& earlier = pins_[pin_phase_.fetch_add(1) % 2];
-  while (earlier != 0) usleep(50);
+bool AddressSpace::has(VirtualAddress base) const {
+  Entry entry{};
+  return table_.floor(base, entry) && entry.extent.base == base;
+}
+
+void AddressSpace::wait_for_pins(VirtualAddress base) const {
+  // Either a pin is seen here, or its holder sees that the entry is gone.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (const auto& [bases] : std::span(pins_).first(pins_used_)) {
+    while (bases[0] != 0 && (bases[0] == base.value || bases[1] == base.value) && !has(base))
+      usleep(50);
+  }
 }
 
 void AddressSpace::forget(VirtualAddress base) {
@@ -235,27 +243,35 @@ void AddressSpace::forget(VirtualAddress base) {
   }
 }
 
-const Entry* Pin::missing(const Entry* entry) const {
-  Entry now{};
-  const bool there = entry == nullptr || (space_.table_.floor(entry->extent.base, now) &&
-                                          now.extent.base == entry->extent.base);
-  return there ? nullptr : entry;
+void Pin::take(VirtualAddress first, VirtualAddress second) {
+  // Each thread keeps to the place that it last found free, so threads do not share a cache line.
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local size_t last = 0;
+  for (size_t index = last;; index = (index + 1) % space_.pins_.size()) {
+    for (size_t used = space_.pins_used_; used <= index;)
+      space_.pins_used_.compare_exchange_weak(used, index + 1);
+    pinned_ = &space_.pins_[index];
+    if (uint64_t none = 0; pinned_->bases[0].compare_exchange_strong(none, first.value)) {
+      if (pinned_->bases[1] != second.value) pinned_->bases[1] = second.value;
+      last = index;
+      return;
+    }
+    if (index + 1 == space_.pins_.size()) usleep(50);
+  }
 }
 
 uma_status Pin::hold(const Entry* first, const Entry* second) {
-  while (first != nullptr || second != nullptr) {
-    const uint32_t phase = space_.pin_phase_;
-    count_ = &space_.pins_[phase % 2];
-    count_->fetch_add(1);
-    const bool counted = space_.pin_phase_ == phase;
-    const Entry* gone = missing(first);
-    if (gone == nullptr) gone = missing(second);
-    if (counted && gone == nullptr) break;
+  if (first == nullptr) std::swap(first, second);
+  if (first == nullptr) return UMA_OK;
+  const VirtualAddress one = first->extent.base;
+  const VirtualAddress other = second != nullptr ? second->extent.base : VirtualAddress{};
+  for (;;) {
+    take(one, other);
+    const bool has_one = space_.has(one);
+    if (has_one && (second == nullptr || space_.has(other))) return UMA_OK;
     release();
     Entry again{};
-    if (gone != nullptr) UMA_TRY(space_.find(gone->extent.base, again));
+    UMA_TRY(space_.find(has_one ? other : one, again));
   }
-  return UMA_OK;
 }
 
 }  // namespace uma::lib

@@ -71,7 +71,8 @@ class AddressSpace {
   void remove(const Entry& entry);
   void erase(const Entry& entry);
   void unmap_erased(const Entry& entry);
-  void wait_for_pins();
+  void wait_for_pins(VirtualAddress base) const;
+  bool has(VirtualAddress base) const;
   int mappings_added_by(const Entry& entry) const;
   void evict();
 
@@ -83,9 +84,13 @@ class AddressSpace {
   int mapped_runs_ = 0;
   std::atomic<uint64_t> revocations_{0};
   std::array<VirtualAddress, 256> last_revoked_{};
-  // A revocation moves new pins to the other counter, and waits for this one to empty.
-  std::atomic<uint32_t> pin_phase_{0};
-  std::array<std::atomic<uint32_t>, 2> pins_{};
+  // The bases of the entries that one Pin holds; the first is 0 while it is free. A revocation
+  // waits only for pins on its own memory, since a pin may last for as long as a peer is frozen.
+  struct alignas(kCacheLineBytes) Pinned {
+    std::array<std::atomic<uint64_t>, 2> bases;
+  };
+  std::array<Pinned, 256> pins_{};
+  std::atomic<size_t> pins_used_{1};  // none from here on has been taken
 };
 
 // Keeps native memory mapped while a call uses it, so that a revocation cannot make the call fault.
@@ -101,12 +106,13 @@ class Pin {
 
  private:
   void release() {
-    if (count_ != nullptr) std::exchange(count_, nullptr)->fetch_sub(1);
+    if (pinned_ != nullptr)
+      std::exchange(pinned_, nullptr)->bases[0].store(0, std::memory_order_release);
   }
-  const Entry* missing(const Entry* entry) const;
+  void take(VirtualAddress first, VirtualAddress second);
 
   AddressSpace& space_;
-  std::atomic<uint32_t>* count_ = nullptr;
+  AddressSpace::Pinned* pinned_ = nullptr;
 };
 
 }  // namespace uma::lib
