@@ -211,6 +211,10 @@ bool Node::on_record(Program& program, const RecordHeader& header, Bytes body) {
 
 void Node::on_pause(Program& /*program*/) { data_path_->flush(); }
 
+void Node::on_abandoned(Program& program) {
+  for (const auto& service : services_) service->on_program_abandoned(program);
+}
+
 void Node::on_gone(Program& program) {
   for (const auto& service : services_) service->on_program_gone(program);
   programs_.erase(&program);

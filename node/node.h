@@ -32,6 +32,7 @@ class Node : Program::Owner {
 
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
   void on_pause(Program& program) override;
+  void on_abandoned(Program& program) override;
   void on_gone(Program& program) override;
 
   Planes::Handlers plane_handlers();

@@ -83,6 +83,7 @@ class TeamService : public Service {
     shrinks_.on_program_gone(program);
     for (const auto& [id, team] : teams_) team->leave(program, Breach::kRankExited);
   }
+  void on_program_abandoned(Program& program) override { on_program_gone(program); }
   void on_route_change(Plane plane, NodeId node) override {
     // Nodes may now need news or a replay, so every stay begins again.
     finished_.clear();

@@ -76,6 +76,11 @@ void Program::wake_writers() {
 }
 
 bool Program::poll() {
+  if (!abandoned_ && segment_.abandoned.load(std::memory_order_relaxed) != 0) {
+    log::warning("{} gave this node up while it did not answer", name());
+    abandoned_ = true;
+    owner_.on_abandoned(*this);
+  }
   // A nested record comes after all that the main ring had by then. So it is looked for first, and
   // only that one is taken.
   const bool nested = !rings_[program::kNestedRing].empty();
@@ -86,7 +91,7 @@ bool Program::poll() {
   if (closed_) {
     // A child that inherited the rings must not keep a dead program alive.
     bytes_after_close_ += bytes;
-    if (broken_ || bytes_after_close_ > program::kRings * program::kRingBytes ||
+    if (broken_ || abandoned_ || bytes_after_close_ > program::kRings * program::kRingBytes ||
         (bytes == 0 && !blocked_)) {
       finish();
       return true;
@@ -97,7 +102,7 @@ bool Program::poll() {
 
 size_t Program::drain(RingReader& ring, size_t budget_bytes) {
   size_t bytes = 0;
-  while (bytes < budget_bytes && !blocked_ && !broken_) {
+  while (bytes < budget_bytes && !blocked_ && !broken_ && !abandoned_) {
     const std::optional<Bytes> record = ring.peek();
     if (!record) break;
     if (handle(*record)) {
@@ -137,6 +142,7 @@ bool Program::handle(Bytes record) {
 }
 
 bool Program::arm() {
+  if (abandoned_) return !closed_;
   if (blocked_ && !broken_) return true;
   return !closed_ && rings_[program::kMainRing].arm() && rings_[program::kNestedRing].arm();
 }

@@ -61,6 +61,8 @@ class Program : public std::enable_shared_from_this<Program> {
     virtual bool on_record(Program& program, const RecordHeader& header, Bytes body) = 0;
     // No more records follow for now.
     virtual void on_pause(Program& program) = 0;
+    // It has given this node up, and none of its records is handled any more.
+    virtual void on_abandoned(Program& program) = 0;
     // It has exited, and all that it wrote has been handled. The owner drops it.
     virtual void on_gone(Program& program) = 0;
   };
@@ -70,6 +72,9 @@ class Program : public std::enable_shared_from_this<Program> {
   const Identity& identity() const { return identity_; }
   // "rank 3 (pid 77)", for the log.
   std::string name() const;
+
+  // As the program writes them.
+  std::span<const program::WaitNote> wait_notes() const { return segment_.waits; }
 
   Completion completion(const RecordHeader& header) { return {weak_from_this(), header.slot}; }
   void resume();
@@ -112,6 +117,7 @@ class Program : public std::enable_shared_from_this<Program> {
   bool blocked_ = false;  // the oldest record has to wait
   bool closed_ = false;   // what is in the rings is the last
   bool broken_ = false;   // nothing more is read
+  bool abandoned_ = false;
   bool gone_ = false;
   size_t bytes_after_close_ = 0;
   Poller poller_;

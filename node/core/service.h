@@ -50,6 +50,8 @@ class Service {
   virtual void on_program_attached(Program& /*program*/) {}
   // Its completions already do nothing, and it is destroyed after this.
   virtual void on_program_gone(Program& /*program*/) {}
+  // It gave this node up while the node was frozen. It sends no more, but still maps its memory.
+  virtual void on_program_abandoned(Program& /*program*/) {}
 
   // A packet that is not memory traffic. The body lasts until this returns.
   virtual void on_packet(Plane /*plane*/, const PacketHeader& /*header*/, Bytes /*body*/) {}

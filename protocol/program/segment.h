@@ -28,6 +28,16 @@ struct alignas(kCacheLineBytes) Slot {
   std::byte small_answer[48];
 };
 
+// What one thread has been waiting for, for `uma status --waits`.
+struct WaitNote {
+  std::atomic<uint32_t> taken;
+  std::atomic<uint32_t> version;  // odd while the rest changes
+  int64_t since_ns;               // on the host's steady clock; 0 if there is no wait
+  int64_t until_ns;               // the note is stale after this, unless it is 0
+  char what[232];                 // follows "rank 3 waits"
+};
+inline constexpr size_t kWaitNotes = 32;
+
 // The second ring is for a signal handler that interrupted a write to the first.
 enum RingIndex : uint8_t { kMainRing, kNestedRing, kRings };
 
@@ -36,10 +46,13 @@ struct Segment {
   // A futex that rises when the node makes room or hears its doorbell. A waiting
   // program thus tells a frozen node from a slow peer.
   alignas(kCacheLineBytes) std::atomic<uint32_t> pulse;
+  // The program has given its frozen node up, and has been told that its records failed.
+  std::atomic<uint32_t> abandoned;
   Slot slots[kSlots];
   // Set while a node has no room for this program's posted writes. A thread waits for it to clear
   // before it takes the ring, which so stays open to other threads and other nodes.
   std::atomic<uint8_t> congested[kMaxNodes];
+  WaitNote waits[kWaitNotes];
   alignas(kPageBytes) std::byte rings[kRings][kRingBytes];
   std::byte staging[kSlots][kStagingBytes];
 

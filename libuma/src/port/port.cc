@@ -8,6 +8,7 @@
 
 #include "base/loop/spin_policy.h"
 #include "libuma/src/error.h"
+#include "libuma/src/port/waiting.h"
 #include "libuma/src/wrap/plain.h"
 
 namespace uma::lib {
@@ -23,6 +24,14 @@ constexpr Duration kNap = 250ms;
 // Set while this thread may hold the main ring's lock.
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::atomic<bool> in_main_ring{false};
 [[gnu::tls_model("initial-exec")]] constinit thread_local SpinPolicy spin_policy;
+
+// For how long this thread has slept on the same pulse. It outlasts a wait that meets its deadline,
+// so that one long wait in several parts is no more patient than a single one.
+struct Silence {
+  uint32_t pulse = 0;
+  Duration length{};
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Silence silence;
 
 template <class Ready>
 bool spin(Ready ready) {
@@ -58,12 +67,14 @@ Port::Port(Mapping segment, Fd doorbell, NodeId node, Duration peer_timeout)
 template <class Ready, class Arm>
 uma_status Port::wait_for_pulse(Ready ready, Arm arm) {
   if (spin(ready)) return UMA_OK;
-  for (Silence silence;;) {
+  for (Waiting waiting(*this);;) {
     const uint32_t pulse = segment_.pulse.load();
-    UMA_TRY(check());
-    if (!arm()) return UMA_OK;
-    nap(segment_.pulse, pulse, kNap, silence);
+    if (lost_ || !arm()) break;
+    nap(segment_.pulse, pulse, kNap);
+    if (waiting.is_due()) waiting.say("for room to send: earlier writes have not landed");
   }
+  silence = {};
+  return check();
 }
 
 uma_status Port::post(NodeId destination, Parts operations) {
@@ -144,27 +155,34 @@ uma_status Port::write(RingWriter& writer, RecordKind kind, SlotIndex slot, Part
 }
 
 // False at the deadline. True once the slot is done, or the node is lost.
-bool Port::wait(SlotIndex slot, TimePoint deadline) {
-  std::atomic<uint32_t>& state = segment_.slots[slot].state;
+bool Port::wait(const Call& call, TimePoint deadline) {
+  std::atomic<uint32_t>& state = segment_.slots[call.slot_].state;
   if (spin([&] { return state.load(std::memory_order_acquire) == Slot::kDone; })) return true;
-  for (Silence silence;;) {
+  for (Waiting waiting(*this);;) {
     uint32_t seen = Slot::kPending;
     state.compare_exchange_strong(seen, Slot::kSleeping);
-    if (seen == Slot::kDone || lost_) return true;
+    if (seen == Slot::kDone || lost_) break;
     const Duration left = deadline == kNever ? kNap : deadline - Clock::now();
     if (left <= Duration::zero()) return false;
-    nap(state, Slot::kSleeping, std::min(left, kNap), silence);
+    if (waiting.is_due()) waiting.say_of_record(call.kind_, call.subject_);
+    nap(state, Slot::kSleeping, std::min(left, kNap));
   }
+  silence = {};
+  return true;
 }
 
 // A nap counts for at most its limit, so a program that was itself stopped blames nobody.
-void Port::nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit, Silence& silence) {
+void Port::nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit) {
   if (silence.length >= kNap) ring_doorbell(doorbell_.get());
   const TimePoint start = Clock::now();
   futex_wait(word, value, limit);
   silence.length += std::min(Clock::now() - start, limit);
   if (const uint32_t pulse = segment_.pulse.load(); pulse != silence.pulse) silence = {pulse};
-  if (silence.length > peer_timeout_ + kNap) mark_lost();
+  if (silence.length <= peer_timeout_ + kNap) return;
+  // The socket stays open: the node must not reuse memory that this process still maps.
+  segment_.abandoned = 1;
+  ring_doorbell(doorbell_.get());
+  mark_lost();
 }
 
 void Port::mark_lost() {
@@ -224,13 +242,15 @@ Call& Call::operator=(Call&& other) noexcept {
   std::swap(port_, other.port_);
   std::swap(slot_, other.slot_);
   std::swap(in_flight_, other.in_flight_);
+  std::swap(kind_, other.kind_);
+  std::swap(subject_, other.subject_);
   std::swap(answer_bytes_, other.answer_bytes_);
   return *this;
 }
 
 Call::~Call() {
   if (port_ == nullptr) return;
-  if (in_flight_) port_->wait(slot_, kNever);
+  if (in_flight_) port_->wait(*this, kNever);
   port_->give_back(slot_);
 }
 
@@ -238,6 +258,9 @@ uma_status Call::send(RecordKind kind, Parts body) {
   port_->segment_.slots[slot_].state.store(Slot::kPending, std::memory_order_relaxed);
   UMA_TRY(port_->send(kind, slot_, body));
   in_flight_ = true;
+  kind_ = kind;
+  if (body.size() != 0 && body.begin()->size() >= sizeof subject_)
+    std::memcpy(&subject_, body.begin()->data(), sizeof subject_);
   return UMA_OK;
 }
 
@@ -246,10 +269,10 @@ bool Call::ready() const {
          port_->lost_;
 }
 
-bool Call::wait_for(Duration limit) { return port_->wait(slot_, Clock::now() + limit); }
+bool Call::wait_for(Duration limit) { return port_->wait(*this, Clock::now() + limit); }
 
 uma_status Call::wait() {
-  port_->wait(slot_, kNever);
+  port_->wait(*this, kNever);
   in_flight_ = false;
   const Slot& slot = port_->segment_.slots[slot_];
   if (slot.state.load(std::memory_order_acquire) != Slot::kDone) return port_->lost();

@@ -16,6 +16,8 @@ namespace uma::lib {
 using program::RecordKind;
 using Parts = std::initializer_list<Bytes>;
 
+class Call;
+
 class Port {
  public:
   Port(Mapping segment, Fd doorbell, NodeId node, Duration peer_timeout);
@@ -33,6 +35,8 @@ class Port {
   // Says that a record with an answer has left posted writes behind.
   void note_posted() { posted_otherwise_.fetch_add(1); }
 
+  std::span<program::WaitNote> wait_notes() { return segment_.waits; }
+
   // Fails every call, now and later.
   void mark_lost();
   // UMA_OK until then.
@@ -46,12 +50,6 @@ class Port {
     RingWriter writer;
   };
 
-  // For how long a waiting thread has seen the same pulse.
-  struct Silence {
-    uint32_t pulse = 0;
-    Duration length{};
-  };
-
   program::SlotIndex take_slot();
   program::SlotIndex try_take_slot(program::SlotIndex among);
   void give_back(program::SlotIndex slot);
@@ -60,8 +58,8 @@ class Port {
   uma_status write(RingWriter& writer, RecordKind kind, program::SlotIndex slot, Parts body);
   template <class Ready, class Arm>
   uma_status wait_for_pulse(Ready ready, Arm arm);
-  bool wait(program::SlotIndex slot, TimePoint deadline);
-  void nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit, Silence& silence);
+  bool wait(const Call& call, TimePoint deadline);
+  void nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit);
   uma_status lost() const;
 
   Mapping mapping_;
@@ -108,9 +106,13 @@ class Call {
   uma_status finish(MutableBytes answer);
 
  private:
+  friend class Port;
+
   Port* port_ = nullptr;
   program::SlotIndex slot_ = program::kNoSlot;
   bool in_flight_ = false;
+  RecordKind kind_{};
+  uint64_t subject_ = 0;  // the record's first word
   size_t answer_bytes_ = 0;
 };
 

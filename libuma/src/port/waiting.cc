@@ -1,0 +1,77 @@
+#include "libuma/src/port/waiting.h"
+
+#include <cinttypes>
+#include <cstdarg>
+#include <cstdio>
+
+namespace uma::lib {
+namespace {
+
+constexpr Duration kInterval = 100ms;
+
+program::WaitNote* take_note(Port& port) {
+  for (program::WaitNote& note : port.wait_notes()) {
+    if (note.taken.exchange(1) == 0) return &note;
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Waiting::~Waiting() {
+  if (note_ == nullptr) return;
+  ++note_->version;
+  note_->since_ns = 0;
+  ++note_->version;
+  note_->taken = 0;
+}
+
+bool Waiting::is_due() {
+  const TimePoint now = Clock::now();
+  if (now < due_) return false;
+  due_ = now + kInterval;
+  if (since_ != TimePoint{}) return true;
+  since_ = now;
+  return false;
+}
+
+void Waiting::say(const char* format, ...) {
+  if (note_ == nullptr) note_ = take_note(port_);
+  if (note_ == nullptr) return;
+  ++note_->version;
+  note_->since_ns = since_.time_since_epoch() / 1ns;
+  va_list arguments;
+  va_start(arguments, format);
+  std::vsnprintf(note_->what, sizeof note_->what, format, arguments);
+  va_end(arguments);
+  ++note_->version;
+}
+
+void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
+  switch (kind) {
+    case RecordKind::kOperations:
+      return say("for node %u to answer an access to fabric address %#" PRIx64,
+                 FabricAddress{subject}.node(), subject);
+    case RecordKind::kCopy:
+      return say("for a copy to or from another GPU");
+    case RecordKind::kFence:
+    case RecordKind::kQuiet:
+    case RecordKind::kDrain:
+      return say("for its posted writes to land");
+    case RecordKind::kAllocate:
+    case RecordKind::kReserve:
+      return say("for an allocation");
+    case RecordKind::kFree:
+      return say("for the memory at %#" PRIx64 " to be freed", subject);
+    case RecordKind::kLookup:
+      return say("for the mapping of %#" PRIx64, subject);
+    case RecordKind::kImport:
+      return say("for an import");
+    default:
+      // The manager explains collectives, and a thread that listens for events is not stuck.
+      if (kind >= RecordKind::kFirstManaged && kind < RecordKind::kFirstMapping)
+        say("for managed memory to migrate");
+  }
+}
+
+}  // namespace uma::lib
