@@ -36,6 +36,13 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
       leases_(context_),
       uplinks_(context_, options) {
   members_[context_.id].epoch = epoch;
+  const NodeSpec& spec = context_.topology.nodes[context_.id];
+  if (spec.host_bytes != 0) hbm_.add_device(kHostDevice, spec.host_bytes);
+  if (spec.is_bay()) {
+    hbm_.add_device(kPoolDevice, options.pool_bytes, options.quota_bytes);
+  } else if (spec.is_pool()) {
+    hbm_.add_device(kPoolDevice, spec.pool_bytes, spec.quota_bytes);
+  }
   auto data_path = std::make_unique<DataPath>(context_);
   data_path_ = data_path.get();
   services_.push_back(std::move(data_path));

@@ -70,8 +70,10 @@ void Allocations::allocate(const Json& params, const Respond& respond) {
     return respond(Json(allocations_.at(repeated->second).extent));
   }
 
+  const unsigned device =
+      (flags & UMA_MODE_MASK) == UMA_MANAGED ? kManagedDevice : params.at("device").get<unsigned>();
   const Block block =
-      hbm_.allocate(params.at("gpu"), bytes, params.at("channel"), (flags & UMA_PRIVATE) != 0);
+      hbm_.allocate(device, bytes, params.at("channel"), (flags & UMA_PRIVATE) != 0);
   references_[reference] = {};
   auto finish = [=, this](VirtualAddress base, const Failure* failure) {
     const bool wanted_still = references_.erase(reference) != 0 && !is_lost(reference);

@@ -23,11 +23,12 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Reference, node, epoch, number)
 namespace uma::program {
 
 inline void to_json(nlohmann::json& json, const Extent& extent) {
-  json = {extent.base.value, extent.bytes, extent.address.value, extent.key, extent.flags};
+  json = {extent.base.value, extent.bytes, extent.address.value,
+          extent.key,        extent.flags, extent.shape};
 }
 
 inline void from_json(const nlohmann::json& json, Extent& extent) {
-  extent = {{json.at(0)}, json.at(1), {json.at(2)}, json.at(3), json.at(4)};
+  extent = {{json.at(0)}, json.at(1), {json.at(2)}, json.at(3), json.at(4), json.at(5)};
 }
 
 }  // namespace uma::program

@@ -31,35 +31,91 @@ uint64_t file_offset(const Block& block) {
 
 }  // namespace
 
-// A block is one run of offsets, so there are more offsets than bytes: guard pages and the gaps
-// between blocks must not cost capacity, as they would not on a GPU with page tables.
 Hbm::Hbm(NodeId node, unsigned gpus, uint64_t capacity_bytes)
     : node_(node),
-      capacity_bytes_(capacity_bytes),
-      offset_bytes_(std::min<uint64_t>(2 * capacity_bytes + kGiB, kMaxDeviceBytes)),
+      gpus_(gpus),
       max_private_blocks_(
-          std::min(kMaxPrivateBlocks, static_cast<size_t>(sysconf(_SC_OPEN_MAX)) / 2)),
-      gpus_(gpus, Gpu{RangeAllocator(offset_bytes_)}) {}
+          std::min(kMaxPrivateBlocks, static_cast<size_t>(sysconf(_SC_OPEN_MAX)) / 2)) {
+  for (unsigned gpu = 0; gpu < gpus; ++gpu) add_device(gpu, capacity_bytes);
+  add_device(kManagedDevice, kMaxDeviceBytes);
+}
 
-std::shared_ptr<Slab> Hbm::slab(ChannelId channel, unsigned gpu) {
-  if (const auto entry = slabs_.find({channel, gpu}); entry != slabs_.end()) {
+// A block is one run of offsets, so there are more offsets than bytes: guard pages and the gaps
+// between blocks must not cost capacity, as they would not on a GPU with page tables.
+void Hbm::add_device(unsigned device, uint64_t capacity_bytes, uint64_t quota_bytes) {
+  const uint64_t offsets = std::min<uint64_t>(2 * capacity_bytes + kGiB, kMaxDeviceBytes);
+  devices_.emplace(device, Device{offsets, RangeAllocator(offsets), {capacity_bytes, quota_bytes}});
+}
+
+std::shared_ptr<Slab> Hbm::slab(ChannelId channel, unsigned device) {
+  if (const auto entry = slabs_.find({channel, device}); entry != slabs_.end()) {
     if (auto slab = entry->second.lock()) return slab;
   }
   std::erase_if(slabs_, [](const auto& entry) { return entry.second.expired(); });
-  auto slab = std::make_shared<Slab>("uma-hbm", offset_bytes_);
-  slabs_[{channel, gpu}] = slab;
+  auto slab = std::make_shared<Slab>("uma-hbm", devices_.at(device).offset_bytes);
+  slabs_[{channel, device}] = slab;
   return slab;
 }
 
-void Hbm::require_room(unsigned gpu, uint64_t bytes, bool is_private) const {
-  if (gpu >= gpus_.size()) {
-    throw Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("node {} has no GPU {}", node_, gpu));
-  }
-  if (const uint64_t free = capacity_bytes_ - gpus_[gpu].used_bytes; bytes > free) {
+std::string Hbm::name_of(unsigned device) const {
+  if (device == kHostDevice) return fmt::format("the host memory of node {}", node_);
+  if (device == kPoolDevice) return fmt::format("pool {}", node_);
+  if (device == kManagedDevice) return fmt::format("the managed range of node {}", node_);
+  return fmt::format("GPU {} of node {}", device, node_);
+}
+
+const Hbm::Usage& Hbm::usage(unsigned device) const {
+  if (const auto entry = devices_.find(device); entry != devices_.end()) return entry->second.usage;
+  const std::string lack = device == kHostDevice   ? "has no host memory on the fabric"
+                           : device == kPoolDevice ? "is not a pool"
+                                                   : fmt::format("has no GPU {}", device);
+  throw Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("node {} {}", node_, lack));
+}
+
+uint64_t Hbm::free_bytes(unsigned device, ChannelId channel) const {
+  if (!has_device(device)) return 0;
+  const Usage& now = usage(device);
+  const uint64_t free = now.capacity_bytes - now.used_bytes;
+  if (now.quota_bytes == 0) return free;
+  const auto held = now.by_channel.find(channel);
+  return std::min(free, now.quota_bytes - (held != now.by_channel.end() ? held->second : 0));
+}
+
+bool Hbm::charge(unsigned device, uint64_t bytes, ChannelId channel) {
+  if (bytes > free_bytes(device, channel)) return false;
+  if (bytes == 0) return true;
+  Usage& now = devices_.at(device).usage;
+  now.used_bytes += bytes;
+  now.by_channel[channel] += bytes;
+  return true;
+}
+
+void Hbm::discharge(unsigned device, uint64_t bytes, ChannelId channel) {
+  if (bytes == 0) return;
+  Usage& now = devices_.at(device).usage;
+  uint64_t& held = now.by_channel[channel];
+  UMA_ASSERT(bytes <= held);
+  now.used_bytes -= bytes;
+  held -= bytes;
+  if (held == 0) now.by_channel.erase(channel);
+}
+
+void Hbm::require_room(unsigned device, uint64_t bytes, ChannelId channel) const {
+  const Usage& now = usage(device);
+  if (const uint64_t free = now.capacity_bytes - now.used_bytes; bytes > free) {
     throw Failure(UMA_ERROR_OUT_OF_MEMORY,
-                  fmt::format("GPU {} of node {} is out of memory: {} of its {} bytes are free",
-                              gpu, node_, free, capacity_bytes_));
+                  fmt::format("{} is out of memory: {} of its {} bytes are free", name_of(device),
+                              free, now.capacity_bytes));
   }
+  if (const uint64_t left = free_bytes(device, channel); bytes > left) {
+    throw Failure(
+        UMA_ERROR_OUT_OF_MEMORY,
+        fmt::format("{} has a quota of {} bytes for each channel, and this one has {} left",
+                    name_of(device), now.quota_bytes, left));
+  }
+}
+
+void Hbm::require_slot(bool is_private) const {
   if (grants_.size() - free_grants_.size() >= 2 * kMaxBlocks) {
     throw Failure(UMA_ERROR_LIMIT,
                   fmt::format("node {} has its limit of {} allocations", node_, kMaxBlocks));
@@ -70,26 +126,27 @@ void Hbm::require_room(unsigned gpu, uint64_t bytes, bool is_private) const {
   }
 }
 
-Block Hbm::allocate(unsigned gpu, uint64_t bytes, ChannelId channel, bool is_private) {
+Block Hbm::allocate(unsigned device, uint64_t bytes, ChannelId channel, bool is_private) {
   UMA_ASSERT(bytes > 0);
-  require_room(gpu, bytes, is_private);
+  require_room(device, bytes, channel);
+  require_slot(is_private);
   const uint64_t span = program::span_of(bytes);
-  Block block{.bytes = round_up(bytes, kPageBytes),
-              .channel = channel,
-              .slab = is_private ? std::make_shared<Slab>("uma-private", span) : slab(channel, gpu),
-              .is_private = is_private};
-  const std::optional<uint64_t> offset = gpus_[gpu].offsets.take(span);
-  if (!offset) {
-    throw Failure(
-        UMA_ERROR_OUT_OF_MEMORY,
-        fmt::format("the free memory of GPU {} of node {} is too fragmented", gpu, node_));
+  Block block{.bytes = round_up(bytes, kPageBytes), .channel = channel, .is_private = is_private};
+  if (device != kManagedDevice) {
+    block.slab = is_private ? std::make_shared<Slab>("uma-private", span) : slab(channel, device);
   }
-  block.address = FabricAddress::of(PortId::of(node_, gpu), Offset{*offset});
+  const std::optional<uint64_t> offset = devices_.at(device).offsets.take(span);
+  if (!offset) {
+    throw Failure(UMA_ERROR_OUT_OF_MEMORY,
+                  fmt::format("the free memory of {} is too fragmented", name_of(device)));
+  }
+  block.address = FabricAddress::of(PortId::of(node_, device), Offset{*offset});
   // Again, because native stores are not checked, and a stray one may have landed here since.
   zero(block);
   block.key = grant(block, true);
   block.read_only_key = grant(block, false);
-  gpus_[gpu].used_bytes += block.bytes;
+  const bool charged = charge(device, block.bytes, channel);
+  UMA_ASSERT(charged);
   private_blocks_ += is_private ? 1 : 0;
   return block;
 }
@@ -99,17 +156,18 @@ void Hbm::free(const Block& block) {
     grants_[index_of(key)] = {};
     free_grants_.push_back(index_of(key));
   }
-  gpus_[block.address.port().device()].used_bytes -= block.bytes;
+  discharge(block.address.port().device(), block.bytes, block.channel);
 }
 
 void Hbm::recycle(const Block& block) {
   zero(block);
-  gpus_[block.address.port().device()].offsets.give_back(block.address.offset().value,
-                                                         program::span_of(block.bytes));
+  devices_.at(block.address.port().device())
+      .offsets.give_back(block.address.offset().value, program::span_of(block.bytes));
   private_blocks_ -= block.is_private ? 1 : 0;
 }
 
 void Hbm::zero(const Block& block) {
+  if (!block.slab) return;
   const int result = fallocate(block.slab->file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
                                static_cast<off_t>(file_offset(block)),
                                static_cast<off_t>(program::span_of(block.bytes)));
@@ -129,13 +187,13 @@ GrantKey Hbm::grant(const Block& block, bool writable) {
                     block.channel,
                     block.address,
                     block.bytes,
-                    block.slab->mapping.data() + file_offset(block),
+                    block.slab ? block.slab->mapping.data() + file_offset(block) : nullptr,
                     writable};
   return grants_[index].key;
 }
 
-uma_status Hbm::open(ChannelId channel, FabricAddress address, GrantKey key, uint64_t bytes,
-                     Access access, std::byte*& data) {
+uma_status Hbm::check(ChannelId channel, FabricAddress address, GrantKey key, uint64_t bytes,
+                      Access access) const {
   const uint32_t index = index_of(key);
   if (index >= grants_.size() || grants_[index].key != key || key == GrantKey::kNone) {
     return UMA_ERROR_NOT_MAPPED;
@@ -152,7 +210,16 @@ uma_status Hbm::open(ChannelId channel, FabricAddress address, GrantKey key, uin
       return UMA_ERROR_POISONED;
     }
   }
-  data = grant.data + offset;
+  return UMA_OK;
+}
+
+uma_status Hbm::open(ChannelId channel, FabricAddress address, GrantKey key, uint64_t bytes,
+                     Access access, std::byte*& data) {
+  const uma_status status = check(channel, address, key, bytes, access);
+  if (status != UMA_OK) return status;
+  const Grant& grant = grants_[index_of(key)];
+  if (grant.data == nullptr) return UMA_ERROR_UNSUPPORTED;
+  data = grant.data + (address.value - grant.address.value);
   return UMA_OK;
 }
 

@@ -1,13 +1,15 @@
-// The memory of a node's GPUs: capacity, backing files, and the grants that open it.
+// The memory of a node's devices: capacity, quotas, backing files, and the grants that open it.
 #pragma once
 
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "base/fd.h"
 #include "base/mapping.h"
 #include "base/range_allocator.h"
+#include "protocol/program/devices.h"
 #include "protocol/semantic/execute.h"
 
 namespace uma::node {
@@ -21,34 +23,46 @@ struct Slab {
   Mapping mapping;
 };
 
-// Zeroed pages of one GPU, followed by a guard page.
+// Zeroed pages of one device, followed by a guard page.
 struct Block {
   FabricAddress address;
   uint64_t bytes;  // whole pages
   ChannelId channel;
-  std::shared_ptr<Slab> slab;
-  bool is_private;  // the slab is its own, and starts with it
+  std::shared_ptr<Slab> slab;  // null on kManagedDevice
+  bool is_private;             // the slab is its own, and starts with it
   GrantKey key;
   GrantKey read_only_key;
 };
 
+// A device is a GPU's index, or one of protocol/program/devices.h.
 class Hbm : public Memory {
  public:
   static constexpr size_t kMaxBlocks = size_t{1} << 20;
 
   Hbm(NodeId node, unsigned gpus, uint64_t capacity_bytes);
+  // Host memory or a pool. One channel may hold `quota_bytes` of it, unless that is 0.
+  void add_device(unsigned device, uint64_t capacity_bytes, uint64_t quota_bytes = 0);
+  bool has_device(unsigned device) const { return devices_.contains(device); }
 
-  // The file that holds a channel's memory on a GPU, each byte at its offset. It is kept for as
+  // The file that holds a channel's memory on a device, each byte at its offset. It is kept for as
   // long as anyone holds this.
-  std::shared_ptr<Slab> slab(ChannelId channel, unsigned gpu);
+  std::shared_ptr<Slab> slab(ChannelId channel, unsigned device);
 
-  // Throws a Failure that says what ran out.
-  Block allocate(unsigned gpu, uint64_t bytes, ChannelId channel, bool is_private);
-  // Ends its grants, and returns its bytes to the GPU. Whoever still maps it reads what it held.
+  // Throws a Failure that says what ran out. On kManagedDevice a block has only addresses and
+  // grants.
+  Block allocate(unsigned device, uint64_t bytes, ChannelId channel, bool is_private);
+  // Ends its grants, and returns its bytes to the device. Whoever still maps it reads what it held.
   void free(const Block& block);
   // Returns its pages to the host and its offsets to use, once no program can have them mapped.
   void recycle(const Block& block);
 
+  // Takes capacity for pages that are kept elsewhere. False if the device or the quota is too full.
+  [[nodiscard]] bool charge(unsigned device, uint64_t bytes, ChannelId channel);
+  void discharge(unsigned device, uint64_t bytes, ChannelId channel);
+
+  // What open() checks, for a block of any device.
+  uma_status check(ChannelId channel, FabricAddress address, GrantKey key, uint64_t bytes,
+                   Access access) const;
   uma_status open(ChannelId channel, FabricAddress address, GrantKey key, uint64_t bytes,
                   Access access, std::byte*& data) override;
 
@@ -59,14 +73,23 @@ class Hbm : public Memory {
   // open() refuses these bytes from now on, and no others.
   void set_poisoned(std::vector<Range> ranges) { poisoned_ = std::move(ranges); }
 
-  unsigned gpus() const { return static_cast<unsigned>(gpus_.size()); }
-  uint64_t capacity_bytes() const { return capacity_bytes_; }
-  uint64_t used_bytes(unsigned gpu) const { return gpus_[gpu].used_bytes; }
+  struct Usage {
+    uint64_t capacity_bytes = 0;
+    uint64_t quota_bytes = 0;
+    uint64_t used_bytes = 0;
+    std::map<ChannelId, uint64_t> by_channel;  // none is 0
+  };
+  // Throws UMA_ERROR_UNKNOWN_DEVICE.
+  const Usage& usage(unsigned device) const;
+  // What the channel may still take; 0 if there is no such device.
+  uint64_t free_bytes(unsigned device, ChannelId channel) const;
+  unsigned gpus() const { return gpus_; }
 
  private:
-  struct Gpu {
+  struct Device {
+    uint64_t offset_bytes;
     RangeAllocator offsets;
-    uint64_t used_bytes = 0;
+    Usage usage;
   };
   struct Grant {
     GrantKey key = GrantKey::kNone;
@@ -77,16 +100,17 @@ class Hbm : public Memory {
     bool writable = false;
   };
 
-  void require_room(unsigned gpu, uint64_t bytes, bool is_private) const;
+  std::string name_of(unsigned device) const;
+  void require_room(unsigned device, uint64_t bytes, ChannelId channel) const;
+  void require_slot(bool is_private) const;
   GrantKey grant(const Block& block, bool writable);
   static void zero(const Block& block);
 
   NodeId node_;
-  uint64_t capacity_bytes_;
-  uint64_t offset_bytes_;
+  unsigned gpus_;
   size_t max_private_blocks_;
   size_t private_blocks_ = 0;
-  std::vector<Gpu> gpus_;
+  std::map<unsigned, Device> devices_;
   std::map<std::pair<ChannelId, unsigned>, std::weak_ptr<Slab>> slabs_;
   std::vector<Grant> grants_;
   std::vector<uint32_t> free_grants_;

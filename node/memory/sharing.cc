@@ -109,11 +109,11 @@ bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body
 
 void Sharing::allocate(Program& program, const program::AllocateRecord& record,
                        const Completion& completion) {
-  if (record.bytes == 0 || (record.flags & ~(UMA_POSTED | UMA_PRIVATE)) != 0) {
+  if (record.bytes == 0 || (record.flags & ~(UMA_MANAGED | UMA_PRIVATE)) != 0) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT, "the size is 0, or the flags are unknown");
   }
   acquire(program, record.port.node(), "allocate",
-          {{"gpu", record.port.device()},
+          {{"device", record.port.device()},
            {"bytes", record.bytes},
            {"flags", record.flags},
            {"base", record.base.value}},
@@ -169,8 +169,9 @@ void Sharing::deliver(const Extent& extent, const Completion& completion,
                       const std::function<void()>& undo) {
   Program& program = *completion.program();
   const PortId port = extent.address.port();
-  const bool native = context_.topology.gpus_isolated() ? port == program.identity().port
-                                                        : port.node() == context_.id;
+  const bool own = port == program.identity().port || port.device() == kHostDevice;
+  const bool neighbour = port.device() < hbm_.gpus() && !context_.topology.gpus_isolated();
+  const bool native = port.node() == context_.id && (own || neighbour);
   if (!native || (extent.flags & UMA_PRIVATE) == 0) return completion.succeed(bytes_of(extent));
   try {
     program.send_notice({program::Notice::kMapFile, extent}, allocations_.file_of(extent),
@@ -288,8 +289,8 @@ void Sharing::report(Json& status) const {
   for (unsigned gpu = 0; gpu < hbm_.gpus(); ++gpu) {
     const PortId port = PortId::of(context_.id, gpu);
     devices.push_back({{"port", port.value},
-                       {"capacity_bytes", hbm_.capacity_bytes()},
-                       {"used_bytes", hbm_.used_bytes(gpu)}});
+                       {"capacity_bytes", hbm_.usage(gpu).capacity_bytes},
+                       {"used_bytes", hbm_.usage(gpu).used_bytes}});
   }
 }
 

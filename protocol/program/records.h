@@ -44,14 +44,23 @@ constexpr uint64_t span_of(uint64_t bytes) { return round_up(bytes, kPageBytes) 
 
 // A run of pages with one home, and the right to use them.
 struct Extent {
+  enum Shape : uint32_t {
+    kJoined = 1,    // no guard page follows, and an access may run on into the next extent
+    kStriped = 2,   // an allocation that is interleaved over pools, or one stripe of it
+    kUnlisted = 4,  // programs map it at private addresses, and never use `base`
+  };
+
   VirtualAddress base;
   uint64_t bytes;  // as requested; access is allowed to the end of the last page
   FabricAddress address;
   GrantKey key;
   uint32_t flags;  // the mode, UMA_PRIVATE and UMA_READ_ONLY
-  uint32_t reserved;
+  uint32_t shape;  // bits of Shape
 
   VirtualAddress end() const { return base + round_up(bytes, kPageBytes); }
+  bool joined() const { return (shape & kJoined) != 0; }
+  // The addresses that it takes, with its guard page if it has one.
+  uint64_t span() const { return joined() ? round_up(bytes, kPageBytes) : span_of(bytes); }
 };
 
 // A copy between the node's own HBM and any other, which the node makes by itself.
@@ -75,6 +84,7 @@ struct AllocateRecord {
   uint32_t flags;
   uint64_t bytes;
   VirtualAddress base;  // inside a reserved range, or 0 to let the home choose
+  uint64_t shape;       // Extent::kJoined and Extent::kUnlisted
 };
 
 struct LookupRecord {
@@ -86,7 +96,7 @@ using ClusterUuid = std::array<uint8_t, 16>;
 
 struct ImportRecord {
   NodeId home;
-  uint16_t reserved;
+  uint16_t shape;  // Extent::kUnlisted, if the allocation must have it
   uint32_t flags;
   VirtualAddress pointer;  // anywhere in the allocation
   GrantKey key;

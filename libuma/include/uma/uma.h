@@ -7,8 +7,11 @@
 #include <uma/fabric.h>
 #include <uma/memory.h>
 #include <uma/multicast.h>
+#include <uma/pools.h>
+#include <uma/ranges.h>
 #include <uma/recovery.h>
 #include <uma/status.h>
 #include <uma/stream.h>
+#include <uma/vmm.h>
 
 #endif

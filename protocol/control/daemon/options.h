@@ -20,6 +20,8 @@ struct DaemonOptions {
   std::string manager;
   std::string manager_file;
   std::string dir;
+  uint64_t pool_bytes = 0;  // of a node that joins in a bay
+  uint64_t quota_bytes = 0;
 };
 
 // Calls `serve` with a loop that SIGTERM stops, again for as long as it returns true, and gives the

@@ -7,6 +7,7 @@
 #include <bitset>
 #include <cmath>
 #include <cstring>
+#include <functional>
 
 #include "base/failure.h"
 #include "base/fd.h"
@@ -29,18 +30,63 @@ uint64_t as_hbm(const Value& value) {
   return round_down(as_size(value, kMiB, kMaxHbmBytes), kPageBytes);
 }
 
+// A size that may be 0, for none.
+uint64_t as_optional_size(const Value& value, uint64_t max) {
+  return parse_size(value.text) == 0U ? 0 : round_down(as_size(value, kMiB, max), kPageBytes);
+}
+
+uint64_t as_host_memory(const Value& value) { return as_optional_size(value, kMaxHbmBytes); }
+
+void make_pool(NodeSpec& node, uint64_t bytes) {
+  node = {0, 0, node.rack, node.clique, node.partition, 0, bytes};
+}
+
+void read_pool(const Fields& fields, NodeSpec& node) {
+  const Value* size = fields.find("pool");
+  const Value* quota = fields.find("quota");
+  if (!size && quota) throw Mistake{quota->offset, R"("quota" goes only with "pool")"};
+  if (!size) return;
+  for (const char* key : {"gpus", "hbm", "host_memory"}) {
+    if (const Value* v = fields.find(key)) {
+      throw Mistake{v->offset,
+                    fmt::format(R"(a pool has no "{}"; give it a group of its own)", key)};
+    }
+  }
+  make_pool(node, as_hbm(*size));
+  if (quota) node.quota_bytes = as_optional_size(*quota, kMaxHbmBytes);
+}
+
+void check_count(const Value& value, const std::vector<NodeSpec>& nodes) {
+  if (nodes.size() <= kMaxNodes) return;
+  throw Mistake{value.offset, fmt::format("a fabric has at most {} nodes", kMaxNodes)};
+}
+
 void read_node_group(const Value& group, NodeSpec node, std::vector<NodeSpec>& nodes) {
-  const Fields fields(group, {"count", "gpus", "hbm", "rack", "clique", "partition"});
+  const Fields fields(group, {"count", "gpus", "hbm", "host_memory", "pool", "quota", "rack",
+                              "clique", "partition"});
+  if (const Value* v = fields.find("host_memory")) node.host_bytes = as_host_memory(*v);
   if (const Value* v = fields.find("gpus")) node.gpus = as_gpus(*v);
   if (const Value* v = fields.find("hbm")) node.hbm_bytes = as_hbm(*v);
   if (const Value* v = fields.find("rack")) node.rack = as_count(*v, 0, kMaxRacks - 1);
   if (const Value* v = fields.find("clique")) node.clique = as_count(*v, 0, UINT32_MAX);
   if (const Value* v = fields.find("partition")) node.partition = as_count(*v, 0, UINT32_MAX);
+  read_pool(fields, node);
   const Value* count = fields.find("count");
   nodes.insert(nodes.end(), count ? as_count(*count, 1, kMaxNodes) : 1, node);
-  if (nodes.size() > kMaxNodes) {
-    throw Mistake{group.offset, fmt::format("a fabric has at most {} nodes", kMaxNodes)};
+  check_count(group, nodes);
+}
+
+// A count is of the nodes that have GPUs, and leaves the pools.
+void resize_nodes(size_t count, const NodeSpec& added, std::vector<NodeSpec>& nodes) {
+  std::vector<NodeSpec> kept;
+  for (const NodeSpec& node : nodes) {
+    if (!node.is_pool() && count == 0) continue;
+    count -= node.is_pool() ? 0 : 1;
+    kept.push_back(node);
   }
+  const auto last = std::find_if_not(kept.rbegin(), kept.rend(), std::mem_fn(&NodeSpec::is_pool));
+  kept.insert(last.base(), count, added);
+  nodes = std::move(kept);
 }
 
 void check_racks(const Value& value, const std::vector<NodeSpec>& nodes) {
@@ -53,21 +99,53 @@ void check_racks(const Value& value, const std::vector<NodeSpec>& nodes) {
 }
 
 void read_nodes(const Fields& top, std::vector<NodeSpec>& nodes) {
+  NodeSpec last;
   for (NodeSpec& node : nodes) {
+    if (node.is_pool()) continue;
+    if (const Value* v = top.find("host_memory")) node.host_bytes = as_host_memory(*v);
     if (const Value* v = top.find("gpus_per_node")) node.gpus = as_gpus(*v);
     if (const Value* v = top.find("hbm")) node.hbm_bytes = as_hbm(*v);
+    last = node;
   }
   const Value* value = top.find("nodes");
   if (!value) return;
-  const NodeSpec last = nodes.back();
   if (value->kind == Value::Kind::kScalar) {
-    nodes.resize(as_count(*value, 1, kMaxNodes), last);
+    resize_nodes(as_count(*value, 1, kMaxNodes), last, nodes);
+    check_count(*value, nodes);
   } else {
     nodes.clear();
     for (const Value& group : as_list(*value, kMaxNodes)) read_node_group(group, last, nodes);
   }
   if (nodes.empty()) refuse(*value, "at least one node");
+  if (std::ranges::all_of(nodes, &NodeSpec::is_pool)) {
+    throw Mistake{value->offset, "all of the nodes are pools; programs need one with a GPU"};
+  }
   check_racks(*value, nodes);
+}
+
+// One more pool, beside the first node.
+void add_pool(const Value& size, std::vector<NodeSpec>& nodes) {
+  make_pool(nodes.emplace_back(NodeSpec(nodes.front())), as_hbm(size));
+  check_count(size, nodes);
+}
+
+void read_pools(const Value& value, std::vector<NodeSpec>& nodes) {
+  if (value.kind == Value::Kind::kScalar) return add_pool(value, nodes);
+  for (const Value& size : as_list(value, kMaxNodes)) add_pool(size, nodes);
+}
+
+// For the pools that have no quota of their own.
+void read_pool_quota(const Value& value, std::vector<NodeSpec>& nodes) {
+  const uint64_t bytes = as_optional_size(value, kMaxHbmBytes);
+  for (NodeSpec& node : nodes) {
+    if (node.is_pool() && node.quota_bytes == 0) node.quota_bytes = bytes;
+  }
+}
+
+void read_spill(const Value& value, SpillSpec& spill) {
+  const Fields fields(value, {"folder", "size"});
+  if (const Value* v = fields.find("folder")) spill.folder = as_text(*v, 1023);
+  if (const Value* v = fields.find("size")) spill.bytes = as_optional_size(*v, 64 * kTiB);
 }
 
 void read_verbs(const Value& value, VerbsSpec& verbs) {
@@ -181,12 +259,19 @@ void check_version(const Value& root) {
 
 void read_topology(const Value& root, Topology& topology) {
   check_version(root);
-  const Fields top(root, {"version", "preset", "name", "nodes", "gpus_per_node", "hbm", "planes",
-                          "medium", "verbs", "isolate_gpus", "peer_timeout", "multicast_groups",
-                          "teams", "window", "channels", "faults", "trunks", "profile", "dilate"});
+  const Fields top(
+      root,
+      {"version", "preset",      "name",     "nodes",        "gpus_per_node", "hbm",
+       "planes",  "medium",      "verbs",    "isolate_gpus", "peer_timeout",  "multicast_groups",
+       "teams",   "window",      "channels", "faults",       "trunks",        "profile",
+       "dilate",  "host_memory", "pools",    "pool_quota",   "pool_bays",     "spill"});
   if (const Value* v = top.find("preset")) topology = *find_preset(as_choice(*v, kPresetNames));
   if (const Value* v = top.find("name")) topology.name = as_text(*v, 255);
   read_nodes(top, topology.nodes);
+  if (const Value* v = top.find("pools")) read_pools(*v, topology.nodes);
+  if (const Value* v = top.find("pool_quota")) read_pool_quota(*v, topology.nodes);
+  if (const Value* v = top.find("pool_bays")) topology.pool_bays = as_count(*v, 0, kMaxPoolBays);
+  if (const Value* v = top.find("spill")) read_spill(*v, topology.spill);
   if (const Value* v = top.find("planes")) topology.planes = as_count(*v, 1, kMaxPlanes);
   if (const Value* v = top.find("medium")) topology.medium = as_choice(*v, kMedia);
   if (const Value* v = top.find("verbs")) read_verbs(*v, topology.verbs);

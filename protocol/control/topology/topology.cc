@@ -30,6 +30,10 @@ unsigned Topology::gpu_count() const {
   return count;
 }
 
+size_t Topology::declared_nodes() const {
+  return std::ranges::find_if(nodes, &NodeSpec::is_bay) - nodes.begin();
+}
+
 unsigned Topology::rack_count() const {
   return std::ranges::max(nodes, {}, &NodeSpec::rack).rack + 1;
 }
@@ -67,6 +71,18 @@ Reach Topology::reach(NodeId from, NodeId to) const {
   }
   if (a.clique != b.clique) return {Reach::Path::kNone, apart("clique", a.clique, b.clique, "")};
   return {};
+}
+
+Topology with_bays(Topology topology) {
+  std::vector<NodeSpec> bays;
+  for (const NodeSpec& node : topology.nodes) {
+    const NodeSpec bay{0, 0, node.rack, node.clique, node.partition, 0};
+    if (bays.size() < topology.pool_bays && std::ranges::count(bays, bay) == 0) bays.push_back(bay);
+  }
+  for (size_t bay = 0; bay < topology.pool_bays && topology.nodes.size() < kMaxNodes; ++bay) {
+    topology.nodes.push_back(bays[bay % bays.size()]);
+  }
+  return topology;
 }
 
 }  // namespace uma

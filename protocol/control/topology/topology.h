@@ -17,15 +17,22 @@ namespace uma {
 inline constexpr unsigned kTopologyVersion = 1;
 inline constexpr unsigned kMaxPlanes = 64;
 inline constexpr unsigned kMaxRacks = 64;
-inline constexpr uint64_t kMaxHbmBytes = 448 * kGiB;
+inline constexpr uint64_t kMaxHbmBytes = 448 * kGiB;  // Also of host memory, and of a pool.
+inline constexpr unsigned kMaxPoolBays = 256;
 
 struct NodeSpec {
   unsigned gpus = 1;
   uint64_t hbm_bytes = 80 * kGiB;  // Of each GPU; whole pages.
   unsigned rack = 0;
-  uint32_t clique = 0;     // Unique within a rack only.
-  uint32_t partition = 0;  // The same number means the same partition in every rack.
+  uint32_t clique = 0;              // Unique within a rack only.
+  uint32_t partition = 0;           // The same number means the same partition in every rack.
+  uint64_t host_bytes = 64 * kGiB;  // Host memory on the fabric; whole pages.
+  uint64_t pool_bytes = 0;          // Only a pool has these two, and it has no other memory.
+  uint64_t quota_bytes = 0;         // The most that one channel may hold of the pool; 0: all of it.
 
+  bool is_pool() const { return gpus == 0; }
+  // A place for a pool that may join the running fabric, and that knows its own size.
+  bool is_bay() const { return gpus == 0 && pool_bytes == 0; }
   bool operator==(const NodeSpec&) const = default;
 };
 
@@ -43,6 +50,14 @@ struct WindowSpec {
   uint64_t bytes = 32 * kTiB;
 
   bool operator==(const WindowSpec&) const = default;
+};
+
+// The file of each node to which managed memory is evicted last.
+struct SpillSpec {
+  std::string folder;  // Empty: TMPDIR, or else /var/tmp.
+  uint64_t bytes = 0;  // 0: there is none.
+
+  bool operator==(const SpillSpec&) const = default;
 };
 
 struct ChannelSpec {
@@ -117,10 +132,14 @@ struct Topology {
   std::vector<TrunkSpec> trunks;
   LinkProfile profile = named_profile("gh200");
   double dilate = 0;  // Pace at this many times the profile; 0: never.
+  unsigned pool_bays = 8;
+  SpillSpec spill;
 
   // Pacing needs every access to a neighbour to cross the switch.
   bool gpus_isolated() const { return isolate_gpus || dilate > 0; }
   unsigned gpu_count() const;
+  // The nodes that the file names. In a daemon, bays follow them.
+  size_t declared_nodes() const;
   // Racks are numbered from 0 without gaps. Each has a switch of its own in every plane.
   unsigned rack_count() const;
   unsigned switch_count() const { return rack_count() * planes; }
@@ -133,6 +152,10 @@ struct Topology {
   bool operator==(const Topology&) const = default;
 };
 
+// As the daemons have it: with a node for each bay. They are dealt in turn to the sets of nodes
+// that share a rack, a clique and a partition.
+Topology with_bays(Topology topology);
+
 // Reads the text of a topology file. Throws Failure: "<origin>:LINE:COLUMN: <sentence>".
 Topology parse_topology(std::string_view text, std::string_view origin = "topology");
 // Reads a preset, or else the file of that name. Throws Failure.
@@ -141,7 +164,7 @@ Topology load_topology(const std::string& file_or_preset);
 // Throws Failure: "<origin>: <sentence>".
 void apply_setting(Topology& topology, std::string_view path, std::string_view value,
                    std::string_view origin);
-// Text with every setting spelt out, from which parse_topology gives an equal Topology.
+// Text with every setting spelt out, from which parse_topology gives an equal one without bays.
 std::string to_text(const Topology& topology);
 
 inline constexpr std::string_view kPresetNames[] = {"dgx-h100", "nvl72", "sd200", "ualink-1024"};

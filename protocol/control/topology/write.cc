@@ -27,15 +27,23 @@ std::string block(const std::vector<std::string>& lines) {
   return lines.empty() ? "" : "\n    " + join(lines, ",\n    ") + "\n  ";
 }
 
-std::string nodes_text(const std::vector<NodeSpec>& nodes) {
+std::string memory_text(const NodeSpec& node) {
+  if (node.is_pool()) {
+    return fmt::format(R"("pool": "{}", "quota": "{}")", format_size(node.pool_bytes),
+                       format_size(node.quota_bytes));
+  }
+  return fmt::format(R"("gpus": {}, "hbm": "{}", "host_memory": "{}")", node.gpus,
+                     format_size(node.hbm_bytes), format_size(node.host_bytes));
+}
+
+std::string nodes_text(std::span<const NodeSpec> nodes) {
   std::vector<std::string> groups;
   for (size_t first = 0, end = 0; first < nodes.size(); first = end) {
     const NodeSpec& node = nodes[first];
     while (end < nodes.size() && nodes[end] == node) ++end;
-    groups.push_back(fmt::format(
-        R"({{"count": {}, "gpus": {}, "hbm": "{}", "rack": {}, "clique": {}, "partition": {}}})",
-        end - first, node.gpus, format_size(node.hbm_bytes), node.rack, node.clique,
-        node.partition));
+    groups.push_back(
+        fmt::format(R"({{"count": {}, {}, "rack": {}, "clique": {}, "partition": {}}})",
+                    end - first, memory_text(node), node.rack, node.clique, node.partition));
   }
   return block(groups);
 }
@@ -84,6 +92,8 @@ std::string to_text(const Topology& t) {
   "version": {},
   "name": {},
   "nodes": [{}],
+  "pool_bays": {},
+  "spill": {{"folder": {}, "size": "{}"}},
   "planes": {},
   "medium": {},
   "verbs": {{{}}},
@@ -99,7 +109,9 @@ std::string to_text(const Topology& t) {
   "dilate": {}
 }}
 )",
-                     kTopologyVersion, json_string(t.name), nodes_text(t.nodes), t.planes,
+                     kTopologyVersion, json_string(t.name),
+                     nodes_text(std::span(t.nodes).first(t.declared_nodes())), t.pool_bays,
+                     json_string(t.spill.folder), format_size(t.spill.bytes), t.planes,
                      json_string(t.medium), verbs_text(t.verbs), t.isolate_gpus,
                      to_seconds(t.peer_timeout), t.multicast_groups, t.teams, t.window.base,
                      format_size(t.window.bytes), block(each(t.channels, channel_text)),
