@@ -3,6 +3,8 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "libuma/src/memory/fences.h"
+#include "libuma/src/memory/pager.h"
 #include "libuma/src/trap/window.h"
 
 namespace uma::lib {
@@ -14,6 +16,7 @@ Session::Session(Attachment attachment)
       port_(Mapping(attachment.segment.get(), sizeof(program::Segment)),
             std::move(attachment.doorbell), fabric_.node, fabric_.peer_timeout),
       space_(port_, fabric_, std::move(attachment.slabs)) {
+  make_pagers(*this);
   // The thread inherits the mask, so the program's signals go to the program's threads.
   const SignalsBlocked blocked;
   service_thread_ = std::thread([this] { serve_notices(); });
@@ -53,8 +56,10 @@ uma_status Session::finish() {
     last.reset();
     features_[index] = nullptr;
   }
-  if (port_.check() != UMA_OK) return port_.quiet();
-  const uma_status status = port_.quiet();
+  const uma_status left = leave_pagers(*this);
+  const uma_status landed = port_.quiet();
+  const uma_status status = landed != UMA_OK ? landed : left;
+  if (port_.check() != UMA_OK) return status;
   // The node closes its end once it has dropped this process's references.
   shutdown(socket_.get(), SHUT_WR);
   pollfd closed{socket_.get(), POLLRDHUP, 0};

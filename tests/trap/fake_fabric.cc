@@ -155,6 +155,10 @@ uma_status resolve(VirtualAddress address, Region& region) {
   return UMA_OK;
 }
 
+uma_status fault(VirtualAddress address, bool /*write*/, Served& /*served*/) {
+  return fail(UMA_ERROR_UNSUPPORTED, "%p is not paged", address.pointer());
+}
+
 uma_status move(void* destination, const void* source, size_t bytes) {
   uint8_t* to = nullptr;
   uint8_t* from = nullptr;

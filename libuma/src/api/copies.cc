@@ -2,6 +2,7 @@
 #include <uma/access.h>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/memory/fences.h"
 #include "libuma/src/memory/transfer.h"
 
 using namespace uma;
@@ -51,8 +52,7 @@ class Signalled {
 
   // One node applies its requests in order, so the update cannot overtake earlier packets either.
   bool shares_a_packet() const {
-    return !to_.local() && !word_.local() && to_.entry.aperture == nullptr &&
-           word_.entry.aperture == nullptr &&
+    return to_.by_packets() && word_.by_packets() &&
            to_.fabric_address().node() == word_.fabric_address().node();
   }
 
@@ -129,12 +129,11 @@ uma_status uma_quiet() {
   });
 }
 
-uma_status uma_fence_release() { return uma_quiet(); }
+uma_status uma_fence_release() { return with_session(release); }
 
-// Direct and posted memory is never cached, so there is nothing to drop.
 uma_status uma_fence_acquire() {
-  return with_session([](Session&) {
-    std::atomic_thread_fence(std::memory_order_acquire);
+  return with_session([](Session& session) {
+    acquire(session);
     return UMA_OK;
   });
 }

@@ -67,8 +67,9 @@ uma_status wait(const void* word, void* seen, size_t bytes, uma_compare compare,
   return with_session([&](Session& session) {
     for (const TimePoint start = Clock::now();;) {
       const Duration waited = Clock::now() - start;
-      UMA_TRY(load_acquire(word, seen, bytes));
-      if (holds(order(), compare)) return UMA_OK;
+      UMA_TRY(require_aligned(word, bytes));
+      UMA_TRY(uma_copy(seen, word, bytes));
+      if (holds(order(), compare)) return uma_fence_acquire();
       UMA_TRY(session.port().check());
       if (static_cast<uint64_t>(waited / 1ns) >= timeout_ns) {
         return fail(UMA_ERROR_TIMEOUT, "the word at %p did not get the wanted value in %.3f s",

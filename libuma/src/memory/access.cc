@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/words.h"
+#include "libuma/src/memory/pager.h"
 #include "libuma/src/memory/transfer.h"
 #include "libuma/src/trap/window.h"
 
@@ -23,7 +24,7 @@ uma_status store_masked(Session& session, VirtualAddress address, const std::byt
     write_masked_words(address.pointer(), data, mask);
     return UMA_OK;
   }
-  if (place.entry.aperture != nullptr) {
+  if (!place.by_packets()) {
     for (; mask != 0; mask &= mask - 1) {
       const int byte = std::countr_zero(mask);
       UMA_TRY(transfer(session, (address + byte).pointer(), data + byte, 1, Completion::kByMode));
@@ -51,9 +52,21 @@ uma_status resolve(VirtualAddress address, Region& region) {
     uma_status status = session.space().find(address, entry);
     if (status == UMA_OK && !entry.mapped) status = session.space().map(entry.extent.base);
     if (status != UMA_OK) return fail_while(status, "cannot access %p", address.pointer());
-    region = {entry.native() ? Reach::kNative : Reach::kRemote, entry.extent.end(),
-              entry.writable()};
+    const Reach remote = entry.paged() ? Reach::kPaged : Reach::kRemote;
+    region = {entry.native() ? Reach::kNative : remote, entry.extent.end(), entry.writable()};
     return UMA_OK;
+  });
+}
+
+uma_status fault(VirtualAddress address, bool write, Served& served) {
+  served = Served::kRetry;
+  return with_session([&](Session& session) {
+    Place place;
+    uma_status status = locate(session, address, 1, write, place);
+    if (status == UMA_OK && place.paged() && place.entry.mapped)
+      status = session.space().pager_of(place.entry).fault(place.entry, address, write, served);
+    if (status == UMA_OK) return UMA_OK;
+    return fail_while(status, "cannot %s %p", write ? "write" : "read", address.pointer());
   });
 }
 

@@ -17,6 +17,7 @@ enum class Reach {
   kForeign,  // ordinary memory, outside the window
   kNative,   // HBM that is mapped: the CPU and the kernel can use it
   kRemote,   // every access is a packet
+  kPaged,    // the CPU can use it, by way of faults that bring pages in; the kernel cannot
 };
 
 struct Region {
@@ -28,6 +29,16 @@ struct Region {
 // Says how `address` is reached, and maps it on first touch. After kNative, retrying a faulted
 // instruction succeeds unless it writes and the region is not writable.
 uma_status resolve(VirtualAddress address, Region& region);
+
+// What becomes of an instruction that faulted on paged memory.
+enum class Served {
+  kRetry,      // the page is there
+  kContended,  // it was lost to another thread; emulating is quicker than trying again
+  kEmulate,    // it stays where it is
+};
+
+// Hands a fault to the pager. The program's signal handlers must be held back.
+uma_status fault(VirtualAddress address, bool write, Served& served);
 
 // These take addresses of any reach; `data` is ordinary memory. A guard page follows every region,
 // so a range that leaves its own is out of bounds, and none of it is accessed.

@@ -7,6 +7,8 @@
 
 #include "base/failure.h"
 #include "libuma/src/error.h"
+#include "libuma/src/memory/pager.h"
+#include "libuma/src/trap/pages.h"
 #include "libuma/src/trap/window.h"
 
 namespace uma::lib {
@@ -46,10 +48,33 @@ AddressSpace::AddressSpace(Port& port, const FabricFacts& fabric, std::vector<Fd
   if (status != UMA_OK) throw Failure(status, uma_last_error());
 }
 
-AddressSpace::~AddressSpace() { release_window(); }
+AddressSpace::~AddressSpace() {
+  pagers_ = {};
+  release_window();
+}
 
 bool AddressSpace::is_native(PortId port) const {
   return port.node() == node_ && port.device() < slabs_.size() && slabs_[port.device()];
+}
+
+void AddressSpace::add_pager(unsigned mode, std::unique_ptr<Pager> pager) {
+  pagers_.at(mode) = std::move(pager);
+}
+
+Pager& AddressSpace::pager_of(const Entry& entry) const {
+  return *pagers_[entry.extent.flags & UMA_MODE_MASK];
+}
+
+bool AddressSpace::is_open(const Entry& entry) const {
+  Entry now{};
+  return table_.floor(entry.extent.base, now) && now.extent.base == entry.extent.base &&
+         now.extent.key == entry.extent.key && now.paged() && now.mapped;
+}
+
+Entry::Backing AddressSpace::backing_of(const Extent& extent) const {
+  const unsigned mode = extent.flags & UMA_MODE_MASK;
+  if (mode != UMA_MANAGED && is_native(extent.address.port())) return Entry::kSlab;
+  return mode < pagers_.size() && pagers_[mode] != nullptr ? Entry::kPaged : Entry::kRemote;
 }
 
 uma_status AddressSpace::find_slowly(VirtualAddress address, Entry& entry) {
@@ -90,12 +115,12 @@ bool AddressSpace::maybe_revoked(const Extent& extent, uint64_t since) const {
 }
 
 uma_status AddressSpace::install(const Extent& extent, uint64_t revocations) {
-  const bool native = is_native(extent.address.port());
+  const Entry::Backing backing = backing_of(extent);
   // The service thread has mapped its file already.
-  if (native && (extent.flags & UMA_PRIVATE) != 0) return UMA_OK;
+  if (backing == Entry::kSlab && (extent.flags & UMA_PRIVATE) != 0) return UMA_OK;
   const Exclusive exclusive(lock_);
   if (maybe_revoked(extent, revocations)) return UMA_OK;
-  return replace({extent, nullptr, native ? Entry::kSlab : Entry::kRemote}, -1);
+  return replace({extent, nullptr, backing}, -1);
 }
 
 uma_status AddressSpace::install(const Extent& extent, Aperture& aperture) {
@@ -149,6 +174,8 @@ uma_status AddressSpace::map_entry(Entry entry, int file) {
       status = try_map();
     }
     UMA_TRY(status);
+  } else if (entry.paged()) {
+    entry.registered = open_pages(extent.base, bytes);
   } else {
     map_remote(extent.base, bytes);
   }
@@ -157,9 +184,10 @@ uma_status AddressSpace::map_entry(Entry entry, int file) {
   return table_.put(entry) ? UMA_OK : UMA_ERROR_OUT_OF_MEMORY;
 }
 
-// Files are left out: they cannot be evicted, and the node limits their number.
+// Files are left out: they cannot be evicted, and the node limits their number. So is paged
+// memory, which has limits of its own.
 int AddressSpace::mappings_added_by(const Entry& entry) const {
-  if (entry.backing == Entry::kFile) return 0;
+  if (entry.backing == Entry::kFile || entry.paged()) return 0;
   Entry other{};
   int added = 1;
   if (table_.floor({entry.extent.base.value - 1}, other) && merges(other, entry)) --added;
@@ -173,7 +201,7 @@ void AddressSpace::evict() {
   VirtualAddress run_end;
   Entry entry{};
   for (VirtualAddress next; table_.ceiling(next, entry); next = entry.span_end()) {
-    if (!entry.mapped || entry.backing == Entry::kFile) continue;
+    if (!entry.mapped || entry.backing == Entry::kFile || entry.paged()) continue;
     entry.mapped = false;
     UMA_ASSERT(table_.put(entry));
     if (entry.extent.base != run_end) {
@@ -197,6 +225,10 @@ void AddressSpace::erase(const Entry& entry) {
 }
 
 void AddressSpace::unmap_erased(const Entry& entry) {
+  if (entry.mapped && entry.paged()) {
+    pager_of(entry).revoke(entry);
+    close_pages(entry.extent.base, entry.span_end() - entry.extent.base, entry.registered);
+  }
   if (entry.mapped) unmap(entry.extent.base, program::span_of(entry.extent.bytes));
   if (mapped_runs_ >= kMaxMappedRuns) evict();
 }

@@ -3,6 +3,7 @@
 // All but the constructor and destructor may run in a signal handler.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "libuma/src/memory/page_table.h"
@@ -10,6 +11,8 @@
 #include "libuma/src/port/port.h"
 
 namespace uma::lib {
+
+class Pager;
 
 // Serves a range whose accesses are not plain packets to one home, such as a multicast pointer.
 // `offset` is from the range's base. Each call is done on return, under the rules of access.h.
@@ -39,6 +42,16 @@ class AddressSpace {
   // through userfaultfd, so it is left until a pointer is used.
   uma_status map(VirtualAddress base);
   bool is_native(PortId port) const;
+  // The file of a native port's HBM.
+  int slab_of(PortId port) const { return slabs_[port.device()].get(); }
+
+  // Before any entry exists. Managed memory is then always paged, and other modes unless native.
+  void add_pager(unsigned mode, std::unique_ptr<Pager> pager);
+  // By mode; null for a mode that has none.
+  std::span<const std::unique_ptr<Pager>> pagers() const { return pagers_; }
+  Pager& pager_of(const Entry& entry) const;
+  // Whether the table still has this paged entry, and it is `mapped`. Takes no lock.
+  bool is_open(const Entry& entry) const;
 
   // Fresh addresses that nobody else is given. An extent takes program::span_of() its bytes.
   uma_status reserve(uint64_t bytes, VirtualAddress& base);
@@ -66,6 +79,7 @@ class AddressSpace {
 
   uma_status find_slowly(VirtualAddress address, Entry& entry);
   bool maybe_revoked(const program::Extent& extent, uint64_t since) const;
+  Entry::Backing backing_of(const program::Extent& extent) const;
   uma_status replace(Entry entry, int file);
   uma_status map_entry(Entry entry, int file);
   void remove(const Entry& entry);
@@ -79,6 +93,7 @@ class AddressSpace {
   Port& port_;
   NodeId node_;
   std::vector<Fd> slabs_;
+  std::array<std::unique_ptr<Pager>, 4> pagers_;
   Lock lock_;
   PageTable table_;
   int mapped_runs_ = 0;

@@ -14,14 +14,17 @@ struct Entry {
     kRemote,  // reached by packets
     kSlab,    // own node's HBM
     kFile,    // the same, from a file of its own that cannot be mapped again
+    kPaged,   // its mode's pager brings pages in
   };
 
   program::Extent extent;
   Aperture* aperture;  // if not null, it serves the accesses
   Backing backing;
-  bool mapped;  // the window has been set up for it; it can be undone to save mappings
+  bool mapped;      // the window has been set up for it; it can be undone to save mappings
+  bool registered;  // what open_pages() said
 
-  bool native() const { return backing != kRemote; }
+  bool native() const { return backing == kSlab || backing == kFile; }
+  bool paged() const { return backing == kPaged; }
   bool writable() const;
   // With its guard page.
   VirtualAddress span_end() const { return extent.base + program::span_of(extent.bytes); }

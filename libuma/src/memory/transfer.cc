@@ -6,8 +6,10 @@
 #include <cinttypes>
 
 #include "base/words.h"
+#include "libuma/src/memory/pager.h"
 #include "libuma/src/trap/window.h"
 #include "libuma/src/wrap/plain.h"
+#include "libuma/src/wrap/staging.h"
 #include "protocol/semantic/atomics.h"
 
 namespace uma::lib {
@@ -19,6 +21,7 @@ using program::CopyRecord;
 constexpr size_t kEngineBytes = 16 * kKiB;
 // A fill is waited for, so a small one goes as a store, which can be posted.
 constexpr size_t kSmallFillBytes = 256;
+constexpr size_t kBounceBytes = kMiB;
 
 uint64_t offset_of(const Place& place) { return place.address - place.entry.extent.base; }
 
@@ -152,24 +155,23 @@ void copy_locally(const Place& to, const Place& from, size_t bytes) {
   }
 }
 
-uma_status copy(Session& session, const Place& to, const Place& from, size_t bytes, bool posted) {
-  Port& port = session.port();
-  if (bytes >= kEngineBytes && to.local() != from.local() && !to.foreign && !from.foreign &&
-      to.entry.aperture == nullptr && from.entry.aperture == nullptr) {
-    if (to.local()) return copy_by_engine(port, to, from, bytes, CopyRecord::kGet);
-    return copy_by_engine(port, from, to, bytes,
-                          posted ? CopyRecord::kPostedPut : CopyRecord::kPut);
+// Neither side is local, and a pager serves at least one. It goes as memmove does.
+uma_status copy_by_bounce(Session& session, const Place& to, const Place& from, size_t bytes,
+                          Completion completion) {
+  const Scratch scratch(std::min(bytes, kBounceBytes));
+  if (scratch.data() == nullptr)
+    return fail(UMA_ERROR_OUT_OF_MEMORY, "this process is out of memory");
+  const Place bounce{VirtualAddress::of(scratch.data()), true, {}};
+  const bool downward = to.address - from.address < bytes;
+  for (size_t left = bytes, chunk = 0; left > 0; left -= chunk) {
+    chunk =
+        std::min(left, downward ? (to.address.value + left - 1) % kBounceBytes + 1
+                                : kBounceBytes - (to.address.value + bytes - left) % kBounceBytes);
+    const size_t offset = downward ? left - chunk : bytes - left;
+    UMA_TRY(copy(session, bounce, from + offset, chunk, completion));
+    UMA_TRY(copy(session, to + offset, bounce, chunk, completion));
   }
-  Pin pin(session.space());
-  if (to.native() != nullptr || from.native() != nullptr)
-    UMA_TRY(pin.hold(to.native(), from.native()));
-  if (to.local() && from.local()) {
-    copy_locally(to, from, bytes);
-    return UMA_OK;
-  }
-  if (!from.local()) return read_remote(port, to, from, bytes, posted);
-  return write_remote(port, to, static_cast<const std::byte*>(from.address.pointer()), bytes,
-                      posted);
+  return UMA_OK;
 }
 
 uma_status fill_remote(Port& port, const Place& to, unsigned char value, size_t bytes,
@@ -215,6 +217,34 @@ uma_status locate(Session& session, VirtualAddress address, size_t bytes, bool w
   return UMA_OK;
 }
 
+uma_status copy(Session& session, const Place& to, const Place& from, size_t bytes,
+                Completion completion) {
+  Port& port = session.port();
+  const bool posted = to.posts(completion);
+  if (bytes >= kEngineBytes && to.native() != nullptr && from.by_packets())
+    return copy_by_engine(port, to, from, bytes, CopyRecord::kGet);
+  if (bytes >= kEngineBytes && from.native() != nullptr && to.by_packets()) {
+    return copy_by_engine(port, from, to, bytes,
+                          posted ? CopyRecord::kPostedPut : CopyRecord::kPut);
+  }
+  AddressSpace& space = session.space();
+  Pin pin(space);
+  if (to.native() != nullptr || from.native() != nullptr)
+    UMA_TRY(pin.hold(to.native(), from.native()));
+  if (to.local() && from.local()) {
+    copy_locally(to, from, bytes);
+    return UMA_OK;
+  }
+  if (to.paged() || from.paged()) {
+    if (to.local()) return space.pager_of(from.entry).read(to, from, bytes, completion);
+    if (from.local()) return space.pager_of(to.entry).write(to, from, bytes, completion);
+    return copy_by_bounce(session, to, from, bytes, completion);
+  }
+  if (!from.local()) return read_remote(port, to, from, bytes, posted);
+  return write_remote(port, to, static_cast<const std::byte*>(from.address.pointer()), bytes,
+                      posted);
+}
+
 uma_status transfer(Session& session, void* destination, const void* source, size_t bytes,
                     Completion completion) {
   if (bytes == 0) return UMA_OK;
@@ -224,7 +254,7 @@ uma_status transfer(Session& session, void* destination, const void* source, siz
   Place from;
   UMA_TRY(in_context(locate(session, read, bytes, false, from), "read", read, bytes));
   UMA_TRY(in_context(locate(session, written, bytes, true, to), "write", written, bytes));
-  const uma_status status = copy(session, to, from, bytes, to.posts(completion));
+  const uma_status status = copy(session, to, from, bytes, completion);
   if (status == UMA_OK || to.local() || from.local()) {
     return to.local() ? in_context(status, "read", from.address, bytes)
                       : in_context(status, "write", to.address, bytes);
@@ -232,41 +262,51 @@ uma_status transfer(Session& session, void* destination, const void* source, siz
   return fail_while(status, "cannot copy %zu bytes from %p to %p", bytes, source, destination);
 }
 
+uma_status fill(Session& session, const Place& to, unsigned char value, size_t bytes,
+                Completion completion) {
+  if (to.paged()) return session.space().pager_of(to.entry).fill(to, value, bytes, completion);
+  if (!to.local()) return fill_remote(session.port(), to, value, bytes, to.posts(completion));
+  Pin pin(session.space());
+  UMA_TRY(pin.hold(to.native()));
+  plain_fill(to.address.pointer(), value, bytes);
+  return UMA_OK;
+}
+
 uma_status fill(Session& session, void* destination, unsigned char value, size_t bytes,
                 Completion completion) {
   if (bytes == 0) return UMA_OK;
   Place to;
-  Pin pin(session.space());
   uma_status status = locate(session, VirtualAddress::of(destination), bytes, true, to);
-  if (status == UMA_OK) status = pin.hold(to.native());
-  if (status == UMA_OK && to.local()) {
-    plain_fill(destination, value, bytes);
-  } else if (status == UMA_OK) {
-    status = fill_remote(session.port(), to, value, bytes, to.posts(completion));
-  }
+  if (status == UMA_OK) status = fill(session, to, value, bytes, completion);
   return in_context(status, "write", to.address, bytes);
+}
+
+uma_status atomic(Session& session, const Place& place, AtomicOp op, size_t bytes,
+                  const void* operand, const void* expected, void* old) {
+  if (place.local()) {
+    Pin pin(session.space());
+    UMA_TRY(pin.hold(place.native()));
+    apply_atomic(place.address.pointer(), op, bytes, operand, expected, old);
+    return UMA_OK;
+  }
+  if (place.paged())
+    return session.space().pager_of(place.entry).atomic(place, op, bytes, operand, expected, old);
+  if (place.entry.aperture != nullptr)
+    return place.entry.aperture->atomic(offset_of(place), op, bytes, operand, expected, old);
+  Operation operation = place.operation(Opcode::kAtomic, bytes);
+  operation.argument = static_cast<uint8_t>(op);
+  const size_t carried = operation.carried_bytes();
+  return session.port().call(RecordKind::kOperations,
+                             {bytes_of(operation), bytes_at(operand, bytes),
+                              bytes_at(expected, carried - bytes), padding_for(carried)},
+                             {static_cast<std::byte*>(old), bytes});
 }
 
 uma_status atomic(Session& session, VirtualAddress address, AtomicOp op, size_t bytes,
                   const void* operand, const void* expected, void* old) {
   Place place;
-  Pin pin(session.space());
   uma_status status = locate(session, address, bytes, true, place);
-  if (status == UMA_OK) status = pin.hold(place.native());
-  if (status != UMA_OK) return in_context(status, "update", address, bytes);
-  if (place.local()) {
-    apply_atomic(address.pointer(), op, bytes, operand, expected, old);
-  } else if (place.entry.aperture != nullptr) {
-    status = place.entry.aperture->atomic(offset_of(place), op, bytes, operand, expected, old);
-  } else {
-    Operation operation = place.operation(Opcode::kAtomic, bytes);
-    operation.argument = static_cast<uint8_t>(op);
-    const size_t carried = operation.carried_bytes();
-    status = session.port().call(RecordKind::kOperations,
-                                 {bytes_of(operation), bytes_at(operand, bytes),
-                                  bytes_at(expected, carried - bytes), padding_for(carried)},
-                                 {static_cast<std::byte*>(old), bytes});
-  }
+  if (status == UMA_OK) status = atomic(session, place, op, bytes, operand, expected, old);
   return in_context(status, "update", address, bytes);
 }
 

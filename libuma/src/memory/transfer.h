@@ -20,6 +20,15 @@ struct Place {
   Entry entry;
 
   bool local() const { return foreign || entry.native(); }
+  bool paged() const { return !foreign && entry.paged(); }
+  // Whether an access is a plain packet to fabric_address().
+  bool by_packets() const { return !local() && !paged() && entry.aperture == nullptr; }
+  // A paged place as its extent's home has it, past the pager.
+  Place at_home() const {
+    Place home = *this;
+    home.entry.backing = Entry::kRemote;
+    return home;
+  }
   // For a Pin: null unless it is native.
   const Entry* native() const { return !foreign && entry.native() ? &entry : nullptr; }
   FabricAddress fabric_address() const {
@@ -53,6 +62,14 @@ uma_status fill(Session& session, void* destination, unsigned char value, size_t
                 Completion completion);
 
 uma_status atomic(Session& session, VirtualAddress address, AtomicOp op, size_t bytes,
+                  const void* operand, const void* expected, void* old);
+
+// The same on places that have been located. A failure's sentence does not say what was being done.
+uma_status copy(Session& session, const Place& to, const Place& from, size_t bytes,
+                Completion completion);
+uma_status fill(Session& session, const Place& to, unsigned char value, size_t bytes,
+                Completion completion);
+uma_status atomic(Session& session, const Place& place, AtomicOp op, size_t bytes,
                   const void* operand, const void* expected, void* old);
 
 // If `status` is a failure, leads its sentence with "cannot <verb> N bytes at <address>".

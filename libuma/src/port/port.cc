@@ -51,6 +51,12 @@ bool spin(Ready ready) {
 
 }  // namespace
 
+Port::Aside::Aside() : before_(in_main_ring.load(std::memory_order_relaxed)) {
+  in_main_ring.store(true, std::memory_order_relaxed);
+}
+
+Port::Aside::~Aside() { in_main_ring.store(before_, std::memory_order_relaxed); }
+
 Port::Port(Mapping segment, Fd doorbell, NodeId node, Duration peer_timeout)
     : mapping_(std::move(segment)),
       segment_(*reinterpret_cast<program::Segment*>(mapping_.data())),

@@ -20,6 +20,19 @@ class Call;
 
 class Port {
  public:
+  // While one exists, this thread's records take the nested ring. A signal handler may have
+  // interrupted the main ring's holder, so a thread that handlers wait for must not need that ring.
+  class Aside {
+   public:
+    Aside();
+    Aside(const Aside&) = delete;
+    Aside& operator=(const Aside&) = delete;
+    ~Aside();
+
+   private:
+    bool before_;
+  };
+
   Port(Mapping segment, Fd doorbell, NodeId node, Duration peer_timeout);
 
   // Sends operations that have no answer, once that node has room. The next quiet() covers them.

@@ -42,6 +42,15 @@ struct Retry {
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Retry last_retry;
 
+// An instruction needs at most a read and a write fault on each of two pages. With more, it is
+// losing its pages as fast as it gets them.
+constexpr unsigned kMaxPageFaults = 4;
+struct Repeats {
+  uint64_t fingerprint = 0;
+  unsigned count = 0;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Repeats repeats;
+
 // One write, so that the lines of many ranks do not mix; and little stack, which may have run out.
 void print_line(std::string_view sentence, VirtualAddress instruction) {
   std::array<char, 16> digits{};
@@ -95,8 +104,10 @@ bool refuse(uma_status status, VirtualAddress address, siginfo_t& info, const uc
   return false;
 }
 
-bool emulate(VirtualAddress address, siginfo_t& info, ucontext_t& context) {
+// If it is not `needed`, an instruction that cannot be emulated runs natively again.
+bool emulate(VirtualAddress address, siginfo_t& info, ucontext_t& context, bool needed = true) {
   if (registers_are_stale) {
+    if (!needed) return true;
     stop("under valgrind, reach remote memory with memcpy or uma_copy, not through pointers",
          context);
   }
@@ -111,11 +122,22 @@ bool emulate(VirtualAddress address, siginfo_t& info, ucontext_t& context) {
       info = make_signal(outcome.signal, outcome.code, outcome.address);
       return false;
     case x86::Outcome::Kind::kUnsupported:
-      break;
+      if (!needed) return true;
   }
   fail(UMA_ERROR_UNSUPPORTED, "cannot run `%s` on remote memory at %#" PRIx64 ": %s",
        outcome.mnemonic, address.value, outcome.reason);
   stop(uma_last_error(), context);
+}
+
+bool serve_paged(VirtualAddress address, bool write, siginfo_t& info, ucontext_t& context) {
+  Served served{};
+  if (const uma_status status = fault(address, write, served); status != UMA_OK)
+    return refuse(status, address, info, context);
+  const uint64_t fingerprint = x86::fingerprint(context);
+  repeats = {fingerprint, repeats.fingerprint == fingerprint ? repeats.count + 1 : 1};
+  if (served == Served::kRetry && repeats.count <= kMaxPageFaults) return true;
+  repeats = {};
+  return emulate(address, info, context, served == Served::kEmulate);
 }
 
 bool serve(siginfo_t& info, ucontext_t& context) {
@@ -133,6 +155,8 @@ bool serve(siginfo_t& info, ucontext_t& context) {
     return refuse(status, address, info, context);
   }
   if (region.reach == Reach::kRemote) return emulate(address, info, context);
+  if (region.reach == Reach::kPaged)
+    return serve_paged(address, intent == x86::Intent::kWrite, info, context);
   // A second fault with no mapping changed is not a first touch: the program protected the page.
   const Retry retry{address, mapping_generation()};
   if (std::exchange(last_retry, retry) != retry) return true;

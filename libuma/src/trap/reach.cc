@@ -37,6 +37,7 @@ Survey survey(const void* pointer, size_t bytes, bool writing) {
     found.status = locate(address, writing, region);
     if (found.status != UMA_OK) break;
     found.remote |= region.reach == Reach::kRemote;
+    found.paged |= region.reach == Reach::kPaged;
     const size_t left = bytes - found.usable_bytes;
     found.usable_bytes +=
         region.end.value == UINT64_MAX ? left : std::min(left, region.end - address);

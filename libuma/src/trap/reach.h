@@ -16,6 +16,7 @@ struct Survey {
   uma_status status = UMA_OK;  // what stopped it short
   size_t usable_bytes = 0;     // from the start of the range
   bool remote = false;         // whether any of those bytes is
+  bool paged = false;          // likewise
 };
 
 // Locates a whole range, which maps its native parts so that the kernel can use them.

@@ -18,6 +18,7 @@
 #include "libuma/src/error.h"
 #include "libuma/src/trap/backend.h"
 #include "libuma/src/trap/handler.h"
+#include "libuma/src/trap/pages.h"
 
 extern "C" [[gnu::weak]] void __tsan_init();
 
@@ -65,6 +66,7 @@ bool map_empty(void* pointer, size_t bytes, int placement) {
 void close_backend() {
   if (backend.userfaultfd >= 0) close(backend.userfaultfd);
   backend = {};
+  forget_pages();
 }
 
 // Fills the hole, so that the child's own mappings cannot turn up under fabric pointers.

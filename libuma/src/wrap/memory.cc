@@ -17,6 +17,10 @@ constinit std::atomic<FillFunction> next_memset{x86::bare_fill};
 
 namespace {
 
+// From this size on, writing to paged memory is left to its pager, which need not fetch what is
+// about to be overwritten. Smaller writes, and reads, run natively.
+constexpr size_t kBulkWriteBytes = size_t{1} << 20;
+
 // libc's is its memmove, but a sanitizer's also checks for overlap.
 constinit std::atomic<MoveFunction> next_memcpy{x86::bare_move};
 
@@ -38,7 +42,7 @@ class BulkCall {
     for (;;) {
       const Survey found = survey(pointer, bytes, writing);
       if (succeeded(found.status, VirtualAddress::of(pointer) + found.usable_bytes)) {
-        return found.remote;
+        return found.remote || (found.paged && writing && bytes >= kBulkWriteBytes);
       }
     }
   }

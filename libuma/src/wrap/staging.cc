@@ -34,7 +34,7 @@ size_t bytes_to_stage(const void* buffer, size_t bytes, bool writing) {
   const int saved_errno = errno;
   const Survey found = survey(buffer, bytes, writing);
   errno = saved_errno;
-  return found.remote ? found.usable_bytes : 0;
+  return found.remote || found.paged ? found.usable_bytes : 0;
 }
 
 size_t text_length(const char* text, size_t limit) {

@@ -36,7 +36,7 @@ class Scratch {
 // memmove on any pointers that fails as a system call does: false, with errno set to EFAULT.
 bool copy_or_fault(void* destination, const void* source, size_t bytes);
 
-// Maps the native parts of a buffer. If it has remote parts, returns how many of its bytes exist;
+// Maps the native parts of a buffer. If it has others, returns how many of its bytes exist;
 // otherwise 0, and the kernel can take the buffer as it is, bad addresses included.
 size_t bytes_to_stage(const void* buffer, size_t bytes, bool writing);
 

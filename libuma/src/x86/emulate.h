@@ -41,6 +41,8 @@ enum class Intent { kRead, kWrite, kExecute };
 Intent fault_intent(const ucontext_t& context);
 VirtualAddress program_counter(const ucontext_t& context);
 VirtualAddress stack_pointer(const ucontext_t& context);
+// A hash of the general registers. It stays the same while an instruction makes no progress.
+uint64_t fingerprint(const ucontext_t& context);
 
 using Handler = void (*)(int, siginfo_t*, void*);
 

@@ -30,6 +30,15 @@ VirtualAddress stack_pointer(const ucontext_t& context) {
   return {static_cast<uint64_t>(context.uc_mcontext.gregs[REG_RSP])};
 }
 
+uint64_t fingerprint(const ucontext_t& context) {
+  uint64_t hash = 0;
+  for (int i = 0; i <= REG_RIP; ++i) {
+    hash = (hash ^ static_cast<uint64_t>(context.uc_mcontext.gregs[i])) * 0x9E37'79B9'7F4A'7C15;
+    hash ^= hash >> 32;
+  }
+  return hash;
+}
+
 // The frame is: the address of libc's sigreturn code, the context, the siginfo, the XSAVE area.
 void redeliver(Handler handler, siginfo_t& info, ucontext_t& context, VirtualAddress frame_end) {
   uintptr_t* frame = reinterpret_cast<uintptr_t*>(&context) - 1;

@@ -1,0 +1,20 @@
+// The list of pagers, and their part in the end of a process.
+#include "libuma/src/memory/fences.h"
+#include "libuma/src/memory/pager.h"
+#include "libuma/src/session.h"
+#include "libuma/src/trap/window.h"
+
+namespace uma::lib {
+namespace {
+
+// A program need not call uma_finalize.
+[[gnu::destructor]] void leave_at_exit() {
+  Session* session = Session::current();
+  if (session != nullptr && !in_forked_child()) guarded([&] { return leave_pagers(*session); });
+}
+
+}  // namespace
+
+void make_pagers([[maybe_unused]] Session& session) {}
+
+}  // namespace uma::lib
