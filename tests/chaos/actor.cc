@@ -61,12 +61,37 @@ void shrink(const char* cue) {
       std::to_string(members));
 }
 
+void linger(const char* cue) {
+  get_ready(cue);
+  say(rank() + " gets " + uma_status_name(uma_barrier(UMA_WORLD)));
+  pause();
+}
+
+// Each rank waits for ever in a way of its own.
+void hang(const char* /*cue*/) {
+  const uma::Allocation<uint64_t> word((uma_device() + 1) % uma_device_count(), 1);
+  word[0] = 3;
+  uma_switch_counter counter{};
+  check(uma_switch_counter_create(&counter));
+  get_ready("/");
+  if (uma_rank() == 0) check(uma_wait_u64(word.data(), UMA_GE, 7, UMA_FOREVER, nullptr));
+  if (uma_rank() == 1) check(uma_barrier(UMA_WORLD));
+  if (uma_rank() == 2) check(uma_switch_counter_wait(&counter, 9, -1));
+  while (uma_rank() == 3 && *static_cast<volatile uint64_t*>(word.data()) != 0) {
+  }
+  pause();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   try {
     const std::map<std::string, void (*)(const char*)> parts = {
-        {"meet", meet}, {"import_and_bind", import_and_bind}, {"shrink", shrink}};
+        {"meet", meet},
+        {"import_and_bind", import_and_bind},
+        {"shrink", shrink},
+        {"linger", linger},
+        {"hang", hang}};
     if (argc != 3) return 2;
     const uma::Context context;
     parts.at(argv[1])(argv[2]);

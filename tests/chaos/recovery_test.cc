@@ -280,10 +280,25 @@ TEST(Try, TurnsPoisonIntoAStatusAndKeepsTheRestUsable) {
             UMA_ERROR_POISONED);
   EXPECT_EQ(reached, -1);
   EXPECT_THROW(std::ignore = attempt([] { throw std::range_error(""); }), std::range_error);
-  EXPECT_FALSE(in_other_program(fabric, 0, [&] { words[10] = 1; }));
+  EXPECT_FALSE(in_other_program(fabric, 0, [&] {
+    std::signal(SIGBUS, SIG_DFL);  // not a sanitizer's
+    words[10] = 1;
+  }));
 
   ASSERT_TRUE(chaos(fabric, "heal").ok());
   EXPECT_EQ(touch(10), UMA_OK);
+}
+
+TEST(Team, LosesARankThatHasGivenItsFrozenNodeUp) {
+  // With no manager, nothing makes the node start over.
+  const Fabric fabric({"--peer-timeout", "1"});
+  Cast cast(fabric, 2, "linger");
+  fabric.kill("manager");
+  kill(fabric.pid("node-0"), SIGSTOP);
+  cast.cue();
+  EXPECT_TRUE(cast.says("rank 0 gets UMA_ERROR_NO_FABRIC"));
+  kill(fabric.pid("node-0"), SIGCONT);
+  EXPECT_TRUE(cast.says("rank 1 gets UMA_ERROR_RANK_LOST"));
 }
 
 class Shrink : public testing::TestWithParam<std::pair<const char*, const char*>> {};

@@ -88,7 +88,7 @@ TEST(Lifetime, ADeadProgramsWritesLandAndItsReferencesGo) {
 }
 
 TEST(Lifetime, AddressesAreReusedOnlyWhenTheWindowWraps) {
-  const Fabric fabric({"--window", "64MiB@0x1000000000"});
+  const Fabric fabric({"--window", "64MiB@0x200000000000"});
   const Attached attached(fabric);
   const Allocation<char> kept(1, 1);
   kept[0] = 'k';

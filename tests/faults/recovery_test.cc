@@ -148,6 +148,57 @@ TEST(Recovery, AFrozenNodeIsGivenUpAndStartsOverWhenItThaws) {
   EXPECT_EQ(add_one(Allocation<uint64_t>(1, 1).data()), UMA_OK);
 }
 
+TEST(Recovery, ANodeThatANewManagerGaveUpOnStartsOver) {
+  const Fabric fabric({"--peer-timeout", "2"});
+  const Attached attached(fabric);
+  const Allocation<uint64_t> word(1, 1);
+  std::future<void> repair;
+  {
+    fabric.kill("manager");
+    const Stopped stopped(fabric, "node-1");
+    repair = std::async(std::launch::async, [&] { fabric.repair(); });
+    EXPECT_TRUE(eventually([&] { return add_one(word.data()) == UMA_ERROR_NODE_LOST; }));
+  }
+  repair.get();
+  EXPECT_TRUE(eventually([&] { return add_one(word.data()) == UMA_ERROR_NOT_MAPPED; }));
+}
+
+TEST(Recovery, AThawedNodeDropsWhatAProgramHasGivenUpOn) {
+  // With no manager, nothing makes the node start over.
+  const Fabric fabric({"--gpus-per-node", "2", "--isolate-gpus", "--peer-timeout", "1"});
+  const Attached attached(fabric);
+  const Allocation<uint64_t> word(1, 1);
+  fabric.kill("manager");
+  {
+    const Stopped stopped(fabric, "node-0");
+    EXPECT_EQ(add_one(word.data()), UMA_ERROR_NO_FABRIC);
+  }
+  EXPECT_TRUE(eventually(
+      [&] { return fabric.log("node-0").find("gave this node up") != std::string::npos; }));
+  EXPECT_TRUE(in_other_program(fabric, 0, [&] {
+    uint64_t seen = 1;
+    EXPECT_TRUE(eventually([&] { return uma_load_acquire_u64(word.data(), &seen) == UMA_OK; }));
+    EXPECT_EQ(seen, 0U);
+  }));
+}
+
+TEST(Recovery, ACopyToAFrozenNodeHoldsUpNoOtherMemorysRelease) {
+  const Fabric fabric({"--peer-timeout", "600"});
+  const Attached attached(fabric);
+  const Allocation<char> source(0, 8);
+  const Allocation<char> frozen(1, 8);
+  Allocation<char> other(0, 8);
+  std::future<uma_status> copy;
+  {
+    const Stopped stopped(fabric, "node-1");
+    copy = std::async(std::launch::async, uma_copy, frozen.data(), source.data(), 8);
+    EXPECT_EQ(copy.wait_for(300ms), std::future_status::timeout);
+    other.reset();
+    EXPECT_EQ(copy.wait_for(0s), std::future_status::timeout);
+  }
+  EXPECT_EQ(copy.get(), UMA_OK);
+}
+
 TEST(Recovery, AHugePutGivesUpAfterOneFailure) {
   // A packet at a time, either source would take minutes to fail, and the first would touch 64 GiB.
   const Fabric fabric({"--nodes", "3", "--peer-timeout", "1"});
