@@ -257,12 +257,10 @@ Event read_event(const Value& entry) {
   return event;
 }
 
-Scenario load_scenario(const std::string& path) {
-  const auto bytes = read_file(path);
-  if (!bytes) throw_errno("cannot read the scenario " + path);
+Scenario parse_scenario(std::string_view bytes, const std::string& path) {
   std::string text;
   try {
-    text = decode(*bytes);
+    text = decode(bytes);
     Value root = parse_document(text);
     root.key = "scenario";
     return read_scenario(root);
@@ -270,6 +268,12 @@ Scenario load_scenario(const std::string& path) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
                   fmt::format("{}:{}: {}", path, place_of(text, mistake.offset), mistake.sentence));
   }
+}
+
+Scenario load_scenario(const std::string& path) {
+  const auto bytes = read_file(path);
+  if (!bytes) throw_errno("cannot read the scenario " + path);
+  return parse_scenario(*bytes, path);
 }
 
 }  // namespace uma::cli

@@ -56,7 +56,8 @@ struct Scenario {
   std::vector<Event> events;
 };
 
-// Throws a Failure that gives the line and column.
+// Each throws a Failure that gives the line and column.
+Scenario parse_scenario(std::string_view bytes, const std::string& path);
 Scenario load_scenario(const std::string& path);
 // Throws a Mistake.
 Event read_event(const topology::Value& entry);

@@ -7,6 +7,7 @@ endif()
 set(patterns base/*.cc base/log/*.cc base/loop/*.cc libuma/src/api/handle.cc
              protocol/link/*.cc protocol/fabric/*.cc protocol/semantic/*.cc protocol/collective/*.cc
              protocol/control/channel*.cc protocol/control/topology/*.cc
+             cli/chaos/scenario.cc cli/launch/files.cc protocol/control/chaos/order.cc
              switchd/switch.cc switchd/collective/*.cc)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

@@ -1,0 +1,18 @@
+// Scenario files: any text is read, or refused with a Failure that gives its place.
+#include "cli/chaos/scenario.h"
+
+#include "tests/fuzz/fuzz.h"
+
+namespace uma {
+
+void fuzz(Bytes input) {
+  try {
+    for (const cli::Event& event : cli::parse_scenario(text_in(input), "scenario").events) {
+      UMA_ASSERT(event.at.least <= event.at.most && event.chance >= 0 && event.chance <= 1);
+    }
+  } catch (const Failure& refusal) {
+    UMA_ASSERT(std::string_view(refusal.what()).starts_with("scenario:"));
+  }
+}
+
+}  // namespace uma
