@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/launch/files.h"
 #include "cli/launch/manager.h"
+#include "cli/waits.h"
 #include "protocol/control/topology/quantity.h"
 
 namespace uma::cli {
@@ -16,6 +17,7 @@ struct Options {
   std::string check;
   Duration wait{};
   bool json = false;
+  bool waits = false;
 };
 
 struct Column {
@@ -87,6 +89,7 @@ int show_status(const Options& options) {
     Loop loop;
     manager.wait_until_ready(loop, options.wait, [] {});
   }
+  if (options.waits) return show_waits(manager, options.json);
   const Json status = manager.call("status");
   if (!options.check.empty()) return check(status, options.check);
   if (options.json) fmt::print("{}\n", status.dump(2));
@@ -101,6 +104,7 @@ void declare_status(Command uma) {
   auto& options = command.make<Options>();
   options.manager.declare(command);
   command.flag("--json", options.json, "Print everything, as JSON");
+  command.flag("--waits", options.waits, "Say what each rank waits for, and who has not arrived");
   command.seconds("--wait", options.wait, "First wait this long for every daemon and link");
   command.text("--check", "DAEMON", options.check,
                "Only exit 0 if it is up: manager, switch-P, node-N or all");

@@ -13,6 +13,8 @@ struct Wait {
   uint64_t subject;     // the team, the job or the group
   uint32_t first_rank;  // the lowest that waits, which is the one to log it
   std::string sentence;
+  std::string job;
+  std::vector<uint32_t> ranks;  // that are known to wait
 };
 
 // "ranks 0-2 of job "x" wait in uma_barrier: rank 3 has not arrived". Both lists are sorted.

@@ -6,27 +6,13 @@
 #include "fabricd/collective/groups.h"
 #include "fabricd/collective/jobs.h"
 #include "fabricd/collective/services.h"
+#include "fabricd/collective/wait_account.h"
 
 namespace uma::fabricd {
 namespace {
 
 // A frozen node must not hold up the answer.
 constexpr Duration kSurveyTimeout = 1s;
-constexpr size_t kMaxRunsListed = 16;
-
-// "rank 3", or "ranks 0-2, 5".
-std::string list_ranks(const std::vector<uint32_t>& ranks) {
-  std::string text = ranks.size() == 1 ? "rank " : "ranks ";
-  for (size_t first = 0, runs = 0; first < ranks.size(); ++runs) {
-    if (runs == kMaxRunsListed) return text + fmt::format(" and {} more", ranks.size() - first);
-    size_t last = first;
-    while (last + 1 < ranks.size() && ranks[last + 1] == ranks[last] + 1) ++last;
-    text += fmt::format("{}{}", first == 0 ? "" : ", ", ranks[first]);
-    if (last != first) text += fmt::format("-{}", ranks[last]);
-    first = last + 1;
-  }
-  return text;
-}
 
 struct Progress {
   std::string job;
@@ -40,10 +26,8 @@ class Waits : public Service {
   Waits(Registry& registry, const Jobs& jobs, const Groups& groups)
       : registry_(registry), jobs_(jobs), groups_(groups) {
     registry.serve("waits", [this](const Caller&, const Json&, const Respond& respond) {
-      survey([respond](const std::vector<Wait>& waits) {
-        Json sentences = Json::array();
-        for (const Wait& wait : waits) sentences.push_back(wait.sentence);
-        respond(Json{{"waits", sentences}});
+      survey([this, respond](const std::vector<Wait>& waits) {
+        respond(account_for(programs_, waits, silent_));
       });
     });
     registry.serve("wait.explain",
@@ -68,19 +52,29 @@ class Waits : public Service {
     askers_.push_back(std::move(on_waits));
     if (askers_.size() > 1) return;
     unanswered_ = 1;
+    programs_.clear();
+    silent_.clear();
     for (const Member& member : registry_.nodes()) {
       if (member.caller == nullptr) continue;
-      ++unanswered_;
-      member.caller->channel->call(
-          "team.progress", Json::object(),
-          [this, node = member.caller->number](const control::Reply& reply) {
-            if (!reply.ok()) silent_ += fmt::format("; node {} does not answer", node);
-            for (const Json& team : reply.result) note(team);
-            count_answer();
-          },
-          kSurveyTimeout);
+      ask(*member.caller, "team.progress", [this](const Json& team) { note(team); });
+      ask(*member.caller, "program.waits", [this, node = member.caller->number](Json program) {
+        program["node"] = node;
+        programs_.push_back(std::move(program));
+      });
     }
     count_answer();
+  }
+
+  void ask(const Caller& node, const char* method, std::function<void(const Json&)> on_entry) {
+    ++unanswered_;
+    node.channel->call(
+        method, Json::object(),
+        [this, on_entry = std::move(on_entry), number = node.number](const control::Reply& reply) {
+          if (!reply.ok()) silent_.insert(number);
+          for (const Json& entry : reply.result) on_entry(entry);
+          count_answer();
+        },
+        kSurveyTimeout);
   }
 
   void note(const Json& told) {
@@ -96,7 +90,8 @@ class Waits : public Service {
   void count_answer() {
     if (--unanswered_ != 0) return;
     std::vector<Wait> waits;
-    const std::string silent = std::exchange(silent_, {});
+    std::string silent;
+    for (const unsigned node : silent_) silent += fmt::format("; node {} does not answer", node);
     for (const auto& [id, team] : std::exchange(teams_, {})) {
       if (team.call.empty()) continue;
       std::vector<uint32_t> waiting;
@@ -119,20 +114,11 @@ class Waits : public Service {
   std::vector<OnWaits> askers_;
   size_t unanswered_ = 0;
   std::map<uint64_t, Progress> teams_;
-  std::string silent_;
+  std::vector<Json> programs_;
+  std::set<unsigned> silent_;
 };
 
 }  // namespace
-
-Wait describe_wait(uint64_t subject, const std::string& job, const std::string& call,
-                   const std::vector<uint32_t>& waiting, const std::vector<uint32_t>& absent) {
-  const std::string cause = absent.empty() ? "no rank that answers is missing"
-                                           : fmt::format("{} {} not arrived", list_ranks(absent),
-                                                         absent.size() == 1 ? "has" : "have");
-  return {subject, waiting.front(),
-          fmt::format("{} of job \"{}\" {} in {}: {}", list_ranks(waiting), job,
-                      waiting.size() == 1 ? "waits" : "wait", call, cause)};
-}
 
 std::vector<std::unique_ptr<Service>> make_collective_services(Registry& registry) {
   auto jobs = std::make_unique<Jobs>(registry);

@@ -8,9 +8,20 @@ namespace uma::lib {
 namespace {
 
 constexpr Duration kInterval = 100ms;
+// Nobody sees the end of a wait by pointer, so its note lapses unless this many loads renew it.
+constexpr unsigned kLoadsPerNote = 256;
+constexpr Duration kPollLifetime = 1s;
 
+struct Poll {
+  VirtualAddress address;
+  unsigned loads = 0;
+  TimePoint since;
+};
+[[gnu::tls_model("initial-exec")]] constinit thread_local Poll poll;
+
+// The first note is for waits by pointer.
 program::WaitNote* take_note(Port& port) {
-  for (program::WaitNote& note : port.wait_notes()) {
+  for (program::WaitNote& note : port.wait_notes().subspan(1)) {
     if (note.taken.exchange(1) == 0) return &note;
   }
   return nullptr;
@@ -72,6 +83,22 @@ void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
       if (kind >= RecordKind::kFirstManaged && kind < RecordKind::kFirstMapping)
         say("for managed memory to migrate");
   }
+}
+
+void note_load(Port& port, VirtualAddress address) {
+  if (address != poll.address) poll = {address};
+  if (++poll.loads % kLoadsPerNote != 0) return;
+  const TimePoint now = Clock::now();
+  if (poll.loads == kLoadsPerNote) poll.since = now;
+  program::WaitNote& note = port.wait_notes().front();
+  if (now - poll.since < kInterval || note.taken.exchange(1) != 0) return;
+  ++note.version;
+  note.since_ns = poll.since.time_since_epoch() / 1ns;
+  note.until_ns = (now + kPollLifetime).time_since_epoch() / 1ns;
+  std::snprintf(note.what, sizeof note.what, "reading the word at %p through a pointer",
+                address.pointer());
+  ++note.version;
+  note.taken = 0;
 }
 
 }  // namespace uma::lib

@@ -1,0 +1,1 @@
+uma_library(uma_node_waits uma_node_collective)
