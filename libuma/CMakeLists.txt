@@ -3,7 +3,7 @@ foreach(part trap x86 wrap collective)
   add_subdirectory(src/${part})
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cc src/api/*.cc src/memory/*.cc src/port/*.cc src/recovery/*.cc
+file(GLOB sources CONFIGURE_DEPENDS src/*.cc src/api/*.cc src/cache/*.cc src/memory/*.cc src/port/*.cc src/recovery/*.cc
                                     src/stream/*.cc)
 add_library(uma SHARED ${sources})
 add_library(uma::uma ALIAS uma)

@@ -49,7 +49,6 @@ TEST(Sharing, BadCallsEachHaveAStatusAndASentence) {
   EXPECT_TRUE(refused(uma_alloc(0, 0, 0, &memory), UMA_ERROR_INVALID_ARGUMENT, "one byte"));
   EXPECT_TRUE(refused(uma_alloc(0, 1, 0x4000, &memory), UMA_ERROR_INVALID_ARGUMENT, "flags"));
   EXPECT_TRUE(refused(uma_alloc(0, 1, 0, nullptr), UMA_ERROR_INVALID_ARGUMENT, "null"));
-  EXPECT_TRUE(refused(uma_alloc(0, 1, UMA_CACHED, &memory), UMA_ERROR_UNSUPPORTED, "UMA_CACHED"));
   EXPECT_TRUE(
       refused(uma_alloc(0, kCapacity + 1, 0, &memory), UMA_ERROR_OUT_OF_MEMORY, "are free"));
   EXPECT_TRUE(refused(uma_alloc(0, SIZE_MAX, 0, &memory), UMA_ERROR_OUT_OF_MEMORY, "more than"));

@@ -3,6 +3,7 @@
 #define UMA_UMA_H
 
 #include <uma/access.h>
+#include <uma/cache.h>
 #include <uma/collective.h>
 #include <uma/fabric.h>
 #include <uma/memory.h>

@@ -1,4 +1,7 @@
 // The list of pagers, and their part in the end of a process.
+#include <uma/memory.h>
+
+#include "libuma/src/cache/cache.h"
 #include "libuma/src/memory/fences.h"
 #include "libuma/src/memory/pager.h"
 #include "libuma/src/session.h"
@@ -15,6 +18,8 @@ namespace {
 
 }  // namespace
 
-void make_pagers([[maybe_unused]] Session& session) {}
+void make_pagers(Session& session) {
+  session.space().add_pager(UMA_CACHED, std::make_unique<Cache>(session));
+}
 
 }  // namespace uma::lib

@@ -1,0 +1,44 @@
+// Turns the bytes of a block that have changed into stores, and packs them into packets.
+#pragma once
+
+#include <array>
+
+#include "libuma/src/port/port.h"
+
+namespace uma::lib {
+
+// For one thread at a time. Safe in a signal handler.
+class WriteBack {
+ public:
+  explicit WriteBack(Port& port) : port_(port) {}
+
+  // Stores each byte of `now` that differs from `before`, and no other. `bytes` is whole pages.
+  // Returns how many those were.
+  size_t add(FabricAddress home, GrantKey key, const std::byte* now, const std::byte* before,
+             size_t bytes);
+  // Posts what has been added, so a failure is the next quiet's to return.
+  void flush();
+
+  // While this is on, packets are waited for instead, and memory that has been freed is no failure.
+  void expect_freed(bool on) { expects_freed_ = on; }
+
+  // A failure that no quiet will return. It is given once. The first stays, with this thread's
+  // last sentence.
+  void note_failure(uma_status status);
+  bool has_failed() const { return failure_.load() != UMA_OK; }
+  uma_status take_failure();
+
+ private:
+  void append(const Operation& operation, Parts carried);
+  void store(FabricAddress address, GrantKey key, const std::byte* data, size_t bytes);
+
+  Port& port_;
+  bool expects_freed_ = false;
+  std::atomic<uma_status> failure_{UMA_OK};
+  std::array<char, 256> sentence_{};
+  PortId destination_{};
+  size_t used_ = 0;
+  std::array<std::byte, sizeof(Operation) + kMaxPayloadBytes> packet_;
+};
+
+}  // namespace uma::lib
