@@ -18,6 +18,8 @@ dependencies:
   - libsodium
   - isa-l
   - libhwy
+  - elfutils
+  - prometheus-cpp
   - rdma-core
   - ucx
   - openmpi

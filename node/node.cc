@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "node/memory/sharing.h"
+#include "node/profile/service.h"
 #include "node/services.h"
 #include "protocol/control/daemon/cluster.h"
 
@@ -19,9 +20,10 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
       members_(manager.topology().nodes.size()),
       hbm_(static_cast<NodeId>(options.number), manager.topology().nodes[options.number].gpus,
            manager.topology().nodes[options.number].hbm_bytes),
+      meter_(manager.topology(), hbm_),
       transport_({static_cast<NodeId>(options.number), epoch, members_.size(),
                   manager.topology().planes, manager.topology().peer_timeout},
-                 hbm_, plane_handlers()),
+                 meter_, plane_handlers()),
       pacer_(loop, manager.topology(), static_cast<NodeId>(options.number)),
       context_{loop,
                manager.topology(),
@@ -32,7 +34,8 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
                transport_.requester(),
                pacer_,
                manager,
-               members_},
+               members_,
+               meter_},
       leases_(context_),
       uplinks_(context_, options) {
   members_[context_.id].epoch = epoch;
@@ -52,6 +55,7 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
   auto chaos = std::make_unique<Chaos>(context_, hbm_, transport_.home());
   chaos_ = chaos.get();
   services_.push_back(std::move(chaos));
+  services_.push_back(make_profile_service(context_));
   add_services(context_, services_);
   for (size_t kind = 0; kind < servers_.size(); ++kind) {
     for (const auto& service : services_) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "node/chaos/chaos.h"
+#include "node/core/meter.h"
 #include "node/core/pacer.h"
 #include "node/data/data_path.h"
 #include "node/door.h"
@@ -47,6 +48,7 @@ class Node : Program::Owner {
   const control::DaemonOptions& options_;
   std::vector<Member> members_;
   Hbm hbm_;
+  Meter meter_;
   Transport transport_;
   Pacer pacer_;
   Context context_;

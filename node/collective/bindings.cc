@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/words.h"
+#include "node/core/meter.h"
 #include "protocol/collective/replicator.h"
 
 namespace uma::node {
@@ -142,6 +143,10 @@ uma_status Bindings::locate(const Group& group, const Copy& copy, uint64_t offse
                              access, data) != UMA_OK) {
       return UMA_ERROR_NOT_MAPPED;
     }
+    context_.meter.add_bytes(Activity::kMulticast, binding.address.port(),
+                             access == Access::kRead ? Meter::kSent : Meter::kReceived, kSwitchPort,
+                             length);
+    context_.meter.ledger().count(binding.key, access, length);
     runs.emplace_back(data, length);
     offset += length;
     bytes -= length;

@@ -5,6 +5,7 @@
 
 #include "node/collective/bindings.h"
 #include "node/collective/services.h"
+#include "node/core/meter.h"
 
 namespace uma::node {
 namespace {
@@ -243,9 +244,16 @@ class MulticastService : public Service {
     check_range(group, record.offset, record.bytes);
     if (record.own_copy != 0) return read_own_copy(program.identity(), record, done);
     if (group.lost_node) throw failure_at(UMA_ERROR_NODE_LOST, PortId::of(*group.lost_node), 0);
-    group.stream->submit(
-        request, group.node_set, done.staging().first(carried),
-        [record, done](const Answer& answer, Bytes data) { finish(record, done, answer, data); });
+    Meter& meter = context_.meter;
+    const PortId port = program.identity().port;
+    meter.count(Activity::kMulticast, port, carried != 0 ? Meter::kSent : Meter::kReceived,
+                kSwitchPort, record.bytes);
+    const Timing timing = meter.begin(Activity::kMulticast, port, kSwitchPort, record.bytes);
+    group.stream->submit(request, group.node_set, done.staging().first(carried),
+                         [record, done, &meter, timing](const Answer& answer, Bytes data) {
+                           finish(record, done, answer, data);
+                           if (answer.status == UMA_OK) meter.end(timing);
+                         });
     keep_ticking(timer_);
   }
 

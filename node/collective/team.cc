@@ -96,8 +96,12 @@ void Team::post(const Program& program, const RoundRecord& record, const Complet
   if (!fits(record.signature, all) || done.staging().empty()) {
     throw Failure(UMA_ERROR_PROTOCOL, "it wrote a malformed collective");
   }
+  const PortId port = program.identity().port;
+  const size_t bytes = operand_bytes(record.signature, seating(seat, record.signature));
+  context_.meter.count(Activity::kCollective, port, Meter::kSent, kSwitchPort, bytes);
+  const Timing timing = context_.meter.begin(Activity::kCollective, port, kSwitchPort, bytes);
   seat.posted.emplace(seat.next_round++,
-                      Posted{record.signature, record.operand, record.result, done});
+                      Posted{record.signature, record.operand, record.result, done, port, timing});
   advance();
 }
 
@@ -154,6 +158,9 @@ void Team::on_result(const Result& result, Bytes payload) {
     const size_t bytes = result_bytes(posted.signature, seating(seat, posted.signature));
     const auto place = static_cast<size_t>(posted.signature.scatters() ? &seat - seats_.data() : 0);
     deliver(seat, posted, payload.subspan(place * bytes, bytes));
+    context_.meter.add_bytes(Activity::kCollective, posted.port, Meter::kReceived, kSwitchPort,
+                             bytes);
+    context_.meter.end(posted.timing);
   }
   advance();
 }
@@ -173,7 +180,10 @@ std::byte* Team::open(Seat& seat, Posted& posted, Access access, size_t bytes) {
   std::byte* data = nullptr;
   const uma_status status = context_.memory.open(seat.program->identity().channel, place.address,
                                                  place.key, bytes, access, data);
-  if (status == UMA_OK) return data;
+  if (status == UMA_OK) {
+    context_.meter.ledger().count(place.key, access, bytes);
+    return data;
+  }
   std::exchange(posted.done, {}).fail(status, "a buffer was freed during the collective");
   vacate(seat, Breach::kRankLeft);
   return nullptr;

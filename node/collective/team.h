@@ -4,6 +4,7 @@
 #include <map>
 
 #include "node/collective/links.h"
+#include "node/core/meter.h"
 #include "protocol/collective/participant.h"
 
 namespace uma::node {
@@ -54,6 +55,8 @@ class Team {
     collective::HbmPlace operand;
     collective::HbmPlace result;
     Completion done;
+    PortId port;
+    Timing timing;
   };
   struct Seat {
     uint32_t rank;

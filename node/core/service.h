@@ -7,6 +7,7 @@
 
 namespace uma::node {
 
+class Meter;
 class Pacer;
 
 // What the manager last said of a node.
@@ -28,6 +29,7 @@ struct Context {
   Pacer& pacer;
   control::ManagerLink& manager;
   const std::vector<Member>& members;
+  Meter& meter;
 
   // Calls a method that `node` serves on its ManagerLink, through the manager unless it is this
   // node, which may reply before this returns. It may arrive twice.

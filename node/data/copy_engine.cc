@@ -1,6 +1,7 @@
 #include "node/data/copy_engine.h"
 
 #include "base/words.h"
+#include "node/core/meter.h"
 
 namespace uma::node {
 namespace {
@@ -8,7 +9,12 @@ namespace {
 using program::CopyRecord;
 
 struct Copy : std::enable_shared_from_this<Copy> {
-  Copy(Memory& memory_in, Outbox& outbox_in) : memory(memory_in), outbox(outbox_in) {}
+  Copy(const Context& context, Outbox& outbox_in)
+      : memory(context.memory), meter(context.meter), outbox(outbox_in) {}
+
+  Activity activity() const {
+    return record.kind == CopyRecord::kGet ? Activity::kGet : Activity::kPut;
+  }
 
   // Once it has had to wait, it sends one packet a turn, so others get their share of the room.
   void advance(bool has_turn) {
@@ -47,6 +53,8 @@ struct Copy : std::enable_shared_from_this<Copy> {
       std::memset(payload + bytes, 0, padded - bytes);
     }
 
+    meter.add_bytes(activity(), local_port, is_get ? Meter::kReceived : Meter::kSent, remote.port(),
+                    bytes);
     if (record.kind == CopyRecord::kPostedPut) return post(std::move(request));
     ++pending;
     outbox.send(source, std::move(request),
@@ -80,7 +88,10 @@ struct Copy : std::enable_shared_from_this<Copy> {
     std::byte* data = nullptr;
     const uma_status status =
         memory.open(channel, record.local + offset, record.local_key, bytes, access, data);
-    if (status == UMA_OK) return data;
+    if (status == UMA_OK) {
+      meter.ledger().count(record.local_key, access, bytes);
+      return data;
+    }
     if (!failure) failure.emplace(status, explain_refusal(status, source.node()));
     return nullptr;
   }
@@ -91,12 +102,16 @@ struct Copy : std::enable_shared_from_this<Copy> {
       completion.fail(*failure);
     } else {
       completion.succeed();
+      meter.end(timing);
     }
   }
 
   Memory& memory;
+  Meter& meter;
   Outbox& outbox;
   PortId source;
+  PortId local_port;  // of the memory, which need not be the program's GPU
+  Timing timing;
   ChannelId channel{};
   CopyRecord record{};
   std::shared_ptr<Posted> posted;
@@ -109,18 +124,22 @@ struct Copy : std::enable_shared_from_this<Copy> {
 
 }  // namespace
 
-void start_copy(Memory& memory, Outbox& outbox, const Identity& identity, const CopyRecord& record,
-                std::shared_ptr<Posted> posted, Completion completion) {
+void start_copy(const Context& context, Outbox& outbox, const Identity& identity,
+                const CopyRecord& record, std::shared_ptr<Posted> posted, Completion completion) {
   if (record.kind > CopyRecord::kPostedPut ||
       record.bytes > kMaxDeviceBytes - record.remote.offset().value) {
     throw Failure(UMA_ERROR_PROTOCOL, "a copy is malformed");
   }
-  const auto copy = std::make_shared<Copy>(memory, outbox);
+  const auto copy = std::make_shared<Copy>(context, outbox);
   copy->source = identity.port;
   copy->channel = identity.channel;
   copy->record = record;
   copy->posted = std::move(posted);
   copy->completion = std::move(completion);
+  copy->local_port = PortId::of(context.id, record.local.port().device());
+  context.meter.count(copy->activity(), copy->local_port);
+  copy->timing =
+      context.meter.begin(copy->activity(), copy->local_port, record.remote.port(), record.bytes);
   copy->advance(false);
 }
 

@@ -8,7 +8,7 @@ namespace uma::node {
 
 // Sends as many packets as there is room for, and the rest as answers come. The program's ring is
 // free meanwhile.
-void start_copy(Memory& memory, Outbox& outbox, const Identity& identity,
+void start_copy(const Context& context, Outbox& outbox, const Identity& identity,
                 const program::CopyRecord& record, std::shared_ptr<Posted> posted,
                 Completion completion);
 

@@ -1,6 +1,8 @@
 #include "node/data/data_path.h"
 
+#include "node/core/meter.h"
 #include "node/data/copy_engine.h"
+#include "protocol/program/devices.h"
 
 namespace uma::node {
 namespace {
@@ -8,11 +10,40 @@ namespace {
 // More than a full ring can cost. A program that goes past it is no longer read.
 constexpr size_t kMaxOverdraftBytes = 4 * kMiB;
 
+Activity activity_of(const Operation& operation, bool posted) {
+  const bool is_word = operation.length <= kMaxWordBytes;
+  switch (operation.opcode) {
+    case Opcode::kLoad:
+      return is_word ? Activity::kLoad : Activity::kGet;
+    case Opcode::kAtomic:
+      return Activity::kAtomic;
+    case Opcode::kFill:
+      return Activity::kFill;
+    default:
+      return posted ? Activity::kPostedStore : is_word ? Activity::kStore : Activity::kPut;
+  }
+}
+
+// Returns the bytes that they move.
+uint64_t count(Meter& meter, PortId source, Bytes operations, bool posted) {
+  uint64_t bytes = 0;
+  Reader reader(operations);
+  Bytes carried;
+  for (Operation operation{};
+       reader.read(operation) && reader.take(round_up(operation.carried_bytes(), 8), carried);) {
+    meter.count(activity_of(operation, posted), source,
+                operation.opcode == Opcode::kLoad ? Meter::kReceived : Meter::kSent,
+                operation.address.port(), operation.length);
+    bytes += operation.length;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 DataPath::DataPath(const Context& context) : context_(context), outbox_(context), first_batch_{0} {
   for (const NodeSpec& node : context.topology.nodes)
-    first_batch_.push_back(first_batch_.back() + node.gpus);
+    first_batch_.push_back(first_batch_.back() + kOtherDevices + node.gpus);
   batches_.resize(first_batch_.back());
 }
 
@@ -33,13 +64,15 @@ bool DataPath::on_record(Program& program, const RecordHeader& header, Bytes bod
   // A node's requests are applied in order, so sending what is open is all that a fence takes.
   flush();
   if (header.kind == RecordKind::kFence) {
+    context_.meter.count(Activity::kFence, program.identity().port);
     program.completion(header).succeed();
   } else if (posted) {
     throw Failure(UMA_ERROR_PROTOCOL, "a quiet or a copy has no slot");
   } else if (header.kind != RecordKind::kCopy) {
+    context_.meter.count(Activity::kQuiet, program.identity().port);
     senders_[&program].posted->quiet(program.completion(header), header.kind == RecordKind::kQuiet);
   } else {
-    start_copy(context_.memory, outbox_, program.identity(), body_as<program::CopyRecord>(body),
+    start_copy(context_, outbox_, program.identity(), body_as<program::CopyRecord>(body),
                senders_[&program].posted, program.completion(header));
   }
   return true;
@@ -53,33 +86,44 @@ void DataPath::request(Program& program, const Operation& first, Bytes operation
   Request request(identity.port, first.address.port(), identity.channel, operations.size());
   std::memcpy(request.extend(operations.size()), operations.data(), operations.size());
   request.answer_bytes = static_cast<uint32_t>(first.answered_bytes());
-  outbox_.send(identity.port, std::move(request), [completion](const Answer& answer) {
-    if (answer.status == UMA_OK) return completion.succeed(answer.data);
-    completion.fail(answer.status, answer.sentence);
-  });
+  Meter& meter = context_.meter;
+  count(meter, identity.port, operations, false);
+  const Timing timing =
+      meter.begin(activity_of(first, false), identity.port, first.address.port(), first.length);
+  outbox_.send(identity.port, std::move(request),
+               [completion, &meter, timing](const Answer& answer) {
+                 if (answer.status != UMA_OK)
+                   return completion.fail(answer.status, answer.sentence);
+                 completion.succeed(answer.data);
+                 meter.end(timing);
+               });
 }
 
-Request* DataPath::batch_for(PortId port) {
+DataPath::Batch& DataPath::batch_for(PortId port) {
   const size_t node = port.node();
-  if (node + 1 >= first_batch_.size() ||
-      first_batch_[node] + port.device() >= first_batch_[node + 1]) {
+  const size_t index =
+      port.device() >= kHostDevice ? port.device() - kHostDevice : kOtherDevices + port.device();
+  if (node + 1 >= first_batch_.size() || port.device() >= kHostDevice + kOtherDevices ||
+      first_batch_[node] + index >= first_batch_[node + 1]) {
     throw Failure(UMA_ERROR_PROTOCOL, "a posted write names a port that does not exist");
   }
-  return &batches_[first_batch_[node] + port.device()];
+  return batches_[first_batch_[node] + index];
 }
 
 bool DataPath::post(Program& program, PortId port, Bytes operations) {
-  Request& batch = *batch_for(port);
-  std::byte* place = batch ? batch.extend(operations.size()) : nullptr;
+  const Identity& identity = program.identity();
+  Batch& batch = batch_for(port);
+  std::byte* place = batch.request ? batch.request.extend(operations.size()) : nullptr;
   if (place == nullptr) {
-    if (batch) send(batch);
+    if (batch.request) send(batch);
     if (!admit(program, port.node())) return false;
     batching_ = &program;
-    batch = Request(program.identity().port, port, program.identity().channel, operations.size());
+    batch = {Request(identity.port, port, identity.channel, operations.size()), port};
     open_.push_back(&batch);
-    place = batch.extend(operations.size());
+    place = batch.request.extend(operations.size());
   }
   std::memcpy(place, operations.data(), operations.size());
+  batch.data_bytes += count(context_.meter, identity.port, operations, true);
   return true;
 }
 
@@ -105,20 +149,29 @@ bool DataPath::admit(Program& program, NodeId destination) {
   return true;
 }
 
-void DataPath::send(Request& batch) {
-  Request request = std::exchange(batch, {});
+void DataPath::send(Batch& batch) {
+  Request request = std::exchange(batch.request, {});
   const NodeId destination = request.destination();
   Sender& sender = senders_[batching_];
   if (sender.posted->drops(destination)) return;
   if (const auto entry = sender.overdrafts.find(destination); entry != sender.overdrafts.end()) {
     entry->second += request_cost(request.operation_bytes(), 0);
   }
-  outbox_.send(batching_->identity().port, std::move(request), sender.posted->add(destination));
+  const PortId source = batching_->identity().port;
+  Requester::OnAnswer landed = sender.posted->add(destination);
+  if (const Timing timing =
+          context_.meter.begin(Activity::kPostedStore, source, batch.port, batch.data_bytes)) {
+    landed = [this, timing, landed = std::move(landed)](const Answer& answer) {
+      landed(answer);
+      if (answer.status == UMA_OK) context_.meter.end(timing);
+    };
+  }
+  outbox_.send(source, std::move(request), std::move(landed));
 }
 
 void DataPath::flush() {
-  for (Request* batch : open_) {
-    if (*batch) send(*batch);
+  for (Batch* batch : open_) {
+    if (batch->request) send(*batch);
   }
   open_.clear();
 }

@@ -28,11 +28,16 @@ class DataPath : public Service {
     // For each node that it has been told to wait for, what it has sent there since.
     std::map<NodeId, size_t> overdrafts;
   };
+  struct Batch {
+    Request request;
+    PortId port;
+    uint64_t data_bytes = 0;
+  };
 
-  Request* batch_for(PortId port);
+  Batch& batch_for(PortId port);
   bool post(Program& program, PortId port, Bytes operations);
   bool admit(Program& program, NodeId destination);
-  void send(Request& batch);
+  void send(Batch& batch);
   void request(Program& program, const Operation& first, Bytes operations,
                const Completion& completion);
 
@@ -42,9 +47,9 @@ class DataPath : public Service {
 
   // One open packet for each port that the current program has written to.
   Program* batching_ = nullptr;
-  std::vector<uint32_t> first_batch_;  // by node, and then the total
-  std::vector<Request> batches_;
-  std::vector<Request*> open_;
+  std::vector<uint32_t> first_batch_;  // by node, and then the total; GPUs come last in a node
+  std::vector<Batch> batches_;
+  std::vector<Batch*> open_;
 };
 
 }  // namespace uma::node

@@ -1,5 +1,8 @@
 #include "node/data/outbox.h"
 
+#include <fmt/core.h>
+
+#include "node/core/meter.h"
 #include "node/core/pacer.h"
 
 namespace uma::node {
@@ -30,18 +33,27 @@ void Outbox::send(PortId source, Request request, Requester::OnAnswer on_answer)
 
 void Outbox::submit(Request request, Requester::OnAnswer on_answer) {
   const NodeId node = request.destination();
-  if (node >= refusals_.size())
-    return on_answer({UMA_ERROR_NO_ROUTE, "the fabric has no such node"});
-  if (!refusals_[node].empty()) return on_answer({UMA_ERROR_NO_ROUTE, refusals_[node]});
+  const auto refuse = [&](const Answer& answer) {
+    note_failure(node, answer);
+    on_answer(answer);
+  };
+  if (node >= refusals_.size()) return refuse({UMA_ERROR_NO_ROUTE, "the fabric has no such node"});
+  if (!refusals_[node].empty()) return refuse({UMA_ERROR_NO_ROUTE, refusals_[node]});
   if (const Member& member = context_.members[node]; member.lost) {
-    return on_answer({UMA_ERROR_NODE_LOST, member.why});
+    return refuse({UMA_ERROR_NODE_LOST, member.why});
   }
   if (!context_.requester.busy()) tick_.set_after(Requester::kTick);
   context_.requester.submit(std::move(request),
-                            [this, on_answer = std::move(on_answer)](const Answer& answer) {
+                            [this, node, on_answer = std::move(on_answer)](const Answer& answer) {
                               if (!waiters_.empty()) turns_.schedule();
+                              if (answer.status != UMA_OK) note_failure(node, answer);
                               on_answer(answer);
                             });
+}
+
+void Outbox::note_failure(NodeId node, const Answer& answer) const {
+  context_.meter.note_fault("failed_request",
+                            fmt::format("a request to node {} failed: {}", node, answer.sentence));
 }
 
 // A request leaves half a latency after the wire has carried it, and is answered after the rest.

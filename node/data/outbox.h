@@ -25,6 +25,7 @@ class Outbox {
   };
 
   void submit(Request request, Requester::OnAnswer on_answer);
+  void note_failure(NodeId node, const Answer& answer) const;
   void pace(PortId source, Request request, Requester::OnAnswer on_answer);
 
   void give_turns();

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <uma/memory.h>
 
+#include "node/core/meter.h"
+
 namespace uma::node {
 namespace {
 
@@ -81,6 +83,7 @@ void Allocations::allocate(const Json& params, const Respond& respond) {
       const program::Extent extent{base, bytes, block.address, block.key, flags};
       allocations_[base] = {extent, block, reference, {{reference.node, 1}}};
       references_[reference] = base;
+      context_.meter.ledger().add(extent, block.read_only_key);
       return respond(Json(extent));
     }
     if (failure == nullptr) leases_.give_back(base);
@@ -165,6 +168,7 @@ void Allocations::release(const Reference& reference, bool abandoned, const Resp
 }
 
 void Allocations::end(const Allocation& allocation, const Respond& respond) {
+  context_.meter.ledger().remove(allocation.extent);
   hbm_.free(allocation.block);
   const auto ending = std::make_shared<Ending>(context_.loop, respond);
   const auto one_less = [this, ending, base = allocation.extent.base, block = allocation.block] {

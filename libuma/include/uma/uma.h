@@ -5,6 +5,7 @@
 #include <uma/access.h>
 #include <uma/cache.h>
 #include <uma/collective.h>
+#include <uma/counters.h>
 #include <uma/fabric.h>
 #include <uma/memory.h>
 #include <uma/multicast.h>

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/api/counters.h"
 #include "libuma/src/stream/stream.h"
 #include "libuma/src/trap/backend.h"
 
@@ -43,6 +44,7 @@ uma_status uma_init() {
       auto* session = new Session(attach(incarnations));
       ++incarnations;
       set_error_identity(session->rank(), session->device());
+      share_tally(*session);
       Session::set_current(session);
     }
     ++init_depth;

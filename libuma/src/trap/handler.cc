@@ -18,6 +18,7 @@
 #include "libuma/src/trap/actions.h"
 #include "libuma/src/trap/backend.h"
 #include "libuma/src/trap/reach.h"
+#include "libuma/src/trap/tally.h"
 #include "libuma/src/trap/try.h"
 #include "libuma/src/trap/window.h"
 #include "libuma/src/x86/emulate.h"
@@ -78,6 +79,7 @@ siginfo_t make_signal(int signal, int code, VirtualAddress address) {
 
 // Every failed pointer access passes through here.
 siginfo_t report(uma_status status, VirtualAddress address, VirtualAddress instruction) {
+  count_failed_access();
   leave_try(status);
   print_line(uma_last_error(), instruction);
   switch (status) {
@@ -112,9 +114,12 @@ bool emulate(VirtualAddress address, siginfo_t& info, ucontext_t& context, bool 
          context);
   }
   traps.fetch_add(1, std::memory_order_relaxed);
+  const VirtualAddress instruction = x86::program_counter(context);
+  const TrapTimer timer;
   const x86::Outcome outcome = x86::emulate(context);
   switch (outcome.kind) {
     case x86::Outcome::Kind::kDone:
+      timer.finish(instruction, x86::fault_intent(context) == x86::Intent::kWrite);
       return true;
     case x86::Outcome::Kind::kRefused:
       return refuse(outcome.status, outcome.address, info, context);

@@ -1,0 +1,50 @@
+#include "node/core/ledger.h"
+
+#include <algorithm>
+
+namespace uma::node {
+
+void Ledger::bind(GrantKey key, Entry* entry) {
+  if (key == GrantKey::kNone) return;
+  by_grant_.resize(std::max(by_grant_.size(), index_of(key) + 1));
+  by_grant_[index_of(key)] = entry;
+}
+
+void Ledger::add(const program::Extent& extent, GrantKey read_only_key) {
+  remove(extent);
+  Entry& entry = live_[extent.base] = {extent, read_only_key};
+  for (const GrantKey key : {extent.key, read_only_key}) bind(key, &entry);
+}
+
+void Ledger::remove(const program::Extent& extent) {
+  auto held = live_.extract(extent.base);
+  if (held.empty()) return;
+  Entry& entry = held.mapped();
+  for (const GrantKey key : {entry.extent.key, entry.read_only_key}) bind(key, nullptr);
+  if (entry.accesses == 0) return;
+  entry.freed = true;
+  freed_.emplace(entry.traffic(), std::move(entry));
+  if (freed_.size() > kMaxFreed) freed_.erase(freed_.begin());
+}
+
+bool Ledger::set_name(const program::Extent& extent, std::string name) {
+  const auto entry = live_.find(extent.base);
+  if (entry == live_.end() || entry->second.extent.key != extent.key) return false;
+  entry->second.name = std::move(name);
+  return true;
+}
+
+std::vector<const Ledger::Entry*> Ledger::busiest(size_t limit) const {
+  std::vector<const Entry*> entries;
+  for (const auto& [base, entry] : live_) {
+    if (entry.accesses != 0 || !entry.name.empty()) entries.push_back(&entry);
+  }
+  for (const auto& [traffic, entry] : freed_) entries.push_back(&entry);
+  limit = std::min(limit, entries.size());
+  std::ranges::partial_sort(entries, entries.begin() + static_cast<ptrdiff_t>(limit),
+                            std::greater{}, &Entry::traffic);
+  entries.resize(limit);
+  return entries;
+}
+
+}  // namespace uma::node

@@ -1,0 +1,1 @@
+uma_library(uma_node_profile uma_node_core)

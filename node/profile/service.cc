@@ -1,0 +1,141 @@
+#include "node/profile/service.h"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "node/profile/summary.h"
+#include "node/profile/tallies.h"
+#include "protocol/profile/wall_clock.h"
+
+namespace uma::node {
+namespace {
+
+using control::Json;
+using control::Respond;
+using namespace profile;
+
+// For the whole fabric, so that the manager's answer stays small however many nodes share it.
+constexpr size_t kAllocationsReported = 2048;
+constexpr size_t kSitesReported = 2048;
+constexpr size_t kSpansKept = 65536;
+// Tracing stops by itself when nobody comes for the spans.
+constexpr Duration kTraceLease = 15s;
+
+class ProfileService : public Service {
+ public:
+  explicit ProfileService(const Context& context)
+      : context_(context),
+        faults_(context),
+        tallies_(faults_),
+        trace_lease_(context.loop, [this] { context_.meter.trace(0); }) {
+    context.meter.note_fault = [this](std::string_view kind, std::string_view sentence) {
+      faults_.note(kind, sentence, wall_microseconds(), 1);
+    };
+    context.manager.serve("profile.name", std::bind_front(&ProfileService::set_name, this));
+    context.manager.serve("profile.spans", std::bind_front(&ProfileService::give_spans, this));
+    context.manager.serve("profile.traps", [this](const Json& params, const Respond& respond) {
+      const TimePoint since = Clock::now() - from_seconds(params.at("last_seconds"));
+      respond(tallies_.summarize(share_of(kSitesReported, Tallies::kMaxSites), since));
+    });
+  }
+  ~ProfileService() override {
+    context_.meter.note_fault = [](std::string_view, std::string_view) {};
+  }
+
+  bool serves(RecordKind kind) const override {
+    return kind >= kReadCounters && kind <= kWithdrawTally;
+  }
+
+  bool on_record(Program& program, const RecordHeader& header, Bytes body) override {
+    const Completion done = program.completion(header);
+    if (done.staging().empty()) throw Failure(UMA_ERROR_PROTOCOL, "a counters call has no slot");
+    if (header.kind == kReadCounters) {
+      const Planes& planes = context_.planes;
+      done.succeed(bytes_of(LinkTotals{planes.sent().packets, planes.sent().bytes,
+                                       planes.received().packets, planes.received().bytes}));
+    } else if (header.kind == kNameAllocation) {
+      ask_for_name(body_as<NameRecord>(body), done);
+    } else if (header.kind == kShareTally) {
+      tallies_.share(program, *reinterpret_cast<const Tally*>(done.staging().data()));
+      done.succeed();
+    } else {
+      tallies_.withdraw(program);
+      done.succeed();
+    }
+    return true;
+  }
+
+  void on_program_gone(Program& program) override { tallies_.withdraw(program); }
+
+  // The manager takes "profile" and "busiest" out, and adds them up over the nodes.
+  void report(Json& status) const override {
+    tallies_.note_failures();
+    faults_.flush();
+    Json profile = tallies_.summarize(share_of(kSitesReported, Tallies::kMaxSites));
+    profile["operations"] = summarize_operations(context_.meter);
+    profile["latency"] = summarize_latency(context_.meter);
+    profile["traffic"] = summarize_traffic(context_.meter);
+    status["ports"] = summarize_ports(context_);
+    status["operations"] = profile["operations"];
+    status["traps"] = profile["programs"]["traps"];
+    status["busiest"] = summarize_allocations(context_.meter.ledger(),
+                                              share_of(kAllocationsReported, Ledger::kMaxFreed));
+    status["profile"] = std::move(profile);
+  }
+
+ private:
+  size_t share_of(size_t total, size_t most) const {
+    return std::clamp<size_t>(total / context_.topology.nodes.size(), 1, most);
+  }
+
+  void ask_for_name(const NameRecord& record, const Completion& done) const {
+    const NodeId home = record.extent.address.node();
+    context_.require_route(home);
+    const std::string name(record.name, strnlen(record.name, UMA_MAX_NAME_BYTES));
+    context_.call_node(
+        home, "profile.name",
+        {{"base", record.extent.base.value}, {"key", record.extent.key}, {"name", name}},
+        [done](const control::Reply& reply) {
+          if (reply.ok()) return done.succeed();
+          done.fail(reply.status, reply.sentence);
+        });
+  }
+
+  void set_name(const Json& params, const Respond& respond) const {
+    const program::Extent extent{.base = {params.at("base")}, .key = params.at("key")};
+    if (!context_.meter.ledger().set_name(extent, params.at("name"))) {
+      throw Failure(UMA_ERROR_ACCESS_DENIED, "the memory is read-only here, or has been freed");
+    }
+    respond(Json());
+  }
+
+  // Spans stay after they are given, so that several traces can be taken at once.
+  void give_spans(const Json& params, const Respond& respond) {
+    Meter& meter = context_.meter;
+    meter.trace(share_of(kSpansKept, kSpansKept / 2));
+    trace_lease_.set_after(kTraceLease);
+    uint64_t first = meter.spans_made();
+    if (params.contains("epoch")) {
+      first = params.at("epoch") == context_.epoch ? params.at("next").get<uint64_t>() : 0;
+    }
+    Json rows = summarize_spans(meter, first);
+    const uint64_t missed = meter.spans_made() - std::min(first, meter.spans_made()) - rows.size();
+    respond(Json{{"cursor", {{"epoch", context_.epoch}, {"next", meter.spans_made()}}},
+                 {"missed", missed},
+                 {"spans", std::move(rows)}});
+  }
+
+  const Context& context_;
+  // A report first sends the manager the faults that it does not have yet.
+  mutable FaultNotes faults_;
+  mutable Tallies tallies_;
+  Timer trace_lease_;
+};
+
+}  // namespace
+
+std::unique_ptr<Service> make_profile_service(const Context& context) {
+  return std::make_unique<ProfileService>(context);
+}
+
+}  // namespace uma::node
