@@ -48,7 +48,9 @@ std::string letters_of(std::string_view name) {
 }
 
 void add_benchmark(Plan& plan, const std::string& word) {
-  std::vector<std::string_view> names = {"contention", "pairs", "collectives", "all"};
+  std::vector<std::string_view> names = {
+      "contention",    "pairs",          "cached",      "managed",
+      "cached-growth", "managed-growth", "collectives", "all"};
   names.insert(names.begin(), std::begin(kCollectiveNames), std::end(kCollectiveNames));
   names.insert(names.begin(), std::begin(kOneRankNames), std::end(kOneRankNames));
   const auto name = std::ranges::find(names, letters_of(word), letters_of);
@@ -212,10 +214,10 @@ void declare_bench(Command uma) {
   command.option("benchmarks", "NAME,...", for_each_in_list(plan, add_benchmark),
                  "latency, rate, bandwidth and alltoall (the default); contention, pairs, barrier, "
                  "broadcast, reduce, allreduce, reduce-scatter, allgather, alltoallv; collectives; "
-                 "all");
+                 "all; and, not among those, cached, managed, cached-growth, managed-growth");
   command.count("-n,--ranks", "RANKS", options.job.ranks, 1, kMaxRanks, "Ranks (one for each GPU)");
   command.option("--sizes", "SIZE,...", for_each_in_list(plan, add_size),
-                 "Bytes in a copy, or in one block of a collective (a sweep)");
+                 "Bytes in a copy or a pass, or in one block of a collective (a sweep)");
   command.count("--rounds", "N", plan.rounds, 1, 1000, "Samples of which to take the median (5)");
   command.seconds("--time", options.sample_time, "Length of one sample (100ms)");
   command.flag("--no-peers", options.no_peers, "Leave out floors, baselines and Open MPI");

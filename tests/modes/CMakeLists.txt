@@ -1,5 +1,7 @@
 include(../support/RankTests.cmake)
 uma_rank_program(modes_ranks cached_ranks.cc model_ranks.cc)
+uma_test(modes_test uma_test_support uma nlohmann_json::nlohmann_json)
+add_dependencies(modes_test uma_runtime)
 
 set(rack --nodes 4 --gpus-per-node 2 --hbm 1GiB)
 set(lossy --medium tcp --planes 2 --drop 3% --corrupt 2%)

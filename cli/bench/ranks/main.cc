@@ -4,6 +4,7 @@
 #include "base/failure.h"
 #include "base/fd.h"
 #include "cli/bench/ranks/bench.h"
+#include "cli/bench/ranks/modes.h"
 
 namespace uma::bench {
 namespace {
@@ -58,7 +59,7 @@ int run(Plan& plan) {
   Bench bench{plan, report, uma_rank(), uma_size()};
   find_ranks(bench);
   describe_fabric(bench);
-  const auto measure = [&](const char* name, void (*benchmark)(Bench&)) {
+  const auto measure = [&](const std::string& name, const std::function<void(Bench&)>& benchmark) {
     if (plan.wants(name)) unless_unavailable(bench, name, [&] { benchmark(bench); });
   };
   if (bench.rank == 0) {
@@ -70,6 +71,12 @@ int run(Plan& plan) {
   measure("contention", measure_contention);
   const uint64_t wrong = measure_collectives(bench);
   measure("pairs", measure_pairs);
+  for (const unsigned mode : {UMA_CACHED, UMA_MANAGED}) {
+    const std::string name = mode == UMA_CACHED ? "cached" : "managed";
+    const std::string growth = name + "-growth";
+    measure(name, [&](Bench&) { measure_passes(bench, name, mode); });
+    measure(growth, [&](Bench&) { measure_growth(bench, growth, mode); });
+  }
   report.finish();
   require(uma_barrier(UMA_WORLD));
   if (wrong != 0 && bench.rank == 0) {

@@ -1,6 +1,7 @@
 // memcmp, which is how programs check what they moved. Remote bytes are fetched in large pieces.
 #include <atomic>
 
+#include "libuma/src/trap/reach.h"
 #include "libuma/src/wrap/next.h"
 #include "libuma/src/wrap/staging.h"
 
@@ -25,18 +26,25 @@ constinit std::atomic<CompareFunction> next_memcmp{bare_compare};
 
 [[gnu::constructor]] void use_libc() { next_memcmp = UMA_NEXT_AS(CompareFunction, memcmp); }
 
+// How many of the bytes exist, if each access to some is a packet. Paged memory is read in place.
+size_t remote_bytes(const char* bytes, size_t size) {
+  const int saved_errno = errno;
+  const Survey found = survey(bytes, size, false);
+  errno = saved_errno;
+  return found.remote ? found.usable_bytes : 0;
+}
+
 // A local copy if the bytes are remote and can be had. Otherwise libc reads them, and may fault.
 const char* fetched(const char* bytes, size_t size, char* room) {
   const int saved_errno = errno;
-  const bool copied =
-      bytes_to_stage(bytes, size, false) == size && copy_or_fault(room, bytes, size);
+  const bool copied = remote_bytes(bytes, size) == size && copy_or_fault(room, bytes, size);
   errno = saved_errno;
   return copied ? room : bytes;
 }
 
 [[gnu::noinline]] int compare_in_window(const char* left, const char* right, size_t bytes) {
   const CompareFunction compare = next_memcmp;
-  if (bytes_to_stage(left, bytes, false) == 0 && bytes_to_stage(right, bytes, false) == 0) {
+  if (remote_bytes(left, bytes) == 0 && remote_bytes(right, bytes) == 0) {
     return compare(left, right, bytes);
   }
   const size_t piece = std::min(bytes, kPieceBytes);

@@ -1,0 +1,101 @@
+// Cached memory on a standing fabric: its traffic, the end of a process, and a home that fails.
+#include <cstdlib>
+#include <numeric>
+
+#include "tests/faults/attached.h"
+
+namespace uma::test {
+namespace {
+
+constexpr size_t kWords = size_t{1} << 19;
+
+uint64_t load(const uint64_t& word) { return static_cast<const volatile uint64_t&>(word); }
+
+class CacheOnEachBackEnd : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override { setenv("UMA_TRAP", GetParam(), 1); }
+};
+INSTANTIATE_TEST_SUITE_P(Modes, CacheOnEachBackEnd, testing::Values("userfaultfd", "sigsegv"),
+                         [](const auto& name) { return name.param; });
+
+TEST_P(CacheOnEachBackEnd, OnlyMissesAndChangedBytesCrossTheSwitch) {
+  const Fabric fabric;
+  const Attached attached(fabric);
+  const Allocation<uint64_t> words(1, kWords, UMA_CACHED);
+  EXPECT_EQ(std::accumulate(words.begin(), words.end(), uint64_t{0}), 0U);
+  const uint64_t filled = fabric.bytes_forwarded();
+  EXPECT_NEAR(static_cast<double>(filled), 8.0 * kWords, 0.01 * 8 * kWords);
+
+  for (size_t i = 0; i < kWords; ++i) static_cast<volatile uint64_t&>(words[i]) = i % 4096 == 0;
+  check(uma_fence_release());
+  EXPECT_EQ(std::accumulate(words.begin(), words.end(), uint64_t{0}), kWords / 4096);
+  check(uma_fence_release());
+  // Each changed byte has 40 bytes of operation, and they share one packet.
+  EXPECT_NEAR(static_cast<double>(fabric.bytes_forwarded() - filled), 40.0 * kWords / 4096, 1000);
+}
+
+TEST_P(CacheOnEachBackEnd, ALostHomeIsReportedWithItsCause) {
+  const Fabric fabric({"--nodes", "3"});
+  const Attached attached(fabric);
+  const Allocation<uint64_t> doomed(1, kWords, UMA_CACHED);
+  const Allocation<uint64_t> safe(2, 1, UMA_CACHED);
+  doomed[0] = 1;
+  safe[0] = 2;
+  fabric.kill("node-1");
+  EXPECT_TRUE(refused(attempt([&] { load(doomed[kWords / 2]); }), UMA_ERROR_NODE_LOST, "node 1"));
+  EXPECT_TRUE(refused(uma_fence_release(), UMA_ERROR_NODE_LOST, "node 1"));
+  EXPECT_EQ(uma_fence_release(), UMA_OK);
+  check(uma_fence_acquire());
+  EXPECT_TRUE(refused(attempt([&] { load(doomed[0]); }), UMA_ERROR_NODE_LOST, "node 1"));
+  EXPECT_EQ(load(safe[0]), 2U);
+}
+
+TEST_P(CacheOnEachBackEnd, PoisonFailsOnlyTheAccessesThatTouchIt) {
+  const Fabric fabric;
+  const Attached attached(fabric);
+  const Allocation<uint64_t> words(1, kWords, UMA_CACHED);
+  constexpr size_t kBad = kWords / 2 + 600;
+  std::ostringstream address;
+  address << &words[kBad];
+  ASSERT_TRUE(
+      run_uma({"chaos", "poison", "--size", "8", "--address", address.str()}, fabric.environment())
+          .ok());
+  EXPECT_EQ(std::accumulate(&words[0], &words[kBad], uint64_t{0}), 0U);
+  EXPECT_TRUE(refused(attempt([&] { load(words[kBad]); }), UMA_ERROR_POISONED, "poisoned"));
+  words[kBad + 1] = 5;
+  EXPECT_EQ(std::accumulate(&words[kBad + 1], words.end(), uint64_t{0}), 5U);
+}
+
+TEST(Cache, TheEndOfAProcessWritesBack) {
+  const Fabric fabric;
+  const Attached attached(fabric, 1);
+  const Allocation<uint64_t> words(1, 2, UMA_CACHED);
+  EXPECT_TRUE(in_other_program(fabric, 0, [&] {
+    words[0] = 1;
+    check(uma_finalize());
+  }));
+  EXPECT_EQ(load(words[0]), 1U);
+  EXPECT_TRUE(in_other_program(fabric, 0, [&] {
+    words[1] = 2;
+    std::exit(0);
+  }));
+  EXPECT_TRUE(eventually([&] { return load(words[1]) == 2; }));
+}
+
+TEST(Cache, ItsSizeComesFromTheEnvironment) {
+  const Fabric fabric;
+  aim_at(fabric.dir(), 0);
+  for (const char* bad : {"lots", "4KiB", "-1"}) {
+    setenv("UMA_CACHE_SIZE", bad, 1);
+    EXPECT_TRUE(refused(uma_init(), UMA_ERROR_INVALID_ARGUMENT, "UMA_CACHE_SIZE"));
+  }
+  setenv("UMA_CACHE_SIZE", "1.5 MiB", 1);
+  const Attached attached(fabric);
+  unsetenv("UMA_CACHE_SIZE");
+  uma_cache_info info{.size = sizeof info};
+  check(uma_cache_query(&info));
+  EXPECT_EQ(info.limit_bytes, 3U << 19);
+}
+
+}  // namespace
+}  // namespace uma::test
