@@ -6,6 +6,7 @@
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/memory/transfer.h"
+#include "libuma/src/progress.h"
 
 using namespace uma;
 using namespace uma::lib;
@@ -75,6 +76,7 @@ uma_status wait(const void* word, void* seen, size_t bytes, uma_compare compare,
         return fail(UMA_ERROR_TIMEOUT, "the word at %p did not get the wanted value in %.3f s",
                     word, to_seconds(waited));
       }
+      make_progress();
       if (waited < kEagerWait) {
         sched_yield();
       } else {

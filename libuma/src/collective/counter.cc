@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "libuma/src/progress.h"
 #include "libuma/src/session.h"
 #include "protocol/collective/records.h"
 
@@ -24,15 +25,24 @@ uint64_t seal(const Session& session, CounterName name) {
   return hash;
 }
 
+void nap_making_progress() {
+  for (Duration slept{}; slept < kPollInterval; slept += 2ms) {
+    make_progress();
+    std::this_thread::sleep_for(2ms);
+  }
+}
+
 // A watch that sleeps in the node holds a slot. Once half are held it polls instead, so that the
 // threads which would raise the counter still find one.
 uma_status ask_node(Port& port, CounterRecord record, uint64_t& value) {
   Call call = record.timeout_ns != 0 ? Call::spare(port) : Call();
   if (!call) {
-    if (std::exchange(record.timeout_ns, 0) != 0) std::this_thread::sleep_for(kPollInterval);
+    if (std::exchange(record.timeout_ns, 0) != 0) nap_making_progress();
     call = Call(port);
   }
   UMA_TRY(call.send(collective::kCounter, {bytes_of(record)}));
+  if (record.timeout_ns != 0)
+    wait_making_progress(call, std::chrono::nanoseconds(record.timeout_ns));
   return call.finish(writable_bytes_of(value));
 }
 

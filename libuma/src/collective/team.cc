@@ -11,6 +11,7 @@
 
 #include "libuma/src/collective/arguments.h"
 #include "libuma/src/collective/rounds.h"
+#include "libuma/src/progress.h"
 #include "libuma/src/session.h"
 
 namespace uma::lib {
@@ -223,12 +224,14 @@ uma_status with_team(const char* name, uma_team handle,
   });
 }
 
+uma_team add_team(std::unique_ptr<Team> team) { return teams().add(std::move(team)); }
+
 uma_algorithm allreduce_algorithm(uma_team handle) { return teams().at(handle)->algorithm; }
 
 uma_status await_ranks(Port& port, Call& call, WaitRecord subject) {
   const Duration timeout = Session::current()->fabric().peer_timeout;
   // Each line comes after twice the time of the one before.
-  for (Duration waited{}, nap = timeout; !call.wait_for(nap); nap = waited) {
+  for (Duration waited{}, nap = timeout; !wait_making_progress(call, nap); nap = waited) {
     waited += nap;
     Call question = Call::spare(port);
     if (!question || question.send(collective::kExplainWait, {bytes_of(subject)}) != UMA_OK ||

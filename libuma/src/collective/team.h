@@ -50,6 +50,9 @@ enum class Phase { kWholeCall, kBarrierWait, kAnyTime };
 uma_status with_team(const char* name, uma_team handle,
                      const std::function<uma_status(Team&)>& body, Phase phase = Phase::kWholeCall);
 
+// Enters an open team in the table.
+uma_team add_team(std::unique_ptr<Team> team);
+
 uma_algorithm allreduce_algorithm(uma_team handle);
 
 // Waits for a collective record. Beyond the peer timeout, the first waiting rank says for whom.

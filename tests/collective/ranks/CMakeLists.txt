@@ -1,5 +1,6 @@
 include(../../support/RankTests.cmake)
-uma_rank_program(collective_ranks collective_ranks.cc multicast_ranks.cc sync_ranks.cc)
+uma_rank_program(collective_ranks collective_ranks.cc interop_ranks.cc multicast_ranks.cc
+                 sync_ranks.cc)
 target_link_libraries(collective_ranks PRIVATE uma_reduction_reference)
 target_compile_options(collective_ranks PRIVATE -O0)
 

@@ -1,0 +1,40 @@
+/* For libraries that join the fabric to another runtime, such as MPI. */
+#ifndef UMA_INTEROP_H
+#define UMA_INTEROP_H
+
+#include <uma/collective.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* 1 if `ptr` is an address that libuma manages, allocated or not, and 0 for ordinary memory. It
+   costs two comparisons, and never changes uma_last_error(). */
+UMA_API int uma_is_fabric(const void* ptr);
+
+/* An all-gather by other means: block r of `all` becomes rank r's `own`. It returns 0 on success.
+ */
+typedef int (*uma_exchange)(void* all, const void* own, size_t bytes_each, void* argument);
+
+/* Forms a team with no parent, of `size` processes that each call this with their own `rank`. They
+   may be of different jobs. It calls `exchange` once or twice, equally often at every rank, and
+   does not need the manager. Unless an exchange fails, all ranks succeed or all fail: with
+   UMA_ERROR_LIMIT if a node's table of teams is full, and with UMA_ERROR_NO_ROUTE if they are not
+   on one fabric, channel, clique and partition. */
+UMA_API uma_status uma_team_create(int rank, int size, uma_exchange exchange, void* argument,
+                                   uma_team* team);
+
+typedef void (*uma_progress_callback)(void* argument);
+
+/* A thread that waits for other ranks, in a collective, uma_wait_* or uma_switch_counter_wait,
+   calls every progress callback: soon after the wait starts, and then at least every 2 ms. Several
+   threads may do so at once. A callback must not block, nor add or remove one; its own waits call
+   none. It lasts until uma_finalize. */
+UMA_API uma_status uma_add_progress_callback(uma_progress_callback callback, void* argument);
+/* On return, that callback is not running. */
+UMA_API uma_status uma_remove_progress_callback(uma_progress_callback callback, void* argument);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
