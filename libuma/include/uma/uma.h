@@ -7,6 +7,7 @@
 #include <uma/collective.h>
 #include <uma/counters.h>
 #include <uma/fabric.h>
+#include <uma/interpose.h>
 #include <uma/memory.h>
 #include <uma/multicast.h>
 #include <uma/pools.h>
