@@ -11,9 +11,14 @@ if(UMA_BUILD_TESTS)
 endif()
 
 foreach(folder base protocol/media protocol/link protocol/fabric protocol/semantic protocol/control
-               protocol/control/daemon protocol/collective libuma switchd fabricd node cli examples
-               tests)
+               protocol/control/daemon protocol/collective libuma switchd fabricd node cli)
   add_subdirectory(${folder})
 endforeach()
+if(SKBUILD)
+  add_subdirectory(libuma/python)
+else()
+  add_subdirectory(examples)
+  add_subdirectory(tests)
+endif()
 
 include(cmake/Packaging.cmake)

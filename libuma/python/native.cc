@@ -1,0 +1,185 @@
+// uma._native: libuma's C calls, with addresses as integers and statuses as exceptions.
+// Whatever checks arguments or keeps memory alive is in Python. uma/_native.pyi has the signatures.
+#include <nanobind/nanobind.h>
+#include <uma/counters.h>
+#include <uma/interpose.h>
+#include <uma/uma.h>
+
+#include <atomic>
+#include <type_traits>
+
+namespace nb = nanobind;
+
+namespace {
+
+std::atomic<int> calls_in_flight{0};
+std::atomic<int> attachments{0};
+
+// Runs a call without the GIL, and raises its failure.
+template <class Call>
+void run(Call call) {
+  uma_status status = UMA_OK;
+  {
+    const nb::gil_scoped_release unlocked;
+    ++calls_in_flight;
+    status = call();
+    --calls_in_flight;
+  }
+  if (status == UMA_OK) return;
+  // A sentence may be cut in the middle of a character.
+  const nb::bytes sentence(uma_last_error());
+  const nb::object error =
+      nb::module_::import_("uma.errors").attr("_from_status")(static_cast<int>(status), sentence);
+  PyErr_SetObject(error.type().ptr(), error.ptr());
+  throw nb::python_error();
+}
+
+// How Python passes an argument of type T.
+template <class T>
+using Passed = std::conditional_t<std::is_pointer_v<T>, uintptr_t,
+                                  std::conditional_t<std::is_enum_v<T>, int, T>>;
+
+template <class T>
+T convert(Passed<T> value) {
+  if constexpr (std::is_pointer_v<T>) {
+    return reinterpret_cast<T>(value);
+  } else {
+    return static_cast<T>(value);
+  }
+}
+
+template <class... Args>
+auto bind(uma_status (*call)(Args...)) {
+  return [call](Passed<Args>... args) { run([&] { return call(convert<Args>(args)...); }); };
+}
+
+// For a call whose last argument points at its result, which Python gets as the return value.
+template <class Result, class... Args>
+auto returning(uma_status (*call)(std::type_identity_t<Args>..., Result*)) {
+  return [call](Passed<Args>... args) {
+    Result result{};
+    run([&] { return call(convert<Args>(args)..., &result); });
+    if constexpr (std::is_pointer_v<Result>) {
+      return reinterpret_cast<uintptr_t>(result);
+    } else {
+      return result;
+    }
+  };
+}
+
+template <class T>
+using Update = uma_status (*)(T*, T, T*);
+
+template <class T>
+void define_update(nb::module_& word, const char* name, Update<T> call) {
+  word.def(name, returning<T, T*, T>(call));
+}
+
+// NOLINTBEGIN(bugprone-macro-parentheses): `T` is a type.
+#define UMA_DEFINE_WORD(name, T)                                                         \
+  {                                                                                      \
+    nb::module_ word = module.def_submodule(#name);                                      \
+    define_update(word, "fetch_add", uma_fetch_add_##name);                              \
+    define_update(word, "fetch_and", uma_fetch_and_##name);                              \
+    define_update(word, "fetch_or", uma_fetch_or_##name);                                \
+    define_update(word, "fetch_xor", uma_fetch_xor_##name);                              \
+    define_update(word, "fetch_min", uma_fetch_min_##name);                              \
+    define_update(word, "fetch_max", uma_fetch_max_##name);                              \
+    define_update(word, "swap", uma_swap_##name);                                        \
+    word.def("compare_swap", returning<T, T*, T, T>(uma_compare_swap_##name));           \
+    word.def("store_release", bind(uma_store_release_##name));                           \
+    word.def("load_acquire", returning<T, const T*>(uma_load_acquire_##name));           \
+    word.def("wait", returning<T, const T*, uma_compare, T, uint64_t>(uma_wait_##name)); \
+  }
+// NOLINTEND(bugprone-macro-parentheses)
+
+// After the interpreter has ended, when no array can be used any more.
+void detach_at_exit() {
+  if (calls_in_flight != 0) {
+    uma_fence_release();
+    return;
+  }
+  while (attachments-- > 0) uma_finalize();
+}
+
+void define_fabric(nb::module_& module) {
+  module.def("init", [] {
+    run(uma_init);
+    ++attachments;
+  });
+  module.def("finalize", [] {
+    --attachments;
+    run(uma_finalize);
+  });
+  module.def("interpose", bind(uma_interpose));
+  module.def("status_name", [](int status) { return uma_status_name(uma_status(status)); });
+  module.def("device", uma_device);
+  module.def("device_count", uma_device_count);
+  module.def("device_query", [](int device) {
+    uma_device_info info{sizeof info};
+    run([&] { return uma_device_query(device, &info); });
+    return nb::make_tuple(info.node, info.index, info.clique, info.capacity, info.native != 0);
+  });
+  module.def("can_access_peer", returning<int, int, int>(uma_can_access_peer));
+  module.def("counters_query", [] {
+    uma_counters now{sizeof now};
+    run([&] { return uma_counters_query(&now); });
+    return nb::make_tuple(now.packets_sent, now.bytes_sent, now.packets_received,
+                          now.bytes_received, now.traps, now.cache_fills, now.cache_fill_bytes);
+  });
+}
+
+void define_memory(nb::module_& module) {
+  module.def("alloc", returning<void*, int, size_t, unsigned>(uma_alloc));
+  module.def("alloc_all", bind(uma_alloc_all));
+  module.def("free", bind(uma_free));
+  module.def("set_name", bind(uma_set_name));
+  module.def("export", bind(uma_export));
+  module.def("import_", returning<void*, const uma_handle*, unsigned>(uma_import));
+  module.def("pointer_query", [](uintptr_t address) {
+    uma_pointer_info info{sizeof info};
+    run([&] { return uma_pointer_query(convert<const void*>(address), &info); });
+    return nb::make_tuple(reinterpret_cast<uintptr_t>(info.base), info.bytes, info.flags,
+                          info.device, info.node, info.fabric_address, info.native != 0);
+  });
+}
+
+void define_access(nb::module_& module) {
+  module.def("copy", bind(uma_copy));
+  module.def("put", bind(uma_put));
+  module.def("put_signal", bind(uma_put_signal));
+  module.def("fence", bind(uma_fence));
+  module.def("quiet", bind(uma_quiet));
+  module.def("fence_release", bind(uma_fence_release));
+  module.def("fence_acquire", bind(uma_fence_acquire));
+  UMA_FOR_EACH_INTEGER(UMA_DEFINE_WORD)
+  define_update(module, "fetch_add_f32", uma_fetch_add_f32);
+  define_update(module, "fetch_add_f64", uma_fetch_add_f64);
+}
+
+void define_teams(nb::module_& module) {
+  module.def("team_rank", uma_team_rank);
+  module.def("team_size", uma_team_size);
+  module.def("team_translate", uma_team_translate);
+  module.def("team_split", returning<uma_team, uma_team, int, int>(uma_team_split));
+  module.def("team_shrink", returning<uma_team, uma_team>(uma_team_shrink));
+  module.def("team_destroy", bind(uma_team_destroy));
+  module.def("barrier", bind(uma_barrier));
+  module.def("broadcast", bind(uma_broadcast));
+  module.def("allgather", bind(uma_allgather));
+  module.def("alltoall", bind(uma_alltoall));
+  module.def("alltoallv", bind(uma_alltoallv));
+  module.def("allreduce", bind(uma_allreduce));
+  module.def("reduce", bind(uma_reduce));
+  module.def("reduce_scatter", bind(uma_reduce_scatter));
+}
+
+}  // namespace
+
+NB_MODULE(_native, module) {
+  define_fabric(module);
+  define_memory(module);
+  define_access(module);
+  define_teams(module);
+  Py_AtExit(detach_at_exit);
+}

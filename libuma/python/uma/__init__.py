@@ -1,0 +1,79 @@
+"""UMA, an emulator of scale-up memory fabrics: every GPU's memory as NumPy arrays.
+
+`Fabric` starts a fabric and runs functions on its ranks. `alloc` and `alloc_all` make arrays,
+`world` is the team of all ranks, and `uma.errors` has an exception for each status.
+"""
+
+from uma import _loading as _loading
+from uma import errors
+from uma._access import (
+    acquire,
+    compare_swap,
+    copy,
+    fence,
+    fetch_add,
+    fetch_and,
+    fetch_max,
+    fetch_min,
+    fetch_or,
+    fetch_xor,
+    load_acquire,
+    put,
+    put_signal,
+    quiet,
+    release,
+    store_release,
+    swap,
+    wait,
+)
+from uma._arrays import Handle, Location, Mode, alloc, alloc_all, array, export, import_, locate
+from uma._attachment import finalize, init
+from uma._counters import Counters, counters, set_name
+from uma._devices import Device, can_access_peer, device, devices
+from uma._fabric import Fabric
+from uma._teams import Team, world
+from uma.errors import Error
+
+__all__ = [
+    "Counters",
+    "Device",
+    "Error",
+    "Fabric",
+    "Handle",
+    "Location",
+    "Mode",
+    "Team",
+    "acquire",
+    "alloc",
+    "alloc_all",
+    "array",
+    "can_access_peer",
+    "compare_swap",
+    "copy",
+    "counters",
+    "device",
+    "devices",
+    "errors",
+    "export",
+    "fence",
+    "fetch_add",
+    "fetch_and",
+    "fetch_max",
+    "fetch_min",
+    "fetch_or",
+    "fetch_xor",
+    "finalize",
+    "import_",
+    "init",
+    "load_acquire",
+    "locate",
+    "put",
+    "put_signal",
+    "quiet",
+    "release",
+    "set_name",
+    "store_release",
+    "swap",
+    "wait",
+    "world",
+]

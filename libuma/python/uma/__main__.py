@@ -1,0 +1,5 @@
+"""`python -m uma` is the `uma` command."""
+
+from uma._command import main
+
+main()
