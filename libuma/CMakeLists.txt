@@ -20,3 +20,5 @@ set_property(TARGET uma APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}
 # The fault handler must not run the dynamic linker, and stays installed after dlclose.
 target_link_options(uma PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
                                 LINKER:-z,now LINKER:-z,nodelete LINKER:--no-undefined)
+
+add_subdirectory(compat/shmem)
