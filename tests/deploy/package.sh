@@ -20,23 +20,32 @@ use_installation() {
   chmod 755 "$scratch"
   mkdir "$scratch/app"
   cd "$scratch/app"
-  cp "$root/tests/deploy/guest.c" .
+  cp "$root/tests/deploy/guest.c" "$root/examples/shmem_histogram.c" .
   # pkg-config escapes spaces with backslashes.
   # shellcheck disable=SC2162
   read -a flags < <(PKG_CONFIG_PATH=$(echo "$1"/lib*/pkgconfig) pkg-config --cflags --libs uma)
   cc -std=gnu11 -Wall -Wextra -Werror guest.c "${flags[@]}" -o with-pkg-config
+  # shellcheck disable=SC2162
+  read -a flags < <(PKG_CONFIG_PATH=$(echo "$1"/lib*/pkgconfig) pkg-config --cflags --libs uma-shmem)
+  cc shmem_histogram.c "${flags[@]}" -o shmem-with-pkg-config
+  "$1/bin/uma-oshcc" shmem_histogram.c -o shmem-with-oshcc
   cat >CMakeLists.txt <<'END'
 cmake_minimum_required(VERSION 3.16)
 project(app C)
 find_package(uma 0.1 REQUIRED)
 add_executable(with-cmake guest.c)
 target_link_libraries(with-cmake uma::uma)
+add_executable(shmem-with-cmake shmem_histogram.c)
+target_link_libraries(shmem-with-cmake uma::shmem)
 END
   cmake . -G Ninja -DCMAKE_PREFIX_PATH="$1" >/dev/null
   cmake --build . >/dev/null
   for program in with-pkg-config with-cmake; do
     expect 0 "2 ranks counted 400" as_user "$1/bin/uma" run --deadline 60 -n 2 -- "./$program"
     expect 1 UMA_ERROR_NO_FABRIC as_user UMA_DIR="$scratch/none" "./$program"
+  done
+  for program in shmem-with-{oshcc,pkg-config,cmake}; do
+    expect 0 correct as_user "$1/bin/uma-oshrun" --deadline 60 -np 2 "./$program"
   done
 }
 
