@@ -10,6 +10,7 @@ uma_example(kv_cache kv_cache.cc)
 uma_example(mixture_of_experts mixture_of_experts.cc)
 uma_example(multicast_allreduce multicast_allreduce.c)
 uma_example(shmem_histogram shmem_histogram.c uma_shmem)
+uma_example(stencil stencil.cc)
 uma_example(survivor survivor.c)
 
 if(MPI_C_FOUND)
