@@ -268,6 +268,17 @@ TEST_F(CachedAlone, NoStoreIsLostToARacingFenceCallOrEviction) {
   EXPECT_EQ(at_home(words[0]), std::accumulate(adds.begin(), adds.end(), kRounds));
 }
 
+TEST_F(CachedAlone, AFillThatRacesWithAnotherThreadsCallIsNeverOlderThanIt) {
+  const Allocation<uint64_t> words(kRemote, 2, UMA_CACHED);
+  const std::jthread filler([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); check(uma_fence_acquire())) load(words[1]);
+  });
+  for (uint64_t value = 1; value <= 500; ++value) {
+    check((value % 2 == 0 ? uma_put : uma_copy)(&words[0], &value, sizeof value));
+    ASSERT_EQ(load(words[0]), value);
+  }
+}
+
 TEST_F(CachedAlone, AnInstructionOnFourPagesEndsThoughAnotherThreadKeepsAcquiring) {
   const Allocation<char> memory(kRemote, kMiB, UMA_CACHED);
   const std::jthread acquirer([](const std::stop_token& stop) {

@@ -141,8 +141,6 @@ void CacheBlocks::clean(Table::const_iterator block) {
   }
   const std::byte* before = twin->second != nullptr ? twin->second : zeros.data();
   listener_.on_cleaned({address, address + facts.bytes});
-  if (observer_ != nullptr)
-    observer_->on_write_back(address, {contents(address), facts.bytes}, {before, facts.bytes});
   write_back_.add(facts.home, facts.key, contents(address), before, facts.bytes);
   forget_twin(address, facts.bytes);
 }
@@ -163,7 +161,6 @@ void CacheBlocks::drop_run(Table::const_iterator& block, VirtualAddress end) {
   size_t run = 0;
   do {
     clean(block);
-    if (observer_ != nullptr) observer_->on_drop(block->first, block->second.bytes);
     run += block->second.bytes;
     ages_.erase(block->second.age);
     block = table_.erase(block);

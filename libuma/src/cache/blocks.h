@@ -8,7 +8,6 @@
 #include <map>
 #include <memory_resource>
 
-#include "libuma/src/cache/observer.h"
 #include "libuma/src/cache/write_back.h"
 
 namespace uma::lib {
@@ -41,8 +40,6 @@ class CacheBlocks {
   size_t used_bytes() const { return block_bytes_ + dirty_bytes_; }
   size_t dirty_bytes() const { return dirty_bytes_; }
   void set_limit(size_t bytes);
-  CacheObserver* observer() const { return observer_; }
-  void set_observer(CacheObserver* observer) { observer_ = observer; }
 
   bool any_in(AddressRange range) const;
   // The part of `range` around `page` that has no block. The page has none.
@@ -79,7 +76,6 @@ class CacheBlocks {
 
   WriteBack& write_back_;
   Listener& listener_;
-  CacheObserver* observer_ = nullptr;
   std::atomic<size_t> limit_bytes_;
   std::atomic<size_t> block_bytes_{0};
   std::atomic<size_t> dirty_bytes_{0};

@@ -9,6 +9,7 @@
 #include "base/quantity.h"
 #include "libuma/src/collective/overlap.h"
 #include "libuma/src/memory/transfer.h"
+#include "libuma/src/trap/tally.h"
 #include "libuma/src/trap/window.h"
 
 namespace uma::lib {
@@ -86,6 +87,8 @@ class Cache::Flight {
   // With the cache locked.
   void start(AddressRange range) {
     range_ = range;
+    cache_.needs_acquire_ = true;
+    spoiled_ = cache_.unlisted_writes_ != 0;
     for (const Flight* other = cache_.flights_; other != nullptr; other = other->next_)
       spoiled_ |= other->kind_ == kWrite && other->range_.overlaps(range);
     next_ = std::exchange(cache_.flights_, this);
@@ -104,19 +107,32 @@ class Cache::Flight {
   Flight* next_ = nullptr;
 };
 
-// While it lasts, the cache has no copy of these bytes.
+// While it lasts, the cache has no copy of these bytes. A small one needs no lock if the cache is
+// empty, as it is in a program that only makes calls.
 class Cache::DirectWrite {
  public:
   DirectWrite(Cache& cache, const Place& place, size_t bytes) : flight_(cache, Flight::kWrite) {
+    if (bytes <= kPageBytes && !cache.needs_acquire_) {
+      // Either this sees a fill that starts, or the fill sees this.
+      unlisted_ = &cache.unlisted_writes_;
+      ++*unlisted_;
+      if (!cache.needs_acquire_) return;
+    }
     const AddressRange range{place.address, place.address + bytes};
     const Locked locked(cache);
     cache.spoil(range);
     cache.blocks_.drop(range);
     flight_.start(range);
   }
+  DirectWrite(const DirectWrite&) = delete;
+  DirectWrite& operator=(const DirectWrite&) = delete;
+  ~DirectWrite() {
+    if (unlisted_ != nullptr) --*unlisted_;
+  }
 
  private:
   Flight flight_;
+  std::atomic<uint32_t>* unlisted_ = nullptr;
 };
 
 Cache::Cache(Session& session)
@@ -131,11 +147,6 @@ Cache& Cache::of(Session& session) {
 void Cache::set_limit(size_t bytes) {
   const Locked locked(*this);
   blocks_.set_limit(bytes);
-}
-
-void Cache::observe(CacheObserver* observer) {
-  const Locked locked(*this);
-  blocks_.set_observer(observer);
 }
 
 void Cache::spoil(AddressRange range) {
@@ -166,8 +177,6 @@ void Cache::announce_progress() {
 // scans, by any threads, need no state of their own.
 AddressRange Cache::plan(const program::Extent& extent, VirtualAddress page) const {
   const VirtualAddress next = page + kPageBytes;
-  if (blocks_.observer() != nullptr && blocks_.observer()->forbids_read_ahead())
-    return {page, next};
   const size_t most = std::min(kMaxFetchBytes, round_down(blocks_.limit_bytes() / 8, kPageBytes));
   const size_t below = blocks_.run_below(page, most);
   const size_t above = blocks_.run_from(next, most);
@@ -186,8 +195,7 @@ AddressRange Cache::plan(const program::Extent& extent, VirtualAddress page) con
   return blocks_.gap_around(page, range);
 }
 
-uma_status Cache::fetch(const Entry& entry, const Flight& flight, AddressRange range,
-                        VirtualAddress touched, bool write) {
+uma_status Cache::fetch(const Entry& entry, const Flight& flight, AddressRange range, bool write) {
   const Place start{range.begin, false, entry};
   const auto bytes_of_packet = [&](size_t index) {
     return std::min(kMaxBlockBytes, range.bytes() - index * kMaxBlockBytes);
@@ -209,8 +217,7 @@ uma_status Cache::fetch(const Entry& entry, const Flight& flight, AddressRange r
     // Before any store can succeed, or a release could miss it.
     if (write) needs_release_ = true;
     UMA_TRY(blocks_.add(entry.extent, address, data, write));
-    if (CacheObserver* observer = blocks_.observer())
-      observer->on_fill(address, data.size(), touched);
+    count_cache_fill(data.size());
     announce_progress();
     return UMA_OK;
   };
@@ -243,9 +250,9 @@ uma_status Cache::fault(const Entry& entry, VirtualAddress address, bool write, 
     wait_for_progress(seen);
   }
 
-  uma_status status = fetch(entry, flight, flight.range_, address, write);
+  uma_status status = fetch(entry, flight, flight.range_, write);
   // Poison fails only the accesses that touch it, as it does in direct memory.
-  if (status == UMA_ERROR_POISONED) status = fetch(entry, flight, page, address, write);
+  if (status == UMA_ERROR_POISONED) status = fetch(entry, flight, page, write);
   if (status == UMA_OK) return UMA_OK;
   if (const Locked locked(*this); blocks_.any_in(page)) return UMA_OK;
   if (status != UMA_ERROR_POISONED && status != UMA_ERROR_NOT_READY) return status;

@@ -18,8 +18,6 @@ class Cache final : public Pager, private CacheBlocks::Listener {
 
   const CacheBlocks& blocks() const { return blocks_; }
   void set_limit(size_t bytes);
-  // One at a time; null for none.
-  void observe(CacheObserver* observer);
 
   uma_status fault(const Entry& entry, VirtualAddress address, bool write, Served& served) override;
   uma_status read(const Place& to, const Place& from, size_t bytes, Completion completion) override;
@@ -44,8 +42,7 @@ class Cache final : public Pager, private CacheBlocks::Listener {
   void wait_for_progress(uint32_t seen);
   void announce_progress();
   AddressRange plan(const program::Extent& extent, VirtualAddress page) const;
-  uma_status fetch(const Entry& entry, const Flight& flight, AddressRange range,
-                   VirtualAddress touched, bool write);
+  uma_status fetch(const Entry& entry, const Flight& flight, AddressRange range, bool write);
 
   Session& session_;
   Lock lock_;
@@ -56,7 +53,8 @@ class Cache final : public Pager, private CacheBlocks::Listener {
   // As of the last unlock, so that a fence with nothing to do needs no lock.
   std::atomic<bool> needs_release_{false};
   std::atomic<bool> needs_acquire_{false};
-  std::atomic<uint32_t> progress_{0};  // a futex that rises when a fill lands or ends
+  std::atomic<uint32_t> unlisted_writes_{0};  // in flight, and not among flights_
+  std::atomic<uint32_t> progress_{0};         // a futex that rises when a fill lands or ends
   std::atomic<uint32_t> waiters_{0};
 };
 

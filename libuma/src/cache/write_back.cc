@@ -11,18 +11,15 @@
 namespace uma::lib {
 
 // Lines that changed throughout are joined into plain stores. The others are masked stores.
-size_t WriteBack::add(FabricAddress home, GrantKey key, const std::byte* now,
-                      const std::byte* before, size_t bytes) {
-  size_t changed = 0;
+void WriteBack::add(FabricAddress home, GrantKey key, const std::byte* now, const std::byte* before,
+                    size_t bytes) {
   size_t whole_from = 0;
   for (size_t line = 0; line < bytes; line += kMaxMaskedBytes) {
     uint64_t mask = x86::differing_bytes(now + line, before + line);
     if (mask == ~uint64_t{0}) continue;
     if (whole_from != line) store(home + whole_from, key, now + whole_from, line - whole_from);
-    changed += line - whole_from;
     whole_from = line + kMaxMaskedBytes;
     if (mask == 0) continue;
-    changed += std::popcount(mask);
     const size_t first = line + std::countr_zero(mask);
     mask >>= std::countr_zero(mask);
     const auto length = static_cast<uint32_t>(std::bit_width(mask));
@@ -30,7 +27,6 @@ size_t WriteBack::add(FabricAddress home, GrantKey key, const std::byte* now,
            {bytes_of(mask), bytes_at(now + first, length), padding_for(length)});
   }
   if (whole_from != bytes) store(home + whole_from, key, now + whole_from, bytes - whole_from);
-  return changed + bytes - whole_from;
 }
 
 void WriteBack::store(FabricAddress address, GrantKey key, const std::byte* data, size_t bytes) {

@@ -13,9 +13,8 @@ class WriteBack {
   explicit WriteBack(Port& port) : port_(port) {}
 
   // Stores each byte of `now` that differs from `before`, and no other. `bytes` is whole pages.
-  // Returns how many those were.
-  size_t add(FabricAddress home, GrantKey key, const std::byte* now, const std::byte* before,
-             size_t bytes);
+  void add(FabricAddress home, GrantKey key, const std::byte* now, const std::byte* before,
+           size_t bytes);
   // Posts what has been added, so a failure is the next quiet's to return.
   void flush();
 
