@@ -96,11 +96,19 @@ def test_an_array_keeps_its_fabric_up(uma_fabric):
     uma_fabric.close()
     assert remote.tolist() == [1, 2]
     with uma.Fabric(nodes=3):
-        with pytest.raises(errors.InvalidArgumentError, match="earlier fabric"):
+        with pytest.raises(errors.InvalidArgumentError, match="earlier fabric") as kept:
             uma.alloc(1)
         del remote
+        assert kept.tb is not None
         assert not folder.exists()
         assert [device.node for device in uma.devices()] == [0, 1, 2]
+
+
+def test_running_a_notebooks_cell_again_moves_to_the_new_fabric():
+    for nodes in (1, 3):
+        fabric = uma.Fabric(nodes=nodes)
+        assert len(uma.devices()) == nodes
+    fabric.close()
 
 
 def test_a_forked_child_leaves_the_fabric_alone(uma_fabric):

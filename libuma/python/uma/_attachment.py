@@ -70,9 +70,10 @@ def _attach() -> Attachment:
             attachment = Attachment(daemons)
             _state.latest = weakref.ref(attachment)
         elif attachment.daemons is not daemons:
+            del attachment  # a notebook keeps the last traceback, and so this frame
             raise errors.InvalidArgumentError(
-                "arrays of an earlier fabric are still in use, and a process is on one fabric at "
-                "a time; delete them first, and keep copies made with .copy()"
+                "arrays of an earlier fabric are still alive, and a process is on one fabric at a "
+                "time; delete them, in a notebook's Out too, and keep copies made with .copy()"
             )
         _state.current = attachment
         return attachment
@@ -83,7 +84,9 @@ def attached() -> Attachment:
     return _state.current or interruptibly(_attach)
 
 
-def detach_from(daemons: Daemons) -> None:
+def let_go(daemons: Daemons) -> None:
+    """From now on, only arrays keep them running."""
+    daemons.retire()
     if _state.current is not None and _state.current.daemons is daemons:
         _state.current = None
 

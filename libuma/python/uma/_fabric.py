@@ -3,11 +3,12 @@
 import json
 import os
 import subprocess
+import weakref
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Literal, Self, TypeVar, overload
 
 from uma import errors
-from uma._attachment import detach_from
+from uma._attachment import let_go
 from uma._command import PROGRAM
 from uma._daemons import Daemons
 from uma._spawn import Job
@@ -28,18 +29,20 @@ def _words(options: Mapping[str, object]) -> Iterator[str]:
 
 
 class Fabric:
-    """A private fabric on this host, which ends with `close` or with this process.
+    """A private fabric on this host, which ends with `close`, this object or this process.
 
     The options are those of `uma run`: `Fabric(nodes=4, gpus_per_node=2, medium="tcp")`,
     `Fabric(topology="nvl72", isolate_gpus=True)`, `Fabric(set={"teams": 64})`.
 
-    While it is the newest open one, this process's own calls, such as `uma.alloc`, go to it.
+    A process that is on no fabric yet attaches to its newest one, at a call such as `uma.alloc`.
     """
 
     def __init__(self, **options: object) -> None:
         self._options = options
         self._last_log = ""
         self._daemons: Daemons | None = Daemons(list(_words(options)))
+        self._let_go = weakref.finalize(self, let_go, self._daemons)
+        self._let_go.atexit = False
 
     def __repr__(self) -> str:
         options = ", ".join(f"{name}={value!r}" for name, value in self._options.items())
@@ -56,8 +59,7 @@ class Fabric:
         daemons, self._daemons = self._daemons, None
         if daemons is not None:
             self._last_log = daemons.log()
-            daemons.retire()
-            detach_from(daemons)
+            self._let_go()
 
     def _running(self) -> Daemons:
         if self._daemons is None:
