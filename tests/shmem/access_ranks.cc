@@ -115,6 +115,15 @@ TEST_F(Shmem, RandomAllocationsStayApartAndSymmetric) {
   EXPECT_EQ(shmem_calloc(SIZE_MAX / 2 + 2, 2), nullptr);
 }
 
+TEST_F(Shmem, AlignsBeyondAHugePageOnEveryPe) {
+  constexpr size_t kAlignment = 8 << 20;
+  ASSERT_NE(shmem_malloc(1), nullptr);
+  void* block = shmem_align(kAlignment, 1);
+  ASSERT_NE(block, nullptr);
+  EXPECT_EQ(reinterpret_cast<uintptr_t>(block) % kAlignment, 0U);
+  EXPECT_EQ(shmem_align(size_t{1} << 40, 1), nullptr);
+}
+
 TEST_F(Shmem, StridesMatchALoop) {
   constexpr size_t kCount = 300;
   auto* block = zeroed<int64_t>(kCount * 600);

@@ -15,9 +15,13 @@ namespace uma::shmem {
 namespace {
 
 constexpr size_t kGranule = 64;
-// Every PE's heap starts at a multiple of this, so an aligned offset is an aligned address in all.
-constexpr size_t kMaxAlignment = 2 * kMiB;
 constexpr size_t kSmallestDefaultBytes = kMiB;
+
+// Every PE's heap starts at a multiple of this, so an aligned offset is an aligned address in all.
+// As much again is taken from the GPU to make that so.
+size_t max_alignment(size_t heap_bytes) {
+  return std::clamp(std::bit_floor(heap_bytes) / 16, 2 * kMiB, kGiB);
+}
 
 // A barrier at which the PEs compare their arguments. If these differed, so would the heaps.
 void meet(const Call& call, uint64_t bytes, uint64_t other, const char* other_name) {
@@ -45,7 +49,7 @@ Heap::Heap() : allocations_(uma_size()) {
   const std::optional<size_t> wanted = wanted_heap_bytes();
   size_t bytes = round_up(std::max(wanted.value_or(kDefaultHeapBytes), kGranule), kGranule);
   const auto allocate = [&] {
-    return uma_alloc_all(UMA_WORLD, bytes + kMaxAlignment, UMA_DIRECT, allocations_.data());
+    return uma_alloc_all(UMA_WORLD, bytes + max_alignment(bytes), UMA_DIRECT, allocations_.data());
   };
   uma_status status = allocate();
   while (status == UMA_ERROR_OUT_OF_MEMORY && !wanted && bytes > kSmallestDefaultBytes) {
@@ -57,7 +61,7 @@ Heap::Heap() : allocations_(uma_size()) {
   uma_set_name(allocations_[uma_rank()], "symmetric heap");
 
   const auto base = reinterpret_cast<uintptr_t>(allocations_[uma_rank()]);
-  own_ = {round_up(base, kMaxAlignment), bytes};
+  own_ = {round_up(base, max_alignment(bytes)), bytes};
   free_ = RangeAllocator(bytes);
   const size_t skipped = own_.begin - base;
   std::vector<size_t> all_skipped(allocations_.size());
@@ -70,8 +74,9 @@ Heap::Heap() : allocations_(uma_size()) {
 Heap::~Heap() { uma_free_all(UMA_WORLD, allocations_.data()); }
 
 void* Heap::take(const Call& call, size_t bytes, size_t alignment, bool zeroed) {
-  if (alignment > kMaxAlignment) {
-    if (uma_rank() == 0) call.say("the largest alignment is %zu bytes", kMaxAlignment);
+  if (const size_t most = max_alignment(own_.bytes); alignment > most) {
+    if (uma_rank() == 0)
+      call.say("this heap aligns to at most %zu bytes; raise SHMEM_SYMMETRIC_SIZE", most);
     return nullptr;
   }
   if (bytes > own_.bytes) return refuse(call, bytes);
