@@ -147,6 +147,11 @@ int main(int argc, char** argv) {
     return 99;
   }
   if (is("crash") && shmem_my_pe() == 1) return 5;
+  if (is("forever")) {
+    puts("started");
+    fflush(stdout);
+    for (;;) shmem_barrier_all();
+  }
   if (is("fork")) fork_with_a_handler();
   if (is("heap")) fill_the_heap();
   if (is("teams")) fill_the_team_table();

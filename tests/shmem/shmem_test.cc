@@ -1,4 +1,5 @@
 // Whole OpenSHMEM jobs: their commands, settings, ends and errors.
+#include <csignal>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
@@ -61,6 +62,19 @@ TEST(ShmemJob, OnlyAGoodExitWaitsForTheOthers) {
   EXPECT_TRUE(play({"old"}).ended(0, "read 40 of 2 PEs"));
   const Result result = oshrun({"-np", "2", "--keep-going"}, {"crash"});
   EXPECT_TRUE(result.ended(result.status == 5 ? 5 : 1, "uma: PE 0: shmem_"));
+}
+
+// The PE on that node has its variables, and with them its table of imported functions, in its HBM.
+TEST(ShmemJob, ALostNodeEndsEveryPeWithTheCause) {
+  for (const int signal : {SIGKILL, SIGTERM}) {
+    const Fabric fabric;
+    Process job(fabric.job(2, {program("shmem_scenario"), "forever"}), fabric.environment());
+    ASSERT_TRUE(job.wait_for_output("started\nstarted"));
+    kill(fabric.pid("node-1"), signal);
+    const Result result = job.wait();
+    EXPECT_TRUE(result.ended(1, "uma: PE 0: shmem_barrier_all: "));
+    EXPECT_TRUE(result.ended(1, "uma: PE 1: shmem_barrier_all: "));
+  }
 }
 
 TEST(ShmemJob, AChildIsNoPeAndLeavesItsParentAlone) {
