@@ -11,7 +11,8 @@ if(UMA_BUILD_TESTS)
 endif()
 
 foreach(folder base protocol/media protocol/link protocol/fabric protocol/semantic protocol/control
-               protocol/control/daemon protocol/collective libuma switchd fabricd node cli)
+               protocol/control/daemon protocol/collective protocol/coherence libuma switchd
+               fabricd node cli)
   add_subdirectory(${folder})
 endforeach()
 if(SKBUILD)

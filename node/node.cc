@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "node/managed/service.h"
 #include "node/memory/sharing.h"
 #include "node/profile/service.h"
 #include "node/services.h"
@@ -56,6 +57,7 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
   chaos_ = chaos.get();
   services_.push_back(std::move(chaos));
   services_.push_back(make_profile_service(context_));
+  services_.push_back(make_managed_service(context_, hbm_));
   add_services(context_, services_);
   for (size_t kind = 0; kind < servers_.size(); ++kind) {
     for (const auto& service : services_) {

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "libuma/src/managed/pager.h"
 #include "libuma/src/memory/fences.h"
 #include "libuma/src/memory/pager.h"
 #include "libuma/src/trap/window.h"
@@ -30,6 +31,7 @@ Session::~Session() {
 void Session::serve_notices() {
   const SignalsBlocked blocked;
   pthread_setname_np(pthread_self(), "uma-service");
+  managed::Runs& managed_runs = managed::ManagedPager::of(*this).runs();
   for (;;) {
     program::Notice notice{};
     std::vector<Fd> files;
@@ -38,6 +40,8 @@ void Session::serve_notices() {
     program::NoticeAnswer answer{UMA_OK};
     if (notice.kind == program::Notice::kRevoke) {
       space_.revoke(notice.extent);
+    } else if (notice.kind >= coherence::kUnmapNotice && notice.kind <= coherence::kCloseNotice) {
+      answer.status = managed_runs.obey(notice, files.empty() ? Fd() : std::move(files[0]));
     } else {
       answer.status =
           files.empty() ? UMA_ERROR_SYSTEM : space_.install_file(notice.extent, files[0].get());
@@ -45,6 +49,7 @@ void Session::serve_notices() {
     send_message(socket_.get(), bytes_of(answer));
   }
   port_.mark_lost();
+  managed_runs.lose_node();
 }
 
 uma_status Session::finish() {
@@ -70,6 +75,7 @@ uma_status Session::finish() {
 void Session::abandon() {
   socket_.reset();
   space_.close_files();
+  managed::ManagedPager::of(*this).runs().close_files();
 }
 
 size_t Session::next_feature_index() {

@@ -83,6 +83,7 @@ void Allocations::allocate(const Json& params, const Respond& respond) {
       const program::Extent extent{base, bytes, block.address, block.key, flags};
       allocations_[base] = {extent, block, reference, {{reference.node, 1}}};
       references_[reference] = base;
+      if (device == kManagedDevice) hbm_.managed.on_allocated(extent, block.channel);
       context_.meter.ledger().add(extent, block.read_only_key);
       return respond(Json(extent));
     }
@@ -177,6 +178,10 @@ void Allocations::end(const Allocation& allocation, const Respond& respond) {
     leases_.give_back(base);
     ending->answer();
   };
+  if (allocation.block.address.port().device() == kManagedDevice) {
+    ++ending->watchers_left;
+    hbm_.managed.end(allocation.block.address, one_less);
+  }
   // A node that cannot be told keeps a dead key, which this home refuses. Only this node's own
   // programs reach the memory without one, and they always answer or die.
   for (const NodeId watcher : allocation.watchers) {

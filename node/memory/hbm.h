@@ -1,6 +1,7 @@
 // The memory of a node's devices: capacity, quotas, backing files, and the grants that open it.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -10,6 +11,7 @@
 #include "base/mapping.h"
 #include "base/range_allocator.h"
 #include "protocol/program/devices.h"
+#include "protocol/program/records.h"
 #include "protocol/semantic/execute.h"
 
 namespace uma::node {
@@ -72,6 +74,12 @@ class Hbm : public Memory {
   };
   // open() refuses these bytes from now on, and no others.
   void set_poisoned(std::vector<Range> ranges) { poisoned_ = std::move(ranges); }
+
+  // How allocations on kManagedDevice begin and end. `end` calls back once no copy is left.
+  struct ManagedHooks {
+    std::function<void(const program::Extent&, ChannelId)> on_allocated;
+    std::function<void(FabricAddress, std::function<void()>)> end;
+  } managed;
 
   struct Usage {
     uint64_t capacity_bytes = 0;

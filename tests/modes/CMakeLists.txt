@@ -10,7 +10,7 @@ foreach(trap userfaultfd sigsegv)
                 OPTIONS --nodes 4 --hbm 1GiB ENV UMA_TRAP=${trap})
   uma_rank_test(cached.${trap}.alone modes_ranks RANKS 1 FILTER "CachedAlone.*"
                 OPTIONS --nodes 2 --hbm 2GiB ENV UMA_TRAP=${trap})
-  foreach(mode direct posted cached)
+  foreach(mode direct posted cached managed)
     uma_rank_test(model.${mode}.${trap} modes_ranks RANKS 8 FILTER "*Model*/${mode}"
                   OPTIONS ${rack} ${lossy} ENV UMA_TRAP=${trap})
   endforeach()

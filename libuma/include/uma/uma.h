@@ -8,6 +8,7 @@
 #include <uma/counters.h>
 #include <uma/fabric.h>
 #include <uma/interpose.h>
+#include <uma/managed.h>
 #include <uma/memory.h>
 #include <uma/multicast.h>
 #include <uma/pools.h>

@@ -13,9 +13,6 @@ uma_status lib::check_allocation(size_t bytes, unsigned flags) {
     return fail(UMA_ERROR_INVALID_ARGUMENT,
                 "flags %#x are not one mode, with or without UMA_PRIVATE", flags);
   }
-  if (mode > UMA_CACHED) {
-    return fail(UMA_ERROR_UNSUPPORTED, "UMA_MANAGED is not supported");
-  }
   if (bytes == 0) return fail(UMA_ERROR_INVALID_ARGUMENT, "an allocation needs at least one byte");
   if (bytes > kMaxDeviceBytes)
     return fail(UMA_ERROR_OUT_OF_MEMORY, "%zu bytes are more than any GPU has", bytes);

@@ -2,6 +2,7 @@
 #include <uma/memory.h>
 
 #include "libuma/src/cache/cache.h"
+#include "libuma/src/managed/pager.h"
 #include "libuma/src/memory/fences.h"
 #include "libuma/src/memory/pager.h"
 #include "libuma/src/session.h"
@@ -20,6 +21,7 @@ namespace {
 
 void make_pagers(Session& session) {
   session.space().add_pager(UMA_CACHED, std::make_unique<Cache>(session));
+  session.space().add_pager(UMA_MANAGED, std::make_unique<managed::ManagedPager>(session));
 }
 
 }  // namespace uma::lib

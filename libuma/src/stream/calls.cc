@@ -113,6 +113,10 @@ uma_status launch(uma_stream handle, uma_kernel kernel, uma_dim3 grid, Bytes arg
 
 }  // namespace
 
+uma_status lib::add_to_stream(uma_stream stream, std::function<uma_status()> work) {
+  return with_streams([&](Streams& streams) { streams.stream(stream)->add(std::move(work)); });
+}
+
 void lib::finish_streams(Session& session) { session.feature<Streams>().finish(); }
 
 uma_status uma_stream_create(uma_stream* stream) {

@@ -1,6 +1,8 @@
 // A queue of work with a thread of its own, and the marks that events leave in it.
 #pragma once
 
+#include <uma/stream.h>
+
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -61,6 +63,9 @@ class Stream {
   bool closing_ = false;
   std::thread thread_;
 };
+
+// As Stream::add, by the program's handle.
+uma_status add_to_stream(uma_stream stream, std::function<uma_status()> work);
 
 // Lets the session's streams run dry, while all that their work may use is still there.
 void finish_streams(Session& session);

@@ -1,0 +1,1 @@
+uma_library(uma_node_managed uma_node_memory uma_coherence)

@@ -1,0 +1,240 @@
+#include "node/managed/programs.h"
+
+#include "base/log/log.h"
+
+namespace uma::node::managed {
+namespace {
+
+using namespace coherence;
+
+constexpr size_t kMaxOpenedPerProgram = size_t{1} << 20;
+constexpr Duration kProbeGap = 500ms;
+
+}  // namespace
+
+void Programs::on_record(Program& program, const RecordHeader& header, Bytes body) {
+  if (header.slot == program::kNoSlot) throw Failure(UMA_ERROR_PROTOCOL, "a call has no slot");
+  const auto call = std::make_shared<Call>(
+      Call{header.kind, program.completion(header), commons_.context.loop.now()});
+  if (header.kind == kDrainRecord) {
+    const auto record = body_as<DrainRecord>(body);
+    call->peer = record.pool.node();
+    require_up(call->peer);
+    calls_.insert(call);
+    const uint16_t flags = record.resume != 0 ? kResume : 0;
+    return commons_.exchange.call(call->peer, {.kind = Kind::kDrain, .flags = flags},
+                                  finishing(call));
+  }
+
+  Reader reader(body);
+  if (!reader.read(call->range)) throw Failure(UMA_ERROR_PROTOCOL, "a record has the wrong size");
+  call->rest = Buffer::copy_of(reader.rest());
+  call->peer = call->range.address.node();
+  require_answers(call->peer);
+  calls_.insert(call);
+  const auto& opened = attached_[&program].opened;
+  const auto entry = opened.find({call->range.base, call->range.address, call->range.key});
+  if (entry != opened.end() && entry->second->ready) return serve(call, *entry->second);
+  open(program, call);
+}
+
+void Programs::require_answers(NodeId node) const {
+  const Context& context = commons_.context;
+  context.require_route(node);
+  if (commons_.exchange.courier().silence(node) >= context.topology.peer_timeout) {
+    throw Failure(UMA_ERROR_TIMEOUT,
+                  fmt::format("node {} has not answered for {:g} s; see `uma status`", node,
+                              to_seconds(context.topology.peer_timeout)));
+  }
+}
+
+void Programs::require_up(NodeId node) const {
+  require_answers(node);
+  const Member& member = commons_.context.members[node];
+  if (member.lost) throw Failure(UMA_ERROR_NODE_LOST, member.why);
+  if (member.epoch == Epoch::kNone) {
+    throw Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("node {} is not up", node));
+  }
+}
+
+void Programs::open(Program& program, const CallPointer& call) {
+  const Identity& identity = program.identity();
+  sites_.open(commons_.fabric.site_of(identity.port),
+              {call->range.address, call->range.key, identity.channel},
+              [this, call](const std::shared_ptr<Replica>& replica, const Letter& answer) {
+                if (!replica || call->completion.program() == nullptr) return finish(call, answer);
+                try {
+                  on_opened(call, replica, answer.message.has(kWritable));
+                } catch (const Failure& failure) {
+                  finish(call, letter_of(failure));
+                }
+              });
+}
+
+// Threads that race to open it each send the file, which the program takes only once.
+void Programs::on_opened(const CallPointer& call, const std::shared_ptr<Replica>& replica,
+                         bool writable) {
+  Program& program = *call->completion.program();
+  Attached& attached = attached_[&program];
+  if (!attached.client) attached.client = std::make_shared<Client>(program);
+  const Key key{call->range.base, call->range.address, call->range.key};
+  if (!attached.opened.contains(key)) {
+    if (attached.opened.size() >= kMaxOpenedPerProgram) {
+      throw Failure(UMA_ERROR_LIMIT,
+                    fmt::format("a process may use {} managed allocations", kMaxOpenedPerProgram));
+    }
+    attached.opened.emplace(
+        key, std::make_shared<Faults>(commons_, replica, attached.client, call->range,
+                                      program.identity().port, writable));
+    users_.emplace(replica.get(), std::pair(&program, key));
+  }
+  const std::shared_ptr<Faults> faults = attached.opened.at(key);
+  attached.client->notify(
+      {kFileNotice, {.bytes = faults->file()}}, duplicate(replica->range().file().fd.get()),
+      [this, call, faults](uma_status status) {
+        if (status != UMA_OK) {
+          return finish(call, letter_of(Failure(status, "this process has no descriptor left")));
+        }
+        faults->ready = true;
+        serve(call, *faults);
+      });
+}
+
+void Programs::serve(const CallPointer& call, Faults& faults) try {
+  Replica& replica = faults.replica();
+  if (replica.ended()) throw Failure(*replica.ended());
+  const Program* program = call->completion.program();
+  if (program == nullptr || !calls_.contains(call)) return finish(call, {});
+  const Identity& identity = program->identity();
+  const RangeRecord& range = call->range;
+  const uint64_t bytes = replica.description().bytes;
+  if (range.offset >= bytes || range.bytes == 0 || range.bytes > bytes - range.offset) {
+    throw Failure(UMA_ERROR_OUT_OF_BOUNDS, "it is out of bounds of its allocation");
+  }
+  const bool writes = (range.flags & RangeRecord::kWrites) != 0;
+  if (writes && !faults.writable()) throw Failure(UMA_ERROR_ACCESS_DENIED, "it is read-only");
+  call->replica = &replica;
+  Message message{.device = identity.port, .block = block_of(range.offset)};
+  message.count = block_of(range.offset + range.bytes - 1) + 1 - message.block;
+
+  if (call->kind == kFaultRecord) {
+    ++faults_;
+    faults.serve(message.block, writes, (range.flags & RangeRecord::kInsists) != 0,
+                 finishing(call));
+  } else if (call->kind == kAccessRecord) {
+    access(call, faults, identity.port);
+  } else if (call->kind == kPrefetchRecord) {
+    message.kind = Kind::kPrefetch;
+    message.device = body_as<PortId>(call->rest.bytes());
+    require_up(message.device.node());
+    call->peer = message.device.node();
+    commons_.exchange.call(call->peer, message, finishing(call),
+                           bytes_of(Credentials{range.address, range.key, identity.channel}));
+  } else if (call->kind == kAdviseRecord) {
+    const auto counsel = body_as<Counsel>(call->rest.bytes());
+    if (counsel.set != 0 && counsel.what != Counsel::kReadMostly) require_up(counsel.device.node());
+    message.kind = Kind::kAdvise;
+    replica.holder().ask(message, finishing(call), bytes_of(counsel));
+  } else {
+    message.kind = Kind::kLocate;
+    replica.holder().ask(message, finishing(call));
+  }
+} catch (const Failure& failure) {
+  finish(call, letter_of(failure));
+}
+
+void Programs::access(const CallPointer& call, Faults& faults, PortId device) {
+  const BlockIndex block = block_of(call->range.offset);
+  Operation operation{};
+  if (!is_one_operation(call->rest.bytes(), faults.replica().description(), block, operation) ||
+      operation.answered_bytes() > kMaxAccessBytes ||
+      (operation.opcode != Opcode::kLoad && (call->range.flags & RangeRecord::kWrites) == 0)) {
+    throw Failure(UMA_ERROR_PROTOCOL, "an operation is malformed");
+  }
+  faults.replica().holder().access(
+      block, device, call->rest.bytes(), [this, call](const Letter& answer) {
+        if (!answer.ok()) return finish(call, answer);
+        const AccessResult result = answer.message.right != Right::kNone ? AccessResult::kHere
+                                    : answer.message.has(kRemote)        ? AccessResult::kStays
+                                                                         : AccessResult::kMoves;
+        Buffer body = Buffer::with_capacity(sizeof result + answer.body.size());
+        body.append(bytes_of(result));
+        body.append(answer.body);
+        finish(call, {.body = body.bytes()});
+      });
+}
+
+Replica::Done Programs::finishing(CallPointer call) {
+  return [this, call = std::move(call)](const Letter& answer) { finish(call, answer); };
+}
+
+void Programs::finish(const CallPointer& call, const Letter& answer) {
+  if (calls_.erase(call) == 0) return;
+  if (answer.ok() && answer.body.size() <= program::kStagingBytes) {
+    return call->completion.succeed(answer.body);
+  }
+  const Member& member = commons_.context.members[call->peer];
+  const bool peer_lost = answer.status() == UMA_ERROR_NODE_LOST && member.lost;
+  call->completion.fail(answer.ok() ? UMA_ERROR_PROTOCOL : answer.status(),
+                        peer_lost ? member.why : answer.sentence());
+}
+
+void Programs::on_program_gone(Program& program) {
+  const auto attached = attached_.extract(&program);
+  if (attached.empty()) return;
+  for (const auto& [key, faults] : attached.mapped().opened) {
+    auto user = users_.lower_bound(&faults->replica());
+    while (user->second != std::pair(&program, key)) ++user;
+    users_.erase(user);
+    faults->close();
+  }
+}
+
+void Programs::on_ended(const Replica& replica) {
+  while (const auto user = users_.extract(&replica)) {
+    const auto& [program, key] = user.mapped();
+    attached_.at(program).opened.extract(key).mapped()->close();
+  }
+}
+
+// An access cannot be sent again, so only a fault hears that it is merely late.
+void Programs::on_waiting(const Replica& replica, const Letter& letter) {
+  const bool late = letter.status() == UMA_ERROR_NOT_READY;
+  if (late) log::warning("a managed block has been awaited for long: {}", letter.sentence());
+  for (const CallPointer& call : std::set(calls_)) {
+    if (call->replica != &replica || block_of(call->range.offset) != letter.message.block) continue;
+    const bool can_repeat =
+        call->kind == kFaultRecord && (call->range.flags & RangeRecord::kPatient) == 0;
+    if (!letter.ok() && (!late || can_repeat)) finish(call, letter);
+  }
+}
+
+bool Programs::check_delays() {
+  const TimePoint now = commons_.context.loop.now();
+  for (const CallPointer& call : std::set(calls_)) {
+    try {
+      require_answers(call->peer);
+      // Only what is sent and not acknowledged shows that a node has been cut off.
+      if (now - call->probed < kProbeGap) continue;
+      call->probed = now;
+      commons_.exchange.tell(call->peer, {.kind = Kind::kProbe});
+    } catch (const Failure& failure) {
+      finish(call, letter_of(failure));
+    }
+  }
+  bool waits = !calls_.empty();
+  const Duration patience = commons_.context.topology.peer_timeout;
+  for (auto& [program, attached] : attached_) {
+    const TimePoint since = attached.client ? attached.client->late_since() : kNever;
+    const bool late = since != kNever && now - since >= patience;
+    if (late && !attached.named) {
+      log::warning("{} has not given up managed memory for {:g} s, and may be stopped",
+                   program->name(), to_seconds(patience));
+    }
+    attached.named = late;
+    waits = waits || (since != kNever && !late);
+  }
+  return waits;
+}
+
+}  // namespace uma::node::managed

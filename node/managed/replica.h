@@ -1,0 +1,109 @@
+// One site's blocks of one managed allocation: the tier that each is in, and its moves between
+// them.
+#pragma once
+
+#include <set>
+
+#include "node/core/service.h"
+#include "node/managed/tiers.h"
+#include "node/managed/view.h"
+#include "protocol/coherence/directory.h"
+#include "protocol/coherence/holder.h"
+
+namespace uma::node::managed {
+
+using coherence::Letter;
+
+// What all of a node's replicas share. It outlives them.
+struct Commons {
+  const Context& context;
+  coherence::Exchange& exchange;
+  coherence::Directory::Surroundings& fabric;
+  Tiers& tiers;
+};
+
+// A block has at most one move under way, during which it keeps its seat and is not evicted. The
+// directory's orders never wait for a move.
+class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, Tenant {
+ public:
+  using Done = coherence::Holder::OnAnswer;
+  struct Wish {
+    Right right;
+    PortId device;
+    uint16_t flags;  // of a kFetch
+  };
+
+  Replica(const Commons& commons, const coherence::Holder::Name& name,
+          const coherence::Description& description, std::shared_ptr<MemoryFile> file);
+
+  // Answers, perhaps at once, when programs may map the block; or with kRemote, or a failure.
+  void bring(BlockIndex block, const Wish& wish, const Done& done);
+  // Moves the block to some other site, if this one has it.
+  void drain(BlockIndex block, const Done& done);
+  // The most that programs may map the block for, as it is.
+  Right usable(BlockIndex block) const;
+
+  // Each lasts until it is removed, or until end().
+  void add_view(View& view) { views_.insert(&view); }
+  void remove_view(View& view) { views_.erase(&view); }
+  // The program that has yet to give the block up, or null.
+  const Client* late_with(BlockIndex block) const;
+
+  // Fails what waits with `why`. Calls `done` once no program maps any of it.
+  void end(const Failure& why, std::function<void()> done);
+  const std::optional<Failure>& ended() const { return ended_; }
+
+  coherence::Holder& holder() { return *holder_; }
+  const coherence::Holder::Name& name() const { return name_; }
+  const coherence::Description& description() const { return description_; }
+  const FileRange& range() const { return range_; }
+
+ private:
+  struct Block {
+    Seat seat;
+    std::optional<Tiers::Ticket> ticket;
+    bool anchored = false;  // it is at its preferred location
+  };
+  struct Eviction;
+
+  void withdraw(BlockIndex block, bool ahead, std::function<void()> done) override;
+  bool read(BlockIndex block, MutableBytes data) override;
+  void keep(BlockIndex block, const coherence::Arrival& arrival) override;
+  std::string take(BlockIndex block, const coherence::Arrival& arrival, bool last_resort) override;
+  void drop(BlockIndex block) override;
+  uma_status perform(BlockIndex block, Bytes operation, MutableBytes result) override;
+  coherence::Location where(BlockIndex block) const override;
+
+  bool can_evict(BlockIndex block) const override { return !holder_->is_recalled(block); }
+  void evict(BlockIndex block, std::function<void(bool)> done) override;
+  void continue_eviction(Eviction eviction);
+
+  void fetch(BlockIndex block, const Wish& wish, const Done& done);
+  void on_seat(BlockIndex block, const Wish& wish, Seat seat, const Done& done);
+  bool queue_behind_move(BlockIndex block, const Done& done, std::function<void()> retry);
+  void begin_move(BlockIndex block);
+  void end_move(BlockIndex block);
+  void settle(BlockIndex block);
+  void delist(Block& block);
+  void reseat(BlockIndex block, Seat seat);
+  void count(BlockIndex block, const coherence::Arrival& arrival) const;
+  Seat free_seat(BlockIndex block, unsigned device);
+  std::string why_full() const;
+  size_t bytes_in(BlockIndex block) const { return description_.bytes_in(block); }
+
+  Commons commons_;
+  coherence::Holder::Name name_;
+  coherence::Description description_;
+  FileRange range_;
+  std::shared_ptr<coherence::Holder> holder_;
+  coherence::Sparse<Block> blocks_;
+  // For each block with a move under way, what waits for its end.
+  std::unordered_map<BlockIndex, std::vector<std::function<void()>>> moves_;
+  std::set<View*> views_;
+  std::optional<Failure> ended_;
+};
+
+// An answer that has not come from another node. It lasts as long as `failure`.
+Letter letter_of(const Failure& failure);
+
+}  // namespace uma::node::managed

@@ -1,0 +1,44 @@
+// This node's replicas of managed allocations, and the work on many blocks: prefetch and drain.
+#pragma once
+
+#include "node/managed/replica.h"
+
+namespace uma::node::managed {
+
+class Sites {
+ public:
+  struct Handlers {
+    // After Replica::end().
+    std::function<void(const Replica&)> on_ended;
+    // A kWaiting.
+    std::function<void(const Replica&, const Letter&)> on_waiting;
+  };
+  // The replica is null unless the answer is ok().
+  using OnOpened = std::function<void(const std::shared_ptr<Replica>&, const Letter&)>;
+
+  Sites(const Commons& commons, Handlers handlers)
+      : commons_(commons), handlers_(std::move(handlers)) {}
+
+  // Shows the credentials to the allocation's home.
+  void open(PortId site, const coherence::Credentials& credentials, OnOpened done);
+  // Any call to a site.
+  void serve(const Letter& letter);
+  // Closes this node's pool to managed blocks, and moves away those that it has.
+  void drain(const Replica::Done& done);
+  void on_node_lost(NodeId node, const std::string& why);
+
+ private:
+  using Name = coherence::Holder::Name;
+
+  std::shared_ptr<Replica> replica_of(const Name& name, const coherence::Description& description);
+  void obey(const Letter& letter);
+  void end(const Name& name, const Failure& why, std::function<void()> done);
+  void prefetch(const Letter& letter);
+
+  Commons commons_;
+  Handlers handlers_;
+  std::map<Name, std::shared_ptr<Replica>> replicas_;
+  std::map<std::pair<ChannelId, PortId>, std::weak_ptr<MemoryFile>> files_;
+};
+
+}  // namespace uma::node::managed

@@ -1,0 +1,131 @@
+#include "protocol/coherence/courier.h"
+
+#include <algorithm>
+
+namespace uma::coherence {
+namespace {
+
+// Links lose nothing while they last, so a replay on a timer is only for a plane that has gone
+// silent, or a peer that did not know this node yet.
+constexpr Duration kFirstReplay = 400ms;
+constexpr Duration kLongestReplayGap = 1s;
+
+constexpr size_t cost_of(size_t packet_bytes) { return packet_bytes + 256; }
+
+}  // namespace
+
+void Courier::send(NodeId node, Buffer packet) {
+  if (is_gone(node)) return;
+  Peer& peer = peers_[node];
+  peer.queue.push_back(std::move(packet));
+  send_more(node, peer);
+}
+
+void Courier::send_more(NodeId node, Peer& peer) {
+  while (peer.sent < peer.queue.size() &&
+         peer.sent_cost + cost_of(peer.queue[peer.sent].size()) <= kWindowBytes) {
+    const size_t index = peer.sent++;
+    peer.sent_cost += cost_of(peer.queue[index].size());
+    transmit(node, peer, peer.acknowledged + index, peer.queue[index]);
+  }
+}
+
+void Courier::transmit(NodeId node, Peer& peer, uint64_t sequence, const Buffer& packet) {
+  const PacketHeader outer{.destination = PortId::of(node),
+                           .source = PortId::of(self_),
+                           .traffic_class = TrafficClass::kForwarded,
+                           .kind = PacketKind::kCoherence};
+  const CourierHeader inner{epoch_, wire_.epoch_of(node), sequence, peer.received};
+  std::memcpy(packet.data(), &outer, sizeof outer);
+  std::memcpy(packet.data() + sizeof outer, &inner, sizeof inner);
+  peer.owed_cost = 0;
+  wire_.send(node, peer.detour, packet);
+}
+
+void Courier::acknowledge(NodeId node, Peer& peer) {
+  Buffer packet = Buffer::with_capacity(kHeaderBytes);
+  packet.extend(kHeaderBytes);
+  transmit(node, peer, 0, packet);
+}
+
+void Courier::receive(const PacketHeader& header, Bytes body) {
+  Reader reader(body);
+  CourierHeader inner{};
+  const NodeId node = header.source.node();
+  if (!reader.read(inner) || inner.destination_epoch != epoch_ ||
+      inner.source_epoch == Epoch::kNone || inner.source_epoch != wire_.epoch_of(node) ||
+      is_gone(node)) {
+    return;
+  }
+  Peer& peer = peers_[node];
+  for (; peer.sent != 0 && peer.acknowledged < inner.received; ++peer.acknowledged) {
+    peer.sent_cost -= cost_of(peer.queue.front().size());
+    peer.queue.pop_front();
+    --peer.sent;
+    peer.silence = peer.next_replay = {};
+  }
+  send_more(node, peer);
+  if (reader.empty()) return;
+
+  if (inner.sequence != peer.received) {
+    // One that is early comes again, behind the one that was lost. One that is repeated may mean
+    // that the plane of the acknowledgements is silent.
+    if (inner.sequence + 1 == peer.received) {
+      if (peer.queue.empty()) ++peer.detour;
+      acknowledge(node, peer);
+    }
+    return;
+  }
+  ++peer.received;
+  peer.owed_cost += cost_of(sizeof header + body.size());
+  on_packet_(node, reader.rest());
+  if (peer.owed_cost >= kWindowBytes / 4) acknowledge(node, peer);
+}
+
+void Courier::replay(NodeId node) {
+  const auto entry = peers_.find(node);
+  if (entry == peers_.end() || is_gone(node)) return;
+  Peer& peer = entry->second;
+  for (size_t index = 0; index < peer.sent; ++index) {
+    // A link may still hold the old bytes, and the header is about to change.
+    peer.queue[index] = Buffer::copy_of(peer.queue[index].bytes());
+    transmit(node, peer, peer.acknowledged + index, peer.queue[index]);
+  }
+}
+
+void Courier::forget(NodeId node, Epoch epoch) { peers_[node] = {.gone = epoch}; }
+
+bool Courier::is_gone(NodeId node) const {
+  const auto entry = peers_.find(node);
+  return entry != peers_.end() && entry->second.gone != Epoch::kNone &&
+         entry->second.gone == wire_.epoch_of(node);
+}
+
+Duration Courier::silence(NodeId node) const {
+  const auto entry = peers_.find(node);
+  return entry != peers_.end() ? entry->second.silence : Duration{};
+}
+
+bool Courier::busy() const {
+  return std::ranges::any_of(peers_, [](const auto& entry) {
+    return !entry.second.queue.empty() || entry.second.owed_cost != 0;
+  });
+}
+
+void Courier::tick(TimePoint now) {
+  // A long gap means that this process was stopped or starved, which is not the peer's fault.
+  const Duration elapsed = std::min<Duration>(now - std::exchange(last_tick_, now), 2 * kTick);
+  for (auto& [node, peer] : peers_) {
+    if (!peer.queue.empty()) {
+      peer.silence += elapsed;
+      if (peer.silence >= std::max(peer.next_replay, kFirstReplay)) {
+        peer.next_replay = peer.silence + std::min(peer.silence, kLongestReplayGap);
+        ++peer.detour;
+        replay(node);
+      }
+    }
+    if (peer.owed_cost != 0) acknowledge(node, peer);
+  }
+}
+
+}  // namespace uma::coherence
