@@ -8,26 +8,10 @@
 #include <thread>
 
 #include "tests/faults/attached.h"
+#include "tests/faults/stopped.h"
 
 namespace uma::test {
 namespace {
-
-// Sends SIGSTOP and waits until it has taken hold; the daemon goes on when this ends.
-class Stopped {
- public:
-  Stopped(const Fabric& fabric, const std::string& daemon) : pid_(fabric.pid(daemon)) {
-    kill(pid_, SIGSTOP);
-    EXPECT_TRUE(eventually([this] {
-      std::string state;
-      std::getline(std::ifstream("/proc/" + std::to_string(pid_) + "/stat"), state);
-      return state.find(") T ") != std::string::npos;
-    }));
-  }
-  ~Stopped() { kill(pid_, SIGCONT); }
-
- private:
-  pid_t pid_;
-};
 
 class OnEachMedium : public testing::TestWithParam<const char*> {};
 INSTANTIATE_TEST_SUITE_P(Recovery, OnEachMedium, testing::Values("shm", "tcp"),

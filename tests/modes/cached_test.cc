@@ -1,8 +1,12 @@
 // Cached memory on a standing fabric: its traffic, the end of a process, and a home that fails.
+#include <sys/resource.h>
+
 #include <cstdlib>
+#include <future>
 #include <numeric>
 
 #include "tests/faults/attached.h"
+#include "tests/faults/stopped.h"
 
 namespace uma::test {
 namespace {
@@ -64,6 +68,40 @@ TEST_P(CacheOnEachBackEnd, PoisonFailsOnlyTheAccessesThatTouchIt) {
   EXPECT_TRUE(refused(attempt([&] { load(words[kBad]); }), UMA_ERROR_POISONED, "poisoned"));
   words[kBad + 1] = 5;
   EXPECT_EQ(std::accumulate(&words[kBad + 1], words.end(), uint64_t{0}), 5U);
+}
+
+TEST(Cache, AFrozenHomeHoldsUpOnlyTheThreadThatFetchesFromIt) {
+  const Fabric fabric({"--nodes", "3", "--peer-timeout", "60"});
+  const Attached attached(fabric);
+  const Allocation<uint64_t> frozen(1, 1, UMA_CACHED);
+  const Allocation<uint64_t> live(2, 1, UMA_CACHED);
+  check(uma_fetch_add_u64(frozen.data(), 3, nullptr));
+  std::future<uint64_t> fetch;
+  {
+    const Stopped stopped(fabric, "node-1");
+    fetch = std::async(std::launch::async, [&] { return load(frozen[0]); });
+    EXPECT_EQ(fetch.wait_for(200ms), std::future_status::timeout);
+    live[0] = 4;
+    check(uma_fence_release());
+    check(uma_fence_acquire());
+    EXPECT_EQ(load(live[0]), 4U);
+  }
+  EXPECT_EQ(fetch.get(), 3U);
+}
+
+TEST(Cache, ALimitOnFileSizeIsAnErrorAndNotASignal) {
+  const Fabric fabric;
+  setenv("UMA_TRAP", "sigsegv", 1);
+  const Attached attached(fabric);
+  const Allocation<uint64_t> words(1, kWords, UMA_CACHED);
+  rlimit before{};
+  getrlimit(RLIMIT_FSIZE, &before);
+  const rlimit low{kWords, before.rlim_max};
+  setrlimit(RLIMIT_FSIZE, &low);
+  const uma_status status = attempt([&] { load(words[kWords - 1]); });
+  setrlimit(RLIMIT_FSIZE, &before);
+  EXPECT_TRUE(refused(status, UMA_ERROR_LIMIT, "ulimit -f"));
+  EXPECT_EQ(load(words[kWords - 1]), 0U);
 }
 
 TEST(Cache, TheEndOfAProcessWritesBack) {

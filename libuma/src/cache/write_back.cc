@@ -48,9 +48,11 @@ void WriteBack::append(const Operation& operation, Parts carried) {
 void WriteBack::flush() {
   if (used_ == 0) return;
   const Bytes operations{packet_.data(), std::exchange(used_, 0)};
+  if (way_ == Way::kDiscard) return;
   const Port::Aside aside;
-  const uma_status status = expects_freed_ ? port_.call(RecordKind::kOperations, {operations})
-                                           : port_.post(destination_.node(), {operations});
+  const uma_status status = way_ == Way::kCall ? port_.call(RecordKind::kOperations, {operations})
+                                               : port_.post(destination_.node(), {operations});
+  if (status != UMA_OK && way_ == Way::kCall) way_ = Way::kDiscard;
   if (status != UMA_OK && status != UMA_ERROR_NOT_MAPPED) note_failure(status);
 }
 

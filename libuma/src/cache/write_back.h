@@ -18,8 +18,9 @@ class WriteBack {
   // Posts what has been added, so a failure is the next quiet's to return.
   void flush();
 
-  // While this is on, packets are waited for instead, and memory that has been freed is no failure.
-  void expect_freed(bool on) { expects_freed_ = on; }
+  // For one allocation that may be gone. While this is on, packets are waited for instead, the
+  // first that fails is the last, and it is no failure if the memory has been freed.
+  void expect_freed(bool on) { way_ = on ? Way::kCall : Way::kPost; }
 
   // A failure that no quiet will return. It is given once. The first stays, with this thread's
   // last sentence.
@@ -28,11 +29,13 @@ class WriteBack {
   uma_status take_failure();
 
  private:
+  enum class Way { kPost, kCall, kDiscard };
+
   void append(const Operation& operation, Parts carried);
   void store(FabricAddress address, GrantKey key, const std::byte* data, size_t bytes);
 
   Port& port_;
-  bool expects_freed_ = false;
+  Way way_ = Way::kPost;
   std::atomic<uma_status> failure_{UMA_OK};
   std::array<char, 256> sentence_{};
   PortId destination_{};

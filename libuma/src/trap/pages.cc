@@ -120,12 +120,12 @@ class FilePages {
 
   uma_status prepare(VirtualAddress address, size_t bytes) {
     if (file_ < 0) {
-      // A write beyond the limit would kill the process.
-      if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) file_limit_ = limit.rlim_cur;
       file_ = memfd_create("uma-pages", MFD_CLOEXEC);
       if (file_ < 0) return refuse("make a file for", address, errno);
     }
-    if (offset_of(address) + bytes > file_limit_) {
+    // A write beyond the limit would kill the process.
+    if (rlimit limit{};
+        getrlimit(RLIMIT_FSIZE, &limit) == 0 && offset_of(address) + bytes > limit.rlim_cur) {
       return fail(UMA_ERROR_LIMIT, "ulimit -f is too low for cached or managed memory; raise it");
     }
     bool made = allocate(leaves_, sizeof(Leaves));
@@ -161,7 +161,6 @@ class FilePages {
   }
 
   int file_ = -1;
-  uint64_t file_limit_ = UINT64_MAX;
   Leaves* leaves_ = nullptr;
   std::atomic<int> mappings_{0};
 };
