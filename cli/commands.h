@@ -13,6 +13,7 @@ void declare_up(Command uma);
 void declare_down(Command uma);
 void declare_wrap(Command uma);
 void declare_status(Command uma);
+void declare_pool(Command uma);
 void declare_chaos(Command uma);
 void declare_doctor(Command uma);
 void declare_bench(Command uma);

@@ -28,6 +28,7 @@ void declare(Command uma) {
   declare_down(uma);
   declare_wrap(uma);
   declare_status(uma);
+  declare_pool(uma);
   declare_chaos(uma);
   declare_doctor(uma);
   declare_bench(uma);

@@ -6,6 +6,8 @@
 #include "cli/commands.h"
 #include "cli/launch/files.h"
 #include "cli/launch/manager.h"
+#include "cli/pool.h"
+#include "cli/table.h"
 #include "cli/waits.h"
 #include "protocol/control/topology/quantity.h"
 
@@ -19,35 +21,6 @@ struct Options {
   bool json = false;
   bool waits = false;
 };
-
-struct Column {
-  const char* heading;
-  const char* key;
-};
-
-std::string cell(const Json& daemon, const char* key) {
-  const auto value = daemon.find(key);
-  if (value == daemon.end() || value->is_null()) return "-";
-  if (value->is_array()) return std::to_string(value->size());
-  if (!value->is_string()) return value->dump();
-  const std::string quoted = quote(value->get<std::string>());
-  return quoted.size() > 2 ? quoted.substr(1, quoted.size() - 2) : "-";
-}
-
-void print_table(const Json& daemons, const std::vector<Column>& columns) {
-  std::vector<std::string> lines(daemons.size() + 1);
-  for (const Column& column : columns) {
-    size_t start = 0;
-    for (const std::string& line : lines)
-      start = std::max(start, line.empty() ? 0 : line.size() + 2);
-    for (size_t row = 0; row < lines.size(); ++row) {
-      lines[row].resize(start, ' ');
-      lines[row] += row == 0 ? column.heading : cell(daemons[row - 1], column.key);
-    }
-  }
-  fmt::print("\n");
-  for (const std::string& line : lines) fmt::print("{}\n", line);
-}
 
 void print_status(const Json& status) {
   const Json& manager = status.at("manager");
@@ -66,6 +39,7 @@ void print_status(const Json& status) {
                                    {"GPUS", "gpus"},
                                    {"CLIQUE", "clique"},
                                    {"PROGRAMS", "programs"}});
+  print_pools(status);
 }
 
 // For health checks.

@@ -21,7 +21,7 @@ void write_address(const std::string& path, media::Address address) {
 }
 
 bool serve(Loop& loop, const control::DaemonOptions& options) {
-  const Topology topology = load_topology(options.topology);
+  const Topology topology = with_bays(load_topology(options.topology));
   Registry registry(loop, topology, media::Address::parse(options.listen), options.key);
   const auto services = make_services(registry, options.key);
   if (!options.address_file.empty()) write_address(options.address_file, registry.address());

@@ -11,6 +11,7 @@ std::vector<std::unique_ptr<Service>> make_services(Registry& registry, const Cl
   services.push_back(make_chaos(registry));
   services.push_back(make_routes(registry));
   services.push_back(make_addresses(registry));
+  services.push_back(make_pools(registry));
   services.push_back(make_status(registry, key));
   for (const auto& service : services) registry.add(*service);
   return services;

@@ -9,6 +9,8 @@ namespace uma::fabricd {
 std::unique_ptr<Service> make_routes(Registry& registry);
 // Leases the address window, and finds an address's home.
 std::unique_ptr<Service> make_addresses(Registry& registry);
+// Lists the pools, and finds bays for new ones.
+std::unique_ptr<Service> make_pools(Registry& registry);
 // Serves "status" and "wait_ready".
 std::unique_ptr<Service> make_status(Registry& registry, const ClusterKey& key);
 

@@ -67,12 +67,14 @@ class Status : public Service {
     size_t left = 1;
 
     void count_out() {
-      if (--left == 0) respond(status);
+      if (--left != 0) return;
+      std::erase_if(status["nodes"].get_ref<Json::array_t&>(), std::mem_fn(&Json::is_null));
+      respond(status);
     }
   };
 
   std::vector<NodeId> wanted_nodes(const Json& params) const {
-    std::vector<NodeId> nodes(planes_up_.size());
+    std::vector<NodeId> nodes(registry_.topology().declared_nodes());
     std::iota(nodes.begin(), nodes.end(), NodeId{0});
     if (params.contains("nodes")) params.at("nodes").get_to(nodes);
     if (std::ranges::any_of(nodes, [this](NodeId node) { return node >= planes_up_.size(); })) {
@@ -108,7 +110,7 @@ class Status : public Service {
                     {"clique", spec.clique},
                     {"partition", spec.partition},
                     {"programs", 0}});
-      status["nodes"].push_back(std::move(entry));
+      status["nodes"].push_back(registry_.is_vacant(id) ? Json() : std::move(entry));
     }
     for (size_t number = 0; number < registry_.switches().size(); ++number) {
       Json entry = describe(registry_.switches()[number], true);

@@ -26,6 +26,7 @@ class Incarnation {
  private:
   void describe(control::Json& params) const {
     params["epoch"] = epoch_;
+    params["in_bay"] = options_.pool_bytes != 0;
     if (node_) node_->describe(params);
   }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "node/managed/service.h"
+#include "node/memory/capacity.h"
 #include "node/memory/sharing.h"
 #include "node/profile/service.h"
 #include "node/services.h"
@@ -52,6 +53,7 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
   services_.push_back(std::move(data_path));
   auto events = std::make_unique<Events>(context_);
   services_.push_back(make_sharing(context_, hbm_, leases_, *events));
+  services_.push_back(make_capacity(context_, hbm_));
   services_.push_back(std::move(events));
   auto chaos = std::make_unique<Chaos>(context_, hbm_, transport_.home());
   chaos_ = chaos.get();
@@ -89,6 +91,14 @@ void Node::tell_planes() {
   const size_t up = context_.planes.routes(context_.id).planes.size();
   probed_ = probed_ || up != 0;
   context_.manager.notify("planes_up", up);
+}
+
+void Node::describe(Json& params) const {
+  leases_.describe(params);
+  Json& bays = params["bays"] = Json::array();
+  for (size_t bay = context_.topology.declared_nodes(); bay < members_.size(); ++bay) {
+    if (members_[bay].epoch != Epoch::kNone && !members_[bay].lost) bays.push_back(bay);
+  }
 }
 
 void Node::on_manager_joined() {
@@ -191,15 +201,21 @@ void Node::attach(Visitor& visitor) {
   for (uint32_t gpu = first_gpu; gpu < first_gpu + count; ++gpu) {
     files.push_back(attached.slabs.emplace_back(hbm_.slab(identity.channel, gpu))->file.get());
   }
+  const bool has_host = hbm_.has_device(kHostDevice);
+  if (has_host) attached.slabs.push_back(hbm_.slab(identity.channel, kHostDevice));
   const Fd segment = make_sealed_memfd("uma-rings", sizeof(program::Segment));
   Fd doorbell = make_doorbell();
   const int socket = visitor.socket.get();
-  bool sent =
-      send_message(socket, welcome(count).bytes(), std::array{segment.get(), doorbell.get()});
+  bool sent = send_message(socket, welcome(count + (has_host ? 1 : 0)).bytes(),
+                           std::array{segment.get(), doorbell.get()});
   for (uint32_t done = 0; sent && done < count; done += kMaxFdsPerMessage) {
     sent = send_message(
         socket, bytes_of(program::SlabMessage{first_gpu + done}),
         std::span(files).subspan(done, std::min<size_t>(count - done, kMaxFdsPerMessage)));
+  }
+  if (sent && has_host) {
+    sent = send_message(socket, bytes_of(program::SlabMessage{kHostDevice}),
+                        std::array{attached.slabs.back()->file.get()});
   }
   if (!sent) throw_errno("the node cannot pass its descriptors");
 

@@ -22,7 +22,7 @@ class Node : Program::Owner {
 
   // Answers the hello, and attaches the program if it asks. Throws a Failure to refuse it.
   void receive(Visitor& visitor);
-  void describe(control::Json& params) const { leases_.describe(params); }
+  void describe(control::Json& params) const;
   void on_manager_joined();
 
  private:

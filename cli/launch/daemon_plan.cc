@@ -3,11 +3,28 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/failure.h"
 #include "cli/launch/files.h"
 #include "cli/launch/installation.h"
 
 namespace uma::cli {
+namespace {
+
+Words member_command(const char* program, const char* option, size_t number, const Folder& folder) {
+  return {installed_program(program),
+          option,
+          std::to_string(number),
+          "--key-file",
+          folder.key_file(),
+          "--manager-file",
+          folder.address_file(),
+          "--dir",
+          folder.path()};
+}
+
+}  // namespace
 
 Topology topology_for_hosts(size_t hosts, unsigned gpus_per_node) {
   Topology topology;
@@ -43,15 +60,7 @@ std::vector<DaemonSpec> plan_daemons(const Topology& topology, const Folder& fol
   const auto add = [&](const char* kind, const char* program, const char* option, size_t count,
                        bool listens) {
     for (size_t number = share.host; number < count; number += share.hosts) {
-      Words command = {installed_program(program),
-                       option,
-                       std::to_string(number),
-                       "--key-file",
-                       folder.key_file(),
-                       "--manager-file",
-                       folder.address_file(),
-                       "--dir",
-                       folder.path()};
+      Words command = member_command(program, option, number, folder);
       if (listens) command.insert(command.end(), {"--listen", share.listen});
       daemons.push_back({fmt::format("{}-{}", kind, number), std::move(command)});
     }
@@ -61,10 +70,21 @@ std::vector<DaemonSpec> plan_daemons(const Topology& topology, const Folder& fol
   return daemons;
 }
 
+DaemonSpec plan_pool(const Folder& folder, unsigned bay, const NodeSpec& pool) {
+  Words command = member_command("uma-node", "--node", bay, folder);
+  command.insert(command.end(), {"--pool", std::to_string(pool.pool_bytes), "--quota",
+                                 std::to_string(pool.quota_bytes)});
+  return {node_name(bay), std::move(command)};
+}
+
+std::string node_name(unsigned node) { return fmt::format("node-{}", node); }
+
 std::string summarize(const Topology& topology) {
-  return fmt::format("{}, {}, {}, {}", counted(topology.nodes.size(), "node"),
-                     counted(topology.gpu_count(), "GPU"), counted(topology.planes, "plane"),
-                     topology.medium);
+  const size_t pools = std::ranges::count_if(topology.nodes, &NodeSpec::is_pool);
+  return fmt::format("{}, {}, {}{}, {}", counted(topology.nodes.size() - pools, "node"),
+                     counted(topology.gpu_count(), "GPU"),
+                     pools == 0 ? "" : counted(pools, "pool") + ", ",
+                     counted(topology.planes, "plane"), topology.medium);
 }
 
 }  // namespace uma::cli

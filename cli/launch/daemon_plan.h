@@ -29,6 +29,10 @@ Topology topology_for_hosts(size_t hosts, unsigned gpus_per_node);
 std::vector<DaemonSpec> plan_daemons(const Topology& topology, const Folder& folder,
                                      const HostShare& share = {});
 
+// A pool that joins a running fabric in that bay.
+DaemonSpec plan_pool(const Folder& folder, unsigned bay, const NodeSpec& pool);
+std::string node_name(unsigned node);
+
 // "4 nodes, 8 GPUs, 1 plane, shm".
 std::string summarize(const Topology& topology);
 

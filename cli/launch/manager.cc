@@ -40,7 +40,11 @@ Manager::Manager(const media::Address& address, const std::string& key_file)
     : address_([address] { return address; }), key_(ClusterKey::load(key_file)) {}
 
 Json Manager::call(const std::string& method, Duration limit) const {
-  return control::call_once(address_(), key_, method, Json::object(), limit);
+  return call(method, Json::object(), limit);
+}
+
+Json Manager::call(const std::string& method, const Json& params, Duration limit) const {
+  return control::call_once(address_(), key_, method, params, limit);
 }
 
 std::unique_ptr<control::Client> Manager::connect(Loop& loop,

@@ -26,6 +26,7 @@ class Manager {
 
   // Fails at once if the manager is not there.
   Json call(const std::string& method, Duration limit = kCallLimit) const;
+  Json call(const std::string& method, const Json& params, Duration limit = kCallLimit) const;
   // Dials, and dials again after every break. It fills in the handlers' address.
   std::unique_ptr<control::Client> connect(Loop& loop, control::Client::Handlers handlers) const;
 

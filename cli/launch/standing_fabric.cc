@@ -53,6 +53,13 @@ size_t StandingFabric::count_alive() const {
   return std::ranges::count_if(daemons_, [](const Daemon& d) { return d.process.alive(); });
 }
 
+std::optional<ProcessId> StandingFabric::find(const std::string& name) const {
+  for (const Daemon& daemon : daemons_) {
+    if (daemon.spec.name == name) return daemon.process;
+  }
+  return std::nullopt;
+}
+
 void StandingFabric::claim() {
   // A record, even of dead daemons, shows that the files are an earlier fabric's.
   const bool reclaimed = access(folder_.file(kRecord).c_str(), F_OK) == 0;
@@ -62,7 +69,7 @@ void StandingFabric::claim() {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
                   file + " is in the way; give the fabric a folder of its own in UMA_DIR");
   }
-  remove_daemon_files();
+  remove_files(daemons_);
   daemons_.clear();
   save();
 }
@@ -81,18 +88,28 @@ Words StandingFabric::restart_dead(const std::string& only) {
   return names;
 }
 
-void StandingFabric::check_alive() const {
+void StandingFabric::check_alive(const std::string& only) const {
   for (const Daemon& daemon : daemons_) {
-    if (daemon.process.alive()) continue;
+    if (daemon.process.alive() || (!only.empty() && only != daemon.spec.name)) continue;
     const std::string log = read_file(log_file(daemon)).value_or("");
     write_error(log.substr(log.size() - std::min(log.size(), kLogBytesShown)));
     throw Failure(UMA_ERROR_NO_FABRIC, daemon.spec.name + " could not start");
   }
 }
 
+void StandingFabric::remove(const std::string& name) {
+  const auto daemon =
+      std::ranges::find_if(daemons_, [&](const Daemon& d) { return d.spec.name == name; });
+  if (daemon == daemons_.end()) return;
+  end({daemon, 1});
+  remove_files({daemon, 1});
+  daemons_.erase(daemon);
+  save();
+}
+
 void StandingFabric::stop() {
-  end_daemons();
-  remove_daemon_files();
+  end(daemons_);
+  remove_files(daemons_);
   if (access(folder_.file(kRecord).c_str(), F_OK) == 0) {
     for (const std::string& file : {folder_.key_file(), folder_.topology_file(),
                                     folder_.address_file(), folder_.file(kRecord)}) {
@@ -129,20 +146,23 @@ void StandingFabric::save() const {
   write_file(folder_.file(kRecord), record.dump() + "\n");
 }
 
-void StandingFabric::end_daemons() const {
+void StandingFabric::end(std::span<const Daemon> daemons) {
+  const auto any_alive = [&] {
+    return std::ranges::any_of(daemons, [](const Daemon& d) { return d.process.alive(); });
+  };
   for (const int signal : {SIGTERM, SIGKILL}) {
-    for (const Daemon& daemon : daemons_) {
+    for (const Daemon& daemon : daemons) {
       daemon.process.signal(signal);
       daemon.process.signal(SIGCONT);
     }
     const TimePoint deadline = Clock::now() + kStopLimit;
-    while (count_alive() > 0 && Clock::now() < deadline) std::this_thread::sleep_for(5ms);
+    while (any_alive() && Clock::now() < deadline) std::this_thread::sleep_for(5ms);
   }
-  if (count_alive() > 0) throw Failure(UMA_ERROR_TIMEOUT, "some daemons do not end when killed");
+  if (any_alive()) throw Failure(UMA_ERROR_TIMEOUT, "some daemons do not end when killed");
 }
 
-void StandingFabric::remove_daemon_files() const {
-  for (const Daemon& daemon : daemons_) {
+void StandingFabric::remove_files(std::span<const Daemon> daemons) const {
+  for (const Daemon& daemon : daemons) {
     unlink(log_file(daemon).c_str());
     unlink(folder_.file(daemon.spec.name + ".sock").c_str());
   }

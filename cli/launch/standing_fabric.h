@@ -1,6 +1,8 @@
 // Daemons that outlive the command that started them, and the record by which they are stopped.
 #pragma once
 
+#include <span>
+
 #include "base/fd.h"
 #include "cli/launch/daemon_plan.h"
 
@@ -13,14 +15,18 @@ class StandingFabric {
   explicit StandingFabric(Folder folder);
 
   size_t count_alive() const;
+  // Its process, if that daemon is recorded.
+  std::optional<ProcessId> find(const std::string& name) const;
 
   // Throws a Failure if the folder holds files that the fabric would overwrite.
   void claim();
   void start(const std::vector<DaemonSpec>& daemons);
   // Starts the recorded daemons that have died, or only the one named, and returns their names.
   Words restart_dead(const std::string& only = {});
-  // Throws a Failure, with the end of its log, if a daemon has died.
-  void check_alive() const;
+  // Throws a Failure, with the end of its log, if a daemon has died, or the one named.
+  void check_alive(const std::string& only = {}) const;
+  // Ends that daemon, if it is recorded, and forgets it.
+  void remove(const std::string& name);
   // Ends the recorded daemons, and removes the fabric's files and no others.
   void stop();
 
@@ -33,8 +39,8 @@ class StandingFabric {
   std::string log_file(const Daemon& daemon) const;
   void launch(Daemon& daemon);
   void save() const;
-  void end_daemons() const;
-  void remove_daemon_files() const;
+  static void end(std::span<const Daemon> daemons);
+  void remove_files(std::span<const Daemon> daemons) const;
 
   Folder folder_;
   Fd lock_;

@@ -10,7 +10,7 @@ namespace {
 
 using chaos::Fault;
 
-Json states_of(const std::vector<Member>& members) {
+Json states_of(std::span<const Member> members) {
   Json states = Json::array();
   for (const Member& member : members) {
     states.push_back({{"up", member.state == Member::State::kJoined},
@@ -33,10 +33,12 @@ class Chaos : public Service {
     });
     // Unlike "status", it asks no daemon, and so answers at once.
     registry.serve("chaos.states", [this](const Caller&, const Json&, const Respond& respond) {
+      size_t count = registry_.nodes().size();
+      while (registry_.is_vacant(count - 1)) --count;
       Json racks = Json::array();
-      for (const NodeSpec& node : registry_.topology().nodes) racks.push_back(node.rack);
+      for (size_t id = 0; id < count; ++id) racks.push_back(registry_.topology().nodes[id].rack);
       respond(Json{{"racks", racks},
-                   {"node", states_of(registry_.nodes())},
+                   {"node", states_of(std::span(registry_.nodes()).first(count))},
                    {"switch", states_of(registry_.switches())},
                    {"planes", registry_.topology().planes}});
     });

@@ -22,10 +22,24 @@ Membership::Membership(const Topology& topology, TimePoint now, Handlers handler
       peer_timeout_(topology.peer_timeout),
       started_(now),
       nodes_(topology.nodes.size()),
-      switches_(topology.switch_count()) {}
+      switches_(topology.switch_count()) {
+  for (size_t node = topology.declared_nodes(); node-- > 0;) await(static_cast<NodeId>(node));
+}
+
+void Membership::await(NodeId bay) {
+  if (member_of(Role::kNode, bay).state == Member::State::kAbsent) awaited_.insert(bay);
+}
+
+void Membership::vacate(NodeId bay) {
+  Member& member = member_of(Role::kNode, bay);
+  if (member.state == Member::State::kLost) member.state = Member::State::kLeft;
+  if (member.state == Member::State::kJoined) {
+    lose(Role::kNode, bay, Member::State::kLeft, "has left the fabric");
+  }
+}
 
 bool Membership::settled(TimePoint now) const {
-  return nodes_seen_ == nodes_.size() || now - started_ > kStartGrace;
+  return awaited_.empty() || now - started_ > kStartGrace;
 }
 
 Member& Membership::member_of(Role role, unsigned number) {
@@ -58,7 +72,7 @@ void Membership::join(Caller& caller, const Application& application) {
     earlier->role = Role::kOperator;
     handlers_.on_dismissed(*earlier, Failure(UMA_ERROR_NODE_LOST, "it has dialled again"));
   }
-  if (role == Role::kNode && member.state == Member::State::kAbsent) ++nodes_seen_;
+  if (role == Role::kNode) awaited_.erase(static_cast<NodeId>(number));
 
   member = {
       .state = Member::State::kJoined, .caller = &caller, .pid = pid, .host = host, .epoch = epoch};

@@ -71,6 +71,11 @@ class Membership {
   // The others are about to hear that the nodes which have not joined are lost.
   void give_up_on_absent() { absent_are_lost_ = true; }
 
+  // A node says that this bay has a pool.
+  void await(NodeId bay);
+  // The pool in this bay was ended on purpose.
+  void vacate(NodeId bay);
+
   // When to call expire(). Only closed() makes it earlier.
   TimePoint deadline() const { return deadline_; }
   void expire(TimePoint now);
@@ -91,7 +96,7 @@ class Membership {
   TimePoint deadline_ = kNever;
   std::vector<Member> nodes_;
   std::vector<Member> switches_;
-  size_t nodes_seen_ = 0;
+  std::set<NodeId> awaited_;  // absent, and perhaps running
   bool absent_are_lost_ = false;
   std::set<std::pair<unsigned, Epoch>> lost_epochs_;
 };

@@ -77,6 +77,30 @@ void Registry::accept(std::unique_ptr<control::Channel> channel) {
   });
 }
 
+bool Registry::is_vacant(size_t node) const {
+  const Member::State state = nodes()[node].state;
+  return topology_.nodes[node].is_bay() &&
+         (state == Member::State::kAbsent || state == Member::State::kLeft);
+}
+
+void Registry::vacate(NodeId bay) {
+  check_place(bay, true);
+  membership_.vacate(bay);
+}
+
+void Registry::check_place(size_t node, bool in_bay) const {
+  const size_t first_bay = topology_.declared_nodes();
+  if (!in_bay && node >= first_bay) {
+    throw Failure(UMA_ERROR_UNKNOWN_DEVICE,
+                  fmt::format("the topology has no node {}; its last is {}", node, first_bay - 1));
+  }
+  if (in_bay && (node < first_bay || node >= nodes().size())) {
+    throw Failure(UMA_ERROR_UNKNOWN_DEVICE,
+                  fmt::format("node {} is not a bay; the topology has {}, from node {} on", node,
+                              nodes().size() - first_bay, first_bay));
+  }
+}
+
 void Registry::join(Caller& caller, const Json& params, const Respond& respond) {
   if (params.value("topology", topology_text_) != topology_text_) {
     throw Failure(UMA_ERROR_STALE_HANDLE, "the manager has another topology now");
@@ -88,6 +112,8 @@ void Registry::join(Caller& caller, const Json& params, const Respond& respond) 
       params.at("pid"),
       params.at("host"),
       params.contains("topology")};
+  if (application.role == Role::kNode)
+    check_place(application.number, params.value("in_bay", false));
   membership_.join(caller, application);
   caller.channel->set_dead_after(topology_.peer_timeout);
   log::info("{} joined from {}", name_of(caller.role, caller.number), application.host);
@@ -120,7 +146,7 @@ void Registry::report_loss(Role role, unsigned number, const Member& member) {
 
 void Registry::call_node(NodeId node, const std::string& method, const Json& params,
                          const Respond& respond) const {
-  if (node >= nodes().size()) {
+  if (node >= nodes().size() || (is_vacant(node) && nodes()[node].why.empty() && settled())) {
     return respond(
         Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("the fabric has no node {}", node)));
   }

@@ -46,6 +46,10 @@ class Registry : public control::Methods<Caller&> {
   // on that fails with UMA_ERROR_NOT_READY, and the node sends it again.
   bool settled() const { return membership_.settled(loop_.now()); }
   void give_up_on_absent() { membership_.give_up_on_absent(); }
+  void await(NodeId bay) { membership_.await(bay); }
+  void vacate(NodeId bay);
+  // A bay that has had no pool under this manager, or whose pool has left.
+  bool is_vacant(size_t node) const;
   // Gives a daemon up for lost. A node then starts over.
   void expel(const Caller& caller, const std::string& why);
 
@@ -62,6 +66,7 @@ class Registry : public control::Methods<Caller&> {
   bool is_stalled(const Caller& caller) const;
   void end_stall();
   void accept(std::unique_ptr<control::Channel> channel);
+  void check_place(size_t node, bool in_bay) const;
   void join(Caller& caller, const Json& params, const Respond& respond);
   void report_loss(Caller::Role role, unsigned number, const Member& member);
   void expire();

@@ -2,10 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
+
 #include "node/core/meter.h"
 #include "node/core/pacer.h"
+#include "protocol/program/devices.h"
 
 namespace uma::node {
+namespace {
+
+// All of a request's operations are for one port.
+Tier tier_of(Request& request) {
+  Operation first{};
+  std::memcpy(&first, request.extend(0) - request.operation_bytes(), sizeof first);
+  const unsigned device = first.address.port().device();
+  if (device == kHostDevice) return Tier::kRemoteHostMemory;
+  return device == kPoolDevice ? Tier::kPool : Tier::kPeerHbm;
+}
+
+}  // namespace
 
 Outbox::Outbox(const Context& context)
     : context_(context),
@@ -61,11 +76,20 @@ void Outbox::note_failure(NodeId node, const Answer& answer) const {
 void Outbox::pace(PortId source, Request request, Requester::OnAnswer on_answer) {
   Pacer& pacer = context_.pacer;
   const size_t cost = request_cost(request.operation_bytes(), request.answer_bytes);
+  // The wire has a peer's speed, so other memory takes more or less of it, and of time.
+  const TierSpec& peer = context_.topology.profile[Tier::kPeerHbm];
+  const TierSpec& tier = context_.topology.profile[tier_of(request)];
+  const auto on_wire = [&](size_t bytes) {
+    return static_cast<size_t>(static_cast<double>(bytes) *
+                               (peer.bytes_per_second / tier.bytes_per_second));
+  };
+  const Duration longer =
+      from_seconds((tier.latency_ns - peer.latency_ns) * 1e-9 * context_.topology.dilate);
   const TimePoint departure =
       request.answer_bytes > request.operation_bytes()
-          ? pacer.book(source.device(), Pacer::kInbound, request.answer_bytes)
-          : pacer.book(source.device(), Pacer::kOutbound, request.operation_bytes());
-  auto hold_answer = [&pacer, arrival = departure + pacer.one_way(),
+          ? pacer.book(source.device(), Pacer::kInbound, on_wire(request.answer_bytes))
+          : pacer.book(source.device(), Pacer::kOutbound, on_wire(request.operation_bytes()));
+  auto hold_answer = [&pacer, arrival = departure + pacer.one_way() + longer,
                       on_answer = std::move(on_answer)](const Answer& answer) {
     pacer.at(arrival, answer.data.size(), [answer, data = Buffer::copy_of(answer.data), on_answer] {
       on_answer({answer.status, answer.sentence, answer.failed_address, data.bytes()});

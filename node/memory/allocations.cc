@@ -14,10 +14,21 @@ using control::Respond;
 // How long a free waits for others to unmap. One of them may be stopped in a debugger.
 constexpr Duration kRevocationPatience = 1s;
 
-program::Extent read_only(program::Extent extent, const Block& block) {
-  extent.key = block.read_only_key;
-  extent.flags |= UMA_READ_ONLY;
-  return extent;
+Layout read_only(Layout layout, const Block& block) {
+  layout.extent.key = block.read_only_key;
+  layout.extent.flags |= UMA_READ_ONLY;
+  return layout;
+}
+
+// It has no addresses or grant yet.
+Layout wanted_layout(const Json& params) {
+  return {{.bytes = params.at("bytes"), .flags = params.at("flags"), .shape = params.at("shape")},
+          params.value("stripe_bytes", uint64_t{0}),
+          params.value("shares", std::vector<program::Extent>())};
+}
+
+bool is_unlisted(const Layout& layout) {
+  return (layout.extent.shape & program::Extent::kUnlisted) != 0;
 }
 
 }  // namespace
@@ -51,7 +62,10 @@ Allocations::Allocations(const Context& context, Hbm& hbm, Leases& leases)
     if (allocation == nullptr || address >= allocation->extent.end()) {
       throw Failure(UMA_ERROR_NOT_MAPPED, "nothing is allocated there");
     }
-    const program::Extent& extent = allocation->extent;
+    const program::Extent extent = allocation->at(address);
+    if (extent.address.node() != context_.id) {
+      throw Failure(UMA_ERROR_UNSUPPORTED, "only the first pool's stripes can be named by pointer");
+    }
     respond(Json{extent.address.value + (address - extent.base), extent.end() - address});
   });
 }
@@ -63,13 +77,17 @@ bool Allocations::is_lost(const Reference& reference) const {
 
 void Allocations::allocate(const Json& params, const Respond& respond) {
   const Reference reference = params.at("reference");
-  const uint64_t bytes = params.at("bytes");
-  const uint32_t flags = params.at("flags");
+  const Layout layout = wanted_layout(params);
+  const uint32_t flags = layout.extent.flags;
+  const uint64_t bytes =
+      layout.stripe_bytes == 0
+          ? layout.extent.bytes
+          : share_bytes(layout.extent.bytes, layout.stripe_bytes, 0, layout.shares.size() + 1);
   const VirtualAddress wanted{params.at("base")};
   if (const auto repeated = references_.find(reference); repeated != references_.end()) {
     if (repeated->second.value == 0)
       throw Failure(UMA_ERROR_NOT_READY, "the home has no address yet");
-    return respond(Json(allocations_.at(repeated->second).extent));
+    return respond(Json(Layout(allocations_.at(repeated->second))));
   }
 
   const unsigned device =
@@ -80,12 +98,15 @@ void Allocations::allocate(const Json& params, const Respond& respond) {
   auto finish = [=, this](VirtualAddress base, const Failure* failure) {
     const bool wanted_still = references_.erase(reference) != 0 && !is_lost(reference);
     if (failure == nullptr && wanted_still) {
-      const program::Extent extent{base, bytes, block.address, block.key, flags};
-      allocations_[base] = {extent, block, reference, {{reference.node, 1}}};
+      Layout placed = layout;
+      placed.extent.base = base;
+      placed.extent.address = block.address;
+      placed.extent.key = block.key;
+      allocations_[base] = {placed, block, reference, {{reference.node, 1}}};
       references_[reference] = base;
-      if (device == kManagedDevice) hbm_.managed.on_allocated(extent, block.channel);
-      context_.meter.ledger().add(extent, block.read_only_key);
-      return respond(Json(extent));
+      if (device == kManagedDevice) hbm_.managed.on_allocated(placed.extent, block.channel);
+      context_.meter.ledger().add(placed.extent, block.read_only_key);
+      return respond(Json(placed));
     }
     if (failure == nullptr) leases_.give_back(base);
     hbm_.free(block);
@@ -93,9 +114,9 @@ void Allocations::allocate(const Json& params, const Respond& respond) {
     respond(failure != nullptr ? *failure : Failure(UMA_ERROR_NODE_LOST, "the caller has gone"));
   };
   if (wanted.value == 0) {
-    leases_.take(program::span_of(bytes), finish);
+    leases_.take(layout.extent.span(), finish);
   } else {
-    leases_.claim(wanted, program::span_of(bytes), finish);
+    leases_.claim(wanted, layout.extent.span(), finish);
   }
 }
 
@@ -103,7 +124,7 @@ Allocations::Allocation* Allocations::find(VirtualAddress address) {
   auto entry = allocations_.upper_bound(address);
   if (entry == allocations_.begin()) return nullptr;
   Allocation& allocation = (--entry)->second;
-  const bool within = address - entry->first < program::span_of(allocation.extent.bytes);
+  const bool within = address - entry->first < allocation.extent.span();
   return within ? &allocation : nullptr;
 }
 
@@ -120,18 +141,23 @@ void Allocations::import(const Json& params, const Respond& respond) {
     throw Failure(UMA_ERROR_ACCESS_DENIED,
                   "the handle's memory is on another channel; give both programs one UMA_CHANNEL");
   }
+  if (is_unlisted(*allocation) != params.at("unlisted")) {
+    throw Failure(UMA_ERROR_INVALID_HANDLE,
+                  is_unlisted(*allocation) ? "the handle is from uma_mem_export; use uma_mem_import"
+                                           : "the handle is from uma_export; use uma_import");
+  }
   if (is_lost(reference)) throw Failure(UMA_ERROR_NODE_LOST, "the caller has gone");
   if (references_.try_emplace(reference, allocation->extent.base).second) {
     ++allocation->references[reference.node];
   }
   const bool writable = key == allocation->block.key && !params.at("read_only").get<bool>();
-  respond(Json(writable ? allocation->extent : read_only(allocation->extent, allocation->block)));
+  respond(Json(writable ? Layout(*allocation) : read_only(*allocation, allocation->block)));
 }
 
 void Allocations::lookup(const Json& params, const Respond& respond) {
   const VirtualAddress address{params.at("address")};
   Allocation* allocation = find(address);
-  if (allocation == nullptr) {
+  if (allocation == nullptr || is_unlisted(*allocation)) {
     throw Failure(UMA_ERROR_NOT_MAPPED,
                   "nothing is allocated there: it was freed, or is out of bounds");
   }
@@ -149,7 +175,7 @@ void Allocations::lookup(const Json& params, const Respond& respond) {
     throw Failure(UMA_ERROR_ACCESS_DENIED, "the memory is private; use uma_export and uma_import");
   }
   allocation->watchers.insert(params.at("from").get<NodeId>());
-  respond(Json(extent));
+  respond(Json(Layout(*allocation)));
 }
 
 void Allocations::release(const Reference& reference, bool abandoned, const Respond& respond) {

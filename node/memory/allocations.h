@@ -5,6 +5,7 @@
 
 #include "node/memory/calls.h"
 #include "node/memory/hbm.h"
+#include "node/memory/layout.h"
 #include "node/memory/leases.h"
 
 namespace uma::node {
@@ -21,8 +22,7 @@ class Allocations {
   size_t count() const { return allocations_.size(); }
 
  private:
-  struct Allocation {
-    program::Extent extent;
+  struct Allocation : Layout {
     Block block;
     Reference owner;
     std::map<NodeId, size_t> references;  // by holder; none is 0

@@ -32,7 +32,7 @@ void Leases::serve_waiters() {
   }
   if (waiters_.empty() || std::exchange(leasing_, true)) return;
 
-  const uint64_t share = context_.topology.window.bytes / (16 * context_.topology.nodes.size());
+  const uint64_t share = context_.topology.window.bytes / (16 * context_.topology.declared_nodes());
   const uint64_t usual = std::min({std::max(2 * current_bytes_, kFirstLeaseBytes), kMaxLeaseBytes,
                                    round_down(share, kPageBytes)});
   const uint64_t bytes = std::max(waiters_.front().bytes, usual);

@@ -4,6 +4,7 @@
 #include <uma/memory.h>
 
 #include "node/memory/allocations.h"
+#include "node/memory/references.h"
 #include "node/memory/watchers.h"
 
 namespace uma::node {
@@ -19,7 +20,11 @@ constexpr size_t kMaxReferences = size_t{1} << 21;
 class Sharing : public Service {
  public:
   Sharing(const Context& context, Hbm& hbm, Leases& leases, Events& events)
-      : context_(context), hbm_(hbm), allocations_(context, hbm, leases), watchers_(context) {
+      : context_(context),
+        hbm_(hbm),
+        allocations_(context, hbm, leases),
+        watchers_(context),
+        references_(context) {
     context.manager.serve("orphaned",
                           [this, &events](const Json& extent, const control::Respond& respond) {
                             tell_importers(events, extent);
@@ -28,18 +33,19 @@ class Sharing : public Service {
   }
 
   bool serves(RecordKind kind) const override {
-    return kind >= RecordKind::kAllocate && kind <= RecordKind::kRoute;
+    return (kind >= RecordKind::kAllocate && kind <= RecordKind::kRoute) ||
+           kind == program::kInterleave || kind == program::kLookupWhole;
   }
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
   void on_program_gone(Program& program) override;
   void on_node_lost(NodeId node, Epoch epoch) override;
-  void on_manager_joined() override;
-  void report(Json& status) const override;
+  void on_manager_joined() override { references_.on_manager_joined(); }
+  void report(Json& status) const override { status["allocations"] = allocations_.count(); }
 
  private:
   // A program's references to one allocation, by the pointer that each was returned as.
   struct Holding {
-    Extent extent;  // with the most rights that any of them gave
+    Layout layout;  // with the most rights that any of them gave
     std::multimap<VirtualAddress, Reference> references;
   };
   struct Holder {
@@ -49,19 +55,15 @@ class Sharing : public Service {
     Holding* find(VirtualAddress address);
   };
 
-  void allocate(Program& program, const program::AllocateRecord& record,
-                const Completion& completion);
-  void import(Program& program, const program::ImportRecord& record, const Completion& completion);
-  void acquire(Program& program, NodeId home, const char* method, Json params,
-               VirtualAddress pointer, const Completion& completion);
-  void hold(const Extent& extent, VirtualAddress pointer, const Reference& reference,
+  References::OnTaken to_hold(Program& program, VirtualAddress pointer,
+                              const Completion& completion);
+  void hold(const Layout& layout, VirtualAddress pointer, const Reference& reference,
             const Completion& completion);
   void deliver(const Extent& extent, const Completion& completion,
                const std::function<void()>& undo);
-  void lookup(Program& program, const program::LookupRecord& record, const Completion& completion);
+  void lookup(Program& program, const program::LookupRecord& record, bool whole,
+              const Completion& completion);
   void free(Program& program, VirtualAddress pointer, const Completion& completion);
-  void release(NodeId home, const Reference& reference, const Completion& completion = {},
-               bool abandoned = false);
   void tell_importers(Events& events, const Extent& extent) const;
   void reserve(uint64_t bytes, const Completion& completion) const;
   void check_route(const program::RouteRecord& record) const;
@@ -70,33 +72,43 @@ class Sharing : public Service {
   Hbm& hbm_;
   Allocations allocations_;
   Watchers watchers_;
+  References references_;
   std::map<Program*, Holder> holders_;
-  uint64_t next_reference_ = 0;
-  std::vector<std::tuple<NodeId, Reference, bool>> unreleased_;  // for want of a manager
 };
 
 Sharing::Holding* Sharing::Holder::find(VirtualAddress address) {
   auto entry = holdings.upper_bound(address);
-  if (entry == holdings.begin() || address >= (--entry)->second.extent.end()) return nullptr;
+  if (entry == holdings.begin() || address >= (--entry)->second.layout.extent.end()) return nullptr;
   return &entry->second;
 }
 
 bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body) {
   if (header.slot == program::kNoSlot) throw Failure(UMA_ERROR_PROTOCOL, "a call has no slot");
   const Completion completion = program.completion(header);
+  const ChannelId channel = program.identity().channel;
+  if (header.kind == program::kInterleave) {
+    references_.interleave(channel, body_as<program::InterleaveRecord>(body),
+                           to_hold(program, {}, completion));
+    return true;
+  }
+  if (header.kind == RecordKind::kLookup || header.kind == program::kLookupWhole) {
+    lookup(program, body_as<program::LookupRecord>(body), header.kind != RecordKind::kLookup,
+           completion);
+    return true;
+  }
   switch (header.kind) {
     case RecordKind::kAllocate:
-      allocate(program, body_as<program::AllocateRecord>(body), completion);
+      references_.allocate(channel, body_as<program::AllocateRecord>(body),
+                           to_hold(program, {}, completion));
       break;
     case RecordKind::kFree:
       free(program, body_as<VirtualAddress>(body), completion);
       break;
-    case RecordKind::kLookup:
-      lookup(program, body_as<program::LookupRecord>(body), completion);
+    case RecordKind::kImport: {
+      const auto record = body_as<program::ImportRecord>(body);
+      references_.import(channel, record, to_hold(program, record.pointer, completion));
       break;
-    case RecordKind::kImport:
-      import(program, body_as<program::ImportRecord>(body), completion);
-      break;
+    }
     case RecordKind::kReserve:
       reserve(body_as<uint64_t>(body), completion);
       break;
@@ -107,59 +119,29 @@ bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body
   return true;
 }
 
-void Sharing::allocate(Program& program, const program::AllocateRecord& record,
-                       const Completion& completion) {
-  if (record.bytes == 0 || (record.flags & ~(UMA_MANAGED | UMA_PRIVATE)) != 0) {
-    throw Failure(UMA_ERROR_INVALID_ARGUMENT, "the size is 0, or the flags are unknown");
-  }
-  acquire(program, record.port.node(), "allocate",
-          {{"device", record.port.device()},
-           {"bytes", record.bytes},
-           {"flags", record.flags},
-           {"base", record.base.value}},
-          {}, completion);
-}
-
-void Sharing::import(Program& program, const program::ImportRecord& record,
-                     const Completion& completion) {
-  acquire(program, record.home, "import",
-          {{"address", record.pointer.value},
-           {"key", record.key},
-           {"read_only", (record.flags & UMA_READ_ONLY) != 0}},
-          record.pointer, completion);
-}
-
-// Asks the home for a reference. `pointer` is 0 for the allocation's base.
-void Sharing::acquire(Program& program, NodeId home, const char* method, Json params,
-                      VirtualAddress pointer, const Completion& completion) {
-  context_.require_route(home);
+// What becomes of a new reference. `pointer` is 0 for the allocation's base.
+References::OnTaken Sharing::to_hold(Program& program, VirtualAddress pointer,
+                                     const Completion& completion) {
   if (holders_[&program].references >= kMaxReferences) {
     throw Failure(UMA_ERROR_LIMIT, fmt::format("a process may hold {} references", kMaxReferences));
   }
-  const Reference reference{context_.id, context_.epoch, next_reference_++};
-  params["reference"] = reference;
-  params["channel"] = program.identity().channel;
-  context_.call_node(home, method, params, [=, this](const Reply& reply) {
-    if (reply.ok() && completion.program() != nullptr) {
-      const Extent extent = reply.result;
-      return hold(extent, pointer.value != 0 ? pointer : extent.base, reference, completion);
-    }
-    // Without an answer, the home may have made the reference all the same.
-    if (reply.ok() || reply.status == UMA_ERROR_NO_MANAGER || reply.status == UMA_ERROR_NODE_LOST) {
-      release(home, reference);
-    }
-    completion.fail(reply.status, reply.sentence);
-  });
+  return [=, this](const Reference& reference, const Layout& layout, const Failure* failure) {
+    if (failure != nullptr) return completion.fail(*failure);
+    if (completion.program() == nullptr)
+      return references_.release(layout, reference, false, [] {});
+    hold(layout, pointer.value != 0 ? pointer : layout.extent.base, reference, completion);
+  };
 }
 
-void Sharing::hold(const Extent& extent, VirtualAddress pointer, const Reference& reference,
+void Sharing::hold(const Layout& layout, VirtualAddress pointer, const Reference& reference,
                    const Completion& completion) {
+  const Extent& extent = layout.extent;
   Holder& holder = holders_[completion.program()];
   Holding& holding = holder.holdings[extent.base];
-  if (holding.references.empty() || (extent.flags & UMA_READ_ONLY) == 0) holding.extent = extent;
+  if (holding.references.empty() || (extent.flags & UMA_READ_ONLY) == 0) holding.layout = layout;
   holding.references.emplace(pointer, reference);
   ++holder.references;
-  deliver(holding.extent, completion, [this, pointer, completion] {
+  deliver(holding.layout.at(pointer), completion, [this, pointer, completion] {
     if (Program* program = completion.program()) free(*program, pointer, {});
   });
 }
@@ -187,16 +169,18 @@ void Sharing::deliver(const Extent& extent, const Completion& completion,
   }
 }
 
-void Sharing::lookup(Program& program, const program::LookupRecord& record,
+void Sharing::lookup(Program& program, const program::LookupRecord& record, bool whole,
                      const Completion& completion) {
-  if (const Holding* holding = holders_[&program].find(record.address)) {
-    return deliver(holding->extent, completion, [] {});
+  const auto answer = [=, this](const Layout& layout, const Failure* failure) {
+    if (failure != nullptr) return completion.fail(*failure);
+    if (whole) return completion.succeed(bytes_of(layout.extent));
+    if (completion.program() != nullptr) deliver(layout.at(record.address), completion, [] {});
+  };
+  const Holding* held = holders_[&program].find(record.address);
+  if (held != nullptr && (held->layout.extent.shape & Extent::kUnlisted) == 0) {
+    return answer(held->layout, nullptr);
   }
-  watchers_.lookup(program, record,
-                   [this, completion](const Extent& extent, const Failure* failure) {
-                     if (failure != nullptr) return completion.fail(*failure);
-                     if (completion.program() != nullptr) deliver(extent, completion, [] {});
-                   });
+  watchers_.lookup(program, record, answer);
 }
 
 void Sharing::free(Program& program, VirtualAddress pointer, const Completion& completion) {
@@ -207,7 +191,8 @@ void Sharing::free(Program& program, VirtualAddress pointer, const Completion& c
                            "this process holds no reference to it: it was freed already, or came "
                            "from neither uma_alloc nor uma_import");
   }
-  const Extent extent = holding->extent;
+  const Layout layout = holding->layout;
+  const Extent& extent = layout.extent;
   const auto held = holding->references.extract(pointer);
   if (held.empty()) {
     return completion.fail(
@@ -216,22 +201,11 @@ void Sharing::free(Program& program, VirtualAddress pointer, const Completion& c
   }
   --holder.references;
   const auto finish = [=, this, reference = held.mapped()](uma_status) {
-    release(extent.address.node(), reference, completion);
+    references_.release(layout, reference, false, [completion] { completion.succeed(); });
   };
   if (!holding->references.empty()) return finish(UMA_OK);
   holder.holdings.erase(extent.base);
   program.send_notice({program::Notice::kRevoke, extent}, {}, finish);
-}
-
-// The caller has let go whatever happens here, so this never fails for it.
-void Sharing::release(NodeId home, const Reference& reference, const Completion& completion,
-                      bool abandoned) {
-  Json params = reference;
-  params["abandoned"] = abandoned;
-  context_.call_node(home, "release", params, [=, this](const Reply& reply) {
-    if (reply.status == UMA_ERROR_NO_MANAGER) unreleased_.emplace_back(home, reference, abandoned);
-    completion.succeed();
-  });
 }
 
 void Sharing::tell_importers(Events& events, const Extent& extent) const {
@@ -267,7 +241,7 @@ void Sharing::on_program_gone(Program& program) {
   if (holder.empty()) return;
   for (const auto& [base, holding] : holder.mapped().holdings) {
     for (const auto& [pointer, reference] : holding.references) {
-      release(holding.extent.address.node(), reference, {}, true);
+      references_.release(holding.layout, reference, true, [] {});
     }
   }
 }
@@ -275,23 +249,6 @@ void Sharing::on_program_gone(Program& program) {
 void Sharing::on_node_lost(NodeId node, Epoch epoch) {
   allocations_.on_node_lost(node, epoch);
   watchers_.on_node_lost(node);
-}
-
-void Sharing::on_manager_joined() {
-  for (const auto& [home, reference, abandoned] : std::exchange(unreleased_, {})) {
-    release(home, reference, {}, abandoned);
-  }
-}
-
-void Sharing::report(Json& status) const {
-  status["allocations"] = allocations_.count();
-  Json& devices = status["devices"] = Json::array();
-  for (unsigned gpu = 0; gpu < hbm_.gpus(); ++gpu) {
-    const PortId port = PortId::of(context_.id, gpu);
-    devices.push_back({{"port", port.value},
-                       {"capacity_bytes", hbm_.usage(gpu).capacity_bytes},
-                       {"used_bytes", hbm_.usage(gpu).used_bytes}});
-  }
 }
 
 }  // namespace

@@ -12,19 +12,20 @@ Watchers::Watchers(const Context& context) : context_(context) {
   context.manager.serve("revoke", [this](const Json& params, const control::Respond& respond) {
     const program::Extent extent = params;
     const auto entry = watched_.find(extent.base);
-    if (entry == watched_.end() || entry->second.extent.key != extent.key) return respond(Json());
+    if (entry == watched_.end() || entry->second.layout.extent.key != extent.key)
+      return respond(Json());
     revoke(extent.base, [respond] { respond(Json()); });
   });
 }
 
-void Watchers::lookup(Program& program, const program::LookupRecord& record, OnExtent done) {
+void Watchers::lookup(Program& program, const program::LookupRecord& record, OnLayout done) {
   const ChannelId channel = program.identity().channel;
   if (auto entry = watched_.upper_bound(record.address); entry != watched_.begin()) {
     const Watched& known = (--entry)->second;
-    if (record.address < known.extent.end() && known.channel == channel &&
-        (known.extent.flags & UMA_PRIVATE) == 0) {
-      watch(program, known.extent);
-      return done(known.extent, nullptr);
+    if (record.address < known.layout.extent.end() && known.channel == channel &&
+        (known.layout.extent.flags & UMA_PRIVATE) == 0) {
+      watch(program, known.layout);
+      return done(known.layout, nullptr);
     }
   }
 
@@ -40,9 +41,9 @@ void Watchers::lookup(Program& program, const program::LookupRecord& record, OnE
       const Failure failure(reply.status, reply.sentence);
       return done({}, &failure);
     }
-    const program::Extent extent = reply.result;
-    watch(*asker, extent);
-    done(extent, nullptr);
+    const Layout layout = reply.result;
+    watch(*asker, layout);
+    done(layout, nullptr);
   };
   // The node's own memory is found without the manager.
   context_.call_node(context_.id, "lookup", params,
@@ -52,13 +53,14 @@ void Watchers::lookup(Program& program, const program::LookupRecord& record, OnE
                      });
 }
 
-void Watchers::watch(Program& program, const program::Extent& extent) {
+void Watchers::watch(Program& program, const Layout& layout) {
+  const program::Extent& extent = layout.extent;
   // A revocation that was lost with the manager leaves an entry that the wrapped window reuses.
   if (const auto old = watched_.find(extent.base);
-      old != watched_.end() && old->second.extent.key != extent.key) {
+      old != watched_.end() && old->second.layout.extent.key != extent.key) {
     revoke(extent.base, [] {});
   }
-  watched_.try_emplace(extent.base, Watched{extent, program.identity().channel})
+  watched_.try_emplace(extent.base, Watched{layout, program.identity().channel})
       .first->second.programs.insert(&program);
   by_program_[&program].insert(extent.base);
 }
@@ -71,7 +73,7 @@ void Watchers::revoke(VirtualAddress base, std::function<void()> done) {
   };
   for (Program* program : watched.programs) {
     by_program_[program].erase(base);
-    program->send_notice({program::Notice::kRevoke, watched.extent}, {}, one_less);
+    program->send_notice({program::Notice::kRevoke, watched.layout.extent}, {}, one_less);
   }
   one_less(UMA_OK);
 }
@@ -89,7 +91,7 @@ void Watchers::on_program_gone(Program& program) {
 void Watchers::on_node_lost(NodeId node) {
   std::vector<VirtualAddress> dead;
   for (const auto& [base, watched] : watched_) {
-    if (watched.extent.address.node() == node) dead.push_back(base);
+    if (watched.layout.extent.address.node() == node) dead.push_back(base);
   }
   for (const VirtualAddress base : dead) revoke(base, [] {});
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "node/core/service.h"
+#include "node/memory/layout.h"
 
 namespace uma::node {
 
@@ -12,23 +13,23 @@ namespace uma::node {
 class Watchers {
  public:
   // The failure, if there is one, lasts until it returns.
-  using OnExtent = std::function<void(const program::Extent&, const Failure*)>;
+  using OnLayout = std::function<void(const Layout&, const Failure*)>;
 
   explicit Watchers(const Context& context);
 
   // It may answer at once. `done` is dropped if the program goes first.
-  void lookup(Program& program, const program::LookupRecord& record, OnExtent done);
+  void lookup(Program& program, const program::LookupRecord& record, OnLayout done);
   void on_program_gone(Program& program);
   void on_node_lost(NodeId node);
 
  private:
   struct Watched {
-    program::Extent extent;
+    Layout layout;
     ChannelId channel;
     std::set<Program*> programs;
   };
 
-  void watch(Program& program, const program::Extent& extent);
+  void watch(Program& program, const Layout& layout);
   void revoke(VirtualAddress base, std::function<void()> done);
 
   const Context& context_;

@@ -12,6 +12,7 @@
 
 #include "base/failure.h"
 #include "base/launcher.h"
+#include "protocol/program/devices.h"
 
 namespace uma::lib {
 namespace {
@@ -108,7 +109,7 @@ class Visit {
   }
 
   std::vector<Fd> read_slabs() {
-    std::vector<Fd> slabs(kMaxGpusPerNode);
+    std::vector<Fd> slabs(kHostDevice + 1);
     for (size_t count = 0; count < welcome_.slab_count;) {
       program::SlabMessage message{};
       std::vector<Fd> fds;

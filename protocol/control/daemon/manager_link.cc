@@ -112,7 +112,7 @@ void ManagerLink::finish_join(const Reply& reply) {
   }
   if (!topology_) {
     topology_text_ = reply.result.at("topology");
-    topology_ = parse_topology(topology_text_);
+    topology_ = with_bays(parse_topology(topology_text_));
   }
   client_.channel()->set_dead_after(topology_->peer_timeout);
   joined_ = true;

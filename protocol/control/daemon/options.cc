@@ -5,7 +5,7 @@
 
 #include "base/fd.h"
 #include "base/log/log.h"
-#include "protocol/fabric/address.h"
+#include "protocol/control/topology/topology.h"
 
 namespace uma::control {
 namespace {
@@ -15,6 +15,28 @@ void add_member_options(CLI::App& app, DaemonOptions& options) {
   manager->add_option("--manager", options.manager, "HOST:PORT or unix:PATH");
   manager->add_option("--manager-file", options.manager_file, "A file with the address");
   manager->require_option(1);
+}
+
+// The sizes are checked as a topology's are.
+void add_pool_options(CLI::App& app, DaemonOptions& options) {
+  const auto pool_with = [](const char* option, const char* key, const std::string& size) {
+    Topology topology = parse_topology(R"({"pools": "1 MiB"})");
+    apply_setting(topology, key, size, option);
+    return topology.nodes.back();
+  };
+  auto* pool = app.add_option_function<std::string>(
+      "--pool",
+      [&options, pool_with](const std::string& size) {
+        options.pool_bytes = pool_with("--pool", "pools", size).pool_bytes;
+      },
+      "Be a pool of this size, in a bay");
+  app.add_option_function<std::string>(
+         "--quota",
+         [&options, pool_with](const std::string& size) {
+           options.quota_bytes = pool_with("--quota", "pool_quota", size).quota_bytes;
+         },
+         "The most of it that one channel may hold")
+      ->needs(pool);
 }
 
 void add_options(Daemon daemon, CLI::App& app, DaemonOptions& options) {
@@ -39,6 +61,7 @@ void add_options(Daemon daemon, CLI::App& app, DaemonOptions& options) {
           ->required()
           ->check(CLI::Range(0U, kMaxNodes - 1));
       app.add_option("--dir", options.dir, "The folder in which programs find it")->required();
+      add_pool_options(app, options);
       add_member_options(app, options);
       break;
   }

@@ -1,0 +1,201 @@
+#include "node/memory/references.h"
+
+#include <algorithm>
+#include <set>
+
+#include "protocol/program/devices.h"
+
+namespace uma::node {
+namespace {
+
+using control::Json;
+using control::Reply;
+using program::Extent;
+
+void check_request(uint64_t bytes, uint32_t flags, uint64_t unknown_shape) {
+  if (bytes == 0 || (flags & ~(UMA_MANAGED | UMA_PRIVATE)) != 0 || unknown_shape != 0) {
+    throw Failure(UMA_ERROR_INVALID_ARGUMENT, "the size is 0, or the flags are unknown");
+  }
+}
+
+Json allocation(unsigned device, uint64_t bytes, uint32_t flags, uint64_t shape,
+                VirtualAddress base = {}) {
+  return {{"device", device},
+          {"bytes", bytes},
+          {"flags", flags},
+          {"shape", shape},
+          {"base", base.value}};
+}
+
+Json importation(VirtualAddress pointer, GrantKey key, uint32_t flags, uint32_t shape) {
+  return {{"address", pointer.value},
+          {"key", key},
+          {"read_only", (flags & UMA_READ_ONLY) != 0},
+          {"unlisted", (shape & Extent::kUnlisted) != 0}};
+}
+
+}  // namespace
+
+// The calls that make one reference. They go in rounds, and a failure ends the round that has it.
+struct References::Taking {
+  Reference reference;
+  ChannelId channel;
+  OnTaken done;
+  Layout layout;
+  std::vector<NodeId> homes;  // that have the reference
+  std::vector<NodeId> doubtful;
+  size_t pending = 1;  // calls of this round, and one until all are made
+  std::optional<Failure> failure;
+  std::function<void(const std::shared_ptr<Taking>&)> next_round;
+
+  // Whether the call succeeded.
+  bool accept(const Reply& reply) {
+    if (!reply.ok() && !failure) failure.emplace(reply.status, reply.sentence);
+    return reply.ok();
+  }
+  Step taking_layout() {
+    return [this](const Reply& reply) {
+      if (accept(reply)) layout = reply.result;
+    };
+  }
+};
+
+std::shared_ptr<References::Taking> References::begin(ChannelId channel, OnTaken done) {
+  return std::make_shared<Taking>(
+      Taking{{context_.id, context_.epoch, next_reference_++}, channel, std::move(done)});
+}
+
+void References::ask(const std::shared_ptr<Taking>& taking, NodeId home, const char* method,
+                     Json params, Step on_reply) {
+  params["reference"] = taking->reference;
+  params["channel"] = taking->channel;
+  ++taking->pending;
+  context_.call_node(
+      home, method, params,
+      [this, taking, home, on_reply = std::move(on_reply)](const Reply& reply) {
+        if (reply.ok()) taking->homes.push_back(home);
+        // Without an answer, the home may have made the reference all the same.
+        if (reply.status == UMA_ERROR_NO_MANAGER || reply.status == UMA_ERROR_NODE_LOST) {
+          taking->doubtful.push_back(home);
+        }
+        on_reply(reply);
+        count_out(taking);
+      });
+}
+
+void References::count_out(const std::shared_ptr<Taking>& taking) {
+  if (--taking->pending != 0) return;
+  if (taking->failure) {
+    release_at(taking->doubtful, taking->reference, false, [] {});
+    return release_at(taking->homes, taking->reference, false,
+                      [taking] { taking->done(taking->reference, {}, &*taking->failure); });
+  }
+  const auto round = std::exchange(taking->next_round, nullptr);
+  if (!round) return taking->done(taking->reference, taking->layout, nullptr);
+  taking->pending = 1;
+  round(taking);
+  count_out(taking);
+}
+
+void References::allocate(ChannelId channel, const program::AllocateRecord& record, OnTaken done) {
+  check_request(record.bytes, record.flags,
+                record.shape & ~uint64_t{Extent::kJoined | Extent::kUnlisted});
+  context_.require_route(record.port.node());
+  const auto taking = begin(channel, std::move(done));
+  ask(taking, record.port.node(), "allocate",
+      allocation(record.port.device(), record.bytes, record.flags, record.shape, record.base),
+      taking->taking_layout());
+  count_out(taking);
+}
+
+// The home comes last, so that nobody can find the allocation before all of it exists.
+void References::interleave(ChannelId channel, const program::InterleaveRecord& record,
+                            OnTaken done) {
+  check_request(record.bytes, record.flags, 0);
+  const auto pools =
+      std::span(record.pools).first(std::min<size_t>(record.count, UMA_MAX_INTERLEAVE));
+  if (pools.empty() || std::set(pools.begin(), pools.end()).size() != record.count ||
+      record.stripe_bytes == 0 || record.stripe_bytes % program::kStripeUnitBytes != 0 ||
+      record.stripe_bytes > kMaxDeviceBytes || (record.flags & UMA_MODE_MASK) == UMA_MANAGED) {
+    throw Failure(UMA_ERROR_INVALID_ARGUMENT, "the pools, the stripe or the mode is wrong");
+  }
+  for (const NodeId pool : pools) context_.require_route(pool);
+
+  const auto taking = begin(channel, std::move(done));
+  const size_t used = std::min(pools.size(), (record.bytes - 1) / record.stripe_bytes + 1);
+  taking->layout.shares.resize(used - 1);
+  for (size_t index = 1; index < used; ++index) {
+    const uint64_t bytes = share_bytes(record.bytes, record.stripe_bytes, index, used);
+    ask(taking, pools[index], "allocate", allocation(kPoolDevice, bytes, 0, Extent::kUnlisted),
+        [&state = *taking, index](const Reply& reply) {
+          if (state.accept(reply)) state.layout.shares[index - 1] = reply.result;
+        });
+  }
+  taking->next_round = [this, record](const std::shared_ptr<Taking>& self) {
+    Json params = allocation(kPoolDevice, record.bytes, record.flags, Extent::kStriped);
+    params["stripe_bytes"] = record.stripe_bytes;
+    params["shares"] = self->layout.shares;
+    ask(self, record.pools[0], "allocate", params, self->taking_layout());
+  };
+  count_out(taking);
+}
+
+void References::import(ChannelId channel, const program::ImportRecord& record, OnTaken done) {
+  context_.require_route(record.home);
+  const auto taking = begin(channel, std::move(done));
+  ask(taking, record.home, "import",
+      importation(record.pointer, record.key, record.flags, record.shape), taking->taking_layout());
+  taking->next_round = std::bind_front(&References::import_shares, this);
+  count_out(taking);
+}
+
+// A share that went with its pool does not stop the import: only its stripes fail.
+void References::import_shares(const std::shared_ptr<Taking>& taking) {
+  for (Extent& share : taking->layout.shares) {
+    ask(taking, share.address.node(), "import",
+        importation(share.base, share.key, taking->layout.extent.flags, share.shape),
+        [&state = *taking, &share](const Reply& reply) {
+          const bool gone = reply.status == UMA_ERROR_NODE_LOST ||
+                            reply.status == UMA_ERROR_STALE_HANDLE ||
+                            reply.status == UMA_ERROR_UNKNOWN_DEVICE;
+          if (gone) {
+            share.key = GrantKey::kNone;
+          } else if (state.accept(reply)) {
+            share = reply.result;
+          }
+        });
+  }
+}
+
+// The home comes first, and takes the allocation from those who map it without a reference.
+void References::release(const Layout& layout, const Reference& reference, bool abandoned,
+                         std::function<void()> done) {
+  std::vector<NodeId> others;
+  others.reserve(layout.shares.size());
+  for (const Extent& share : layout.shares) others.push_back(share.address.node());
+  release_at({layout.extent.address.node()}, reference, abandoned,
+             [=, this, done = std::move(done)] { release_at(others, reference, false, done); });
+}
+
+void References::release_at(const std::vector<NodeId>& homes, const Reference& reference,
+                            bool abandoned, const std::function<void()>& done) {
+  if (homes.empty()) return done();
+  Json params = reference;
+  params["abandoned"] = abandoned;
+  const auto left = std::make_shared<size_t>(homes.size());
+  for (const NodeId home : homes) {
+    context_.call_node(home, "release", params, [=, this](const Reply& reply) {
+      if (reply.status == UMA_ERROR_NO_MANAGER)
+        unreleased_.emplace_back(home, reference, abandoned);
+      if (--*left == 0) done();
+    });
+  }
+}
+
+void References::on_manager_joined() {
+  for (const auto& [home, reference, abandoned] : std::exchange(unreleased_, {})) {
+    release_at({home}, reference, abandoned, [] {});
+  }
+}
+
+}  // namespace uma::node

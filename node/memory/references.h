@@ -1,0 +1,48 @@
+// Takes and drops references at the homes of allocations, for this node's programs.
+#pragma once
+
+#include "node/core/service.h"
+#include "node/memory/calls.h"
+#include "node/memory/layout.h"
+#include "protocol/program/mapping_records.h"
+
+namespace uma::node {
+
+// One reference to an interleaved allocation has the same name at each of its pools.
+class References {
+ public:
+  // After a failure, which lasts until it returns, nothing is held. It may be called at once.
+  using OnTaken = std::function<void(const Reference&, const Layout&, const Failure*)>;
+
+  explicit References(const Context& context) : context_(context) {}
+
+  // These three throw a Failure if the record is wrong, or a home is out of reach.
+  void allocate(ChannelId channel, const program::AllocateRecord& record, OnTaken done);
+  void interleave(ChannelId channel, const program::InterleaveRecord& record, OnTaken done);
+  void import(ChannelId channel, const program::ImportRecord& record, OnTaken done);
+
+  // `abandoned` is true if the holder ended without freeing it. The holder has let go whatever
+  // happens here, so this never fails.
+  void release(const Layout& layout, const Reference& reference, bool abandoned,
+               std::function<void()> done);
+  // Sends again what a manager that was away could not pass on.
+  void on_manager_joined();
+
+ private:
+  struct Taking;
+  using Step = std::function<void(const control::Reply&)>;
+
+  std::shared_ptr<Taking> begin(ChannelId channel, OnTaken done);
+  void ask(const std::shared_ptr<Taking>& taking, NodeId home, const char* method,
+           control::Json params, Step on_reply);
+  void count_out(const std::shared_ptr<Taking>& taking);
+  void import_shares(const std::shared_ptr<Taking>& taking);
+  void release_at(const std::vector<NodeId>& homes, const Reference& reference, bool abandoned,
+                  const std::function<void()>& done);
+
+  const Context& context_;
+  uint64_t next_reference_ = 0;
+  std::vector<std::tuple<NodeId, Reference, bool>> unreleased_;
+};
+
+}  // namespace uma::node
