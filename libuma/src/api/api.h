@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "libuma/src/api/handle.h"
 #include "libuma/src/session.h"
 
 namespace uma::lib {
@@ -25,9 +26,14 @@ uma_status give(Info* place, Info info) {
   return UMA_OK;
 }
 
+// Throws a Failure unless it is a handle of this cluster.
+Handle open_handle(const Session& session, const uma_handle* opaque);
+
 // uma_alloc, at `base` unless that is 0.
 uma_status allocate(Session& session, PortId port, size_t bytes, unsigned flags,
-                    VirtualAddress base, program::Extent& extent);
+                    VirtualAddress base, program::Extent& extent, uint32_t shape = 0);
+// The extent of the whole allocation that `extent` is, or is a stripe of.
+uma_status find_whole(Session& session, program::Extent& extent);
 uma_status check_allocation(size_t bytes, unsigned flags);
 
 }  // namespace uma::lib

@@ -67,6 +67,7 @@ uma_status uma_set_name(const void* ptr, const char* name) {
     if (!touches_window(ptr, 1)) return fail(UMA_ERROR_NOT_MAPPED, "%p is not fabric memory", ptr);
     Entry entry{};
     uma_status status = session.space().find(VirtualAddress::of(ptr), entry);
+    if (status == UMA_OK) status = find_whole(session, entry.extent);
     if (status == UMA_OK) {
       profile::NameRecord record{entry.extent, {}};
       text.copy(record.name, text.size());

@@ -1,12 +1,14 @@
 // The calls of <uma/fabric.h>.
 #include <pthread.h>
 #include <uma/fabric.h>
+#include <uma/pools.h>
 #include <uma/recovery.h>
 
 #include <functional>
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/api/counters.h"
+#include "libuma/src/api/devices.h"
 #include "libuma/src/stream/stream.h"
 #include "libuma/src/trap/backend.h"
 
@@ -78,14 +80,17 @@ int uma_device_count() {
 
 uma_status uma_device_query(int device, uma_device_info* info) {
   return with_session([&](Session& session) {
-    const PortId port = session.devices().port_of(device);
+    const PortId port = port_of_device(session.devices(), device);
+    const bool is_gpu = port.device() < kMaxGpusPerNode;
+    uma_memory_info memory{sizeof memory};
+    if (!is_gpu) UMA_TRY(uma_memory_query(device, &memory));
     const program::NodeEntry& node = session.devices().nodes()[port.node()];
     return give(info, {.node = port.node(),
-                       .index = static_cast<int>(port.device()),
+                       .index = is_gpu ? static_cast<int>(port.device()) : -1,
                        .port = port.value,
                        .clique = node.clique,
                        .fabric_base = FabricAddress::of(port).value,
-                       .capacity = node.hbm_bytes,
+                       .capacity = is_gpu ? node.hbm_bytes : memory.capacity,
                        .native = session.space().is_native(port)});
   });
 }
@@ -93,8 +98,8 @@ uma_status uma_device_query(int device, uma_device_info* info) {
 uma_status uma_can_access_peer(int device, int peer, int* can) {
   return with_session([&](Session& session) {
     require_pointer(can, "can");
-    const program::RouteRecord route{session.devices().port_of(device).node(),
-                                     session.devices().port_of(peer).node()};
+    const program::RouteRecord route{port_of_device(session.devices(), device).node(),
+                                     port_of_device(session.devices(), peer).node()};
     const uma_status status = session.port().call(RecordKind::kRoute, {bytes_of(route)});
     *can = status == UMA_OK;
     return status == UMA_ERROR_NO_ROUTE ? UMA_OK : status;

@@ -10,23 +10,28 @@
 using namespace uma;
 using namespace uma::lib;
 
+Handle lib::open_handle(const Session& session, const uma_handle* opaque) {
+  require_pointer(opaque, "handle");
+  const std::optional<Handle> handle = decode_handle(*opaque);
+  if (!handle) {
+    throw Failure(UMA_ERROR_INVALID_HANDLE, "the handle is damaged, or uma_export did not make it");
+  }
+  if (handle->cluster != session.fabric().cluster) {
+    throw Failure(UMA_ERROR_WRONG_CLUSTER, "the handle is from another cluster; check UMA_DIR");
+  }
+  return *handle;
+}
+
 struct uma_import_request {
   uma_status start(Session& session, const uma_handle* opaque, unsigned flags) {
-    require_pointer(opaque, "handle");
     if ((flags & ~UMA_READ_ONLY) != 0) {
       return fail(UMA_ERROR_INVALID_ARGUMENT,
                   "an import takes 0 or UMA_READ_ONLY: the mode is fixed at allocation");
     }
-    const std::optional<Handle> handle = decode_handle(*opaque);
-    if (!handle) {
-      return fail(UMA_ERROR_INVALID_HANDLE, "the handle is damaged, or uma_export did not make it");
-    }
-    if (handle->cluster != session.fabric().cluster) {
-      return fail(UMA_ERROR_WRONG_CLUSTER, "the handle is from another cluster; check UMA_DIR");
-    }
-    pointer = handle->pointer;
+    const Handle handle = open_handle(session, opaque);
+    pointer = handle.pointer;
     revocations = session.space().revocations();
-    const program::ImportRecord record{handle->home, 0, flags, pointer, handle->key};
+    const program::ImportRecord record{handle.home, 0, flags, pointer, handle.key};
     return call.send(RecordKind::kImport, {bytes_of(record)});
   }
 
@@ -38,6 +43,9 @@ struct uma_import_request {
     call = {};
     if (status == UMA_OK) {
       status = session.space().install(extent, revocations);
+      // Its other stripes may have been mapped with other rights.
+      if (status == UMA_OK) status = find_whole(session, extent);
+      if (status == UMA_OK) session.space().forget_other_rights(extent);
       if (status != UMA_OK) session.port().call(RecordKind::kFree, {bytes_of(pointer)});
     }
     if (status != UMA_OK) sentence = last_sentence();
@@ -99,8 +107,15 @@ uma_status uma_export(void* ptr, uma_handle* handle) {
     if (place.foreign || place.entry.aperture != nullptr) {
       return fail(UMA_ERROR_NOT_MAPPED, "cannot export %p: it is not from uma_alloc", ptr);
     }
-    *handle = encode_handle({place.fabric_address().node(), session.fabric().cluster, place.address,
-                             place.entry.extent.key});
+    program::Extent whole = place.entry.extent;
+    if ((whole.shape & program::Extent::kUnlisted) != 0) {
+      return fail(UMA_ERROR_INVALID_ARGUMENT,
+                  "cannot export %p: it is from uma_mem_map; use uma_mem_export", ptr);
+    }
+    if (const uma_status status = find_whole(session, whole); status != UMA_OK)
+      return fail_while(status, "cannot export %p", ptr);
+    *handle =
+        encode_handle({whole.address.node(), session.fabric().cluster, place.address, whole.key});
     return UMA_OK;
   });
 }

@@ -2,7 +2,10 @@
 #include <uma/memory.h>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/api/devices.h"
 #include "libuma/src/trap/window.h"
+#include "protocol/program/devices.h"
+#include "protocol/program/mapping_records.h"
 
 using namespace uma;
 using namespace uma::lib;
@@ -20,25 +23,31 @@ uma_status lib::check_allocation(size_t bytes, unsigned flags) {
 }
 
 uma_status lib::allocate(Session& session, PortId port, size_t bytes, unsigned flags,
-                         VirtualAddress base, program::Extent& extent) {
+                         VirtualAddress base, program::Extent& extent, uint32_t shape) {
   const uint64_t revocations = session.space().revocations();
   uma_status status = session.port().call(
-      RecordKind::kAllocate, {bytes_of(program::AllocateRecord{port, flags, bytes, base})},
+      RecordKind::kAllocate, {bytes_of(program::AllocateRecord{port, flags, bytes, base, shape})},
       writable_bytes_of(extent));
   if (status == UMA_OK) {
     status = session.space().install(extent, revocations);
     if (status == UMA_OK) return UMA_OK;
     session.port().call(RecordKind::kFree, {bytes_of(extent.base)});
   }
-  return fail_while(status, "cannot allocate %zu bytes on device %d", bytes,
-                    session.devices().index_of(port));
+  return fail_while(status, "cannot allocate %zu bytes on %s", bytes,
+                    name_of_device(session.devices(), port).c_str());
+}
+
+uma_status lib::find_whole(Session& session, program::Extent& extent) {
+  if ((extent.shape & program::Extent::kStriped) == 0) return UMA_OK;
+  return session.port().call(program::kLookupWhole, {bytes_of(program::LookupRecord{extent.base})},
+                             writable_bytes_of(extent));
 }
 
 uma_status uma_alloc(int device, size_t bytes, unsigned flags, void** ptr) {
   return with_session([&](Session& session) {
     require_pointer(ptr, "ptr");
     *ptr = nullptr;
-    const PortId port = session.devices().port_of(device);
+    const PortId port = port_of_device(session.devices(), device);
     UMA_TRY(check_allocation(bytes, flags));
     program::Extent extent{};
     UMA_TRY(allocate(session, port, bytes, flags, {}, extent));
@@ -67,16 +76,26 @@ uma_status uma_pointer_query(const void* ptr, uma_pointer_info* info) {
       return fail_while(status, "cannot find %p", ptr);
     }
     const program::Extent& extent = entry.extent;
-    const PortId home = extent.address.port();
-    const int device = entry.aperture == nullptr ? session.devices().index_of(home) : -1;
-    return give(info,
-                {.base = extent.base.pointer(),
-                 .bytes = extent.bytes,
-                 .flags = extent.flags,
-                 .aperture = device == session.device() ? UMA_APERTURE_VIDEO : UMA_APERTURE_PEER,
-                 .device = device,
-                 .node = device >= 0 ? home.node() : -1,
-                 .fabric_address = (extent.address + (address - extent.base)).value,
-                 .native = entry.native()});
+    PortId home = extent.address.port();
+    // Managed memory has only its directory there, and stands for a GPU of that node.
+    if (home.device() == kManagedDevice)
+      home = home.node() == session.port_id().node() ? session.port_id() : PortId::of(home.node());
+    const int device = entry.aperture == nullptr ? device_of_port(session.devices(), home) : -1;
+    const bool own_host = device == uma_host_device();
+    const uma_aperture far = own_host ? UMA_APERTURE_SYS : UMA_APERTURE_PEER;
+    program::Extent whole = extent;
+    if (session.space().is_private(address)) {
+      whole.flags |= UMA_PRIVATE;
+    } else if (const uma_status status = find_whole(session, whole); status != UMA_OK) {
+      return fail_while(status, "cannot find %p", ptr);
+    }
+    return give(info, {.base = whole.base.pointer(),
+                       .bytes = whole.bytes,
+                       .flags = whole.flags,
+                       .aperture = device == session.device() ? UMA_APERTURE_VIDEO : far,
+                       .device = device,
+                       .node = device >= 0 ? home.node() : -1,
+                       .fabric_address = (extent.address + (address - extent.base)).value,
+                       .native = entry.native()});
   });
 }

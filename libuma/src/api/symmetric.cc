@@ -1,5 +1,5 @@
 // uma_alloc_all and uma_free_all: one range of addresses, and one table of all its mappings.
-#include <uma/memory.h>
+#include "libuma/src/api/symmetric.h"
 
 #include <cinttypes>
 
@@ -11,13 +11,7 @@ using namespace uma::lib;
 
 namespace {
 
-// What each rank tells the others before allocating, and after. `status` is its own so far.
-struct Wish {
-  uma_status status;
-  uint32_t flags;
-  uint64_t bytes;
-  VirtualAddress base;  // of the whole range, from rank 0
-};
+// What each rank tells the others after allocating.
 struct Grant {
   uma_status status;
   uint32_t reserved;
@@ -25,17 +19,16 @@ struct Grant {
   GrantKey key;
 };
 
-// Fails on every rank if any has failed, each with its own reason if it has one.
 template <class T>
-uma_status exchange(uma_team team, const T& own, std::vector<T>& all) {
+uma_status exchange(const char* call, uma_team team, const T& own, std::vector<T>& all) {
   const std::string reason = own.status != UMA_OK ? last_sentence() : "";
-  UMA_TRY(with_team("uma_alloc_all", team, [&](Team& self) {
+  UMA_TRY(with_team(call, team, [&](Team& self) {
     return gather_values(self, {Collective::kAllocAll}, own, all);
   }));
   if (own.status != UMA_OK) return fail(own.status, "%s", reason.c_str());
   for (size_t rank = 0; rank < all.size(); ++rank) {
     if (all[rank].status == UMA_OK) continue;
-    return fail(all[rank].status, "uma_alloc_all failed on rank %zu with %s", rank,
+    return fail(all[rank].status, "%s failed on rank %zu with %s", call, rank,
                 uma_status_name(all[rank].status));
   }
   return UMA_OK;
@@ -47,7 +40,7 @@ uma_status agree(Session& session, uma_team team, Wish own, VirtualAddress& base
         session.space().reserve(program::span_of(own.bytes) * uma_team_size(team), own.base);
   }
   std::vector<Wish> wishes;
-  UMA_TRY(exchange(team, own, wishes));
+  UMA_TRY(exchange("uma_alloc_all", team, own, wishes));
   const Wish& first = wishes[0];
   for (size_t rank = 1; rank < wishes.size(); ++rank) {
     const Wish& wish = wishes[rank];
@@ -61,12 +54,49 @@ uma_status agree(Session& session, uma_team team, Wish own, VirtualAddress& base
   return UMA_OK;
 }
 
-uma_status require_team(uma_team team) {
+}  // namespace
+
+uma_status lib::require_team(uma_team team) {
   return uma_team_size(team) > 0 ? UMA_OK
                                  : fail(UMA_ERROR_INVALID_ARGUMENT, "there is no team %d", team);
 }
 
-}  // namespace
+uma_status lib::exchange_wishes(const char* call, uma_team team, const Wish& own,
+                                std::vector<Wish>& all) {
+  return exchange(call, team, own, all);
+}
+
+uma_status lib::allocate_parts(const char* call, Session& session, uma_team team,
+                               std::span<const program::Extent> parts) {
+  const size_t own_rank = uma_team_rank(team);
+  program::Extent own = parts[own_rank];
+  const uma_status allocated = own.bytes == 0 ? UMA_OK
+                                              : allocate(session, session.port_id(), own.bytes,
+                                                         own.flags, own.base, own, own.shape);
+  std::vector<Grant> grants;
+  if (const uma_status status =
+          exchange(call, team, Grant{allocated, 0, own.address, own.key}, grants);
+      status != UMA_OK) {
+    if (allocated == UMA_OK) uma_free(own.base.pointer());
+    return status;
+  }
+
+  AddressSpace& space = session.space();
+  for (size_t rank = 0; rank < grants.size(); ++rank) {
+    program::Extent extent = parts[rank];
+    if (rank == own_rank || extent.bytes == 0) continue;
+    extent.address = grants[rank].address;
+    extent.key = grants[rank].key;
+    // The node must know who maps its memory. If either fails, say because that rank has exited
+    // already, the first touch reports it.
+    if (space.is_native(extent.address.port())) {
+      space.open(extent.base, extent.key);
+    } else {
+      space.install(extent, space.revocations());
+    }
+  }
+  return UMA_OK;
+}
 
 uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptrs) {
   return with_session([&](Session& session) {
@@ -77,31 +107,11 @@ uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptr
     UMA_TRY(agree(session, team, {valid, flags, bytes}, base));
 
     const uint64_t stride = program::span_of(bytes);
-    const size_t own_rank = uma_team_rank(team);
-    program::Extent own{};
-    const uma_status allocated =
-        allocate(session, session.port_id(), bytes, flags, base + own_rank * stride, own);
-    std::vector<Grant> grants;
-    if (const uma_status status = exchange(team, Grant{allocated, 0, own.address, own.key}, grants);
-        status != UMA_OK) {
-      if (allocated == UMA_OK) uma_free(own.base.pointer());
-      return status;
-    }
-
-    AddressSpace& space = session.space();
-    for (size_t rank = 0; rank < grants.size(); ++rank) {
-      const program::Extent extent{base + rank * stride, bytes, grants[rank].address,
-                                   grants[rank].key, flags};
-      ptrs[rank] = extent.base.pointer();
-      if (rank == own_rank) continue;
-      // The node must know who maps its memory. If either fails, say because that rank has exited
-      // already, the first touch reports it.
-      if (space.is_native(extent.address.port())) {
-        space.open(extent.base, extent.key);
-      } else {
-        space.install(extent, space.revocations());
-      }
-    }
+    std::vector<program::Extent> parts(uma_team_size(team));
+    for (size_t rank = 0; rank < parts.size(); ++rank)
+      parts[rank] = {.base = base + rank * stride, .bytes = bytes, .flags = flags};
+    UMA_TRY(allocate_parts("uma_alloc_all", session, team, parts));
+    for (size_t rank = 0; rank < parts.size(); ++rank) ptrs[rank] = parts[rank].base.pointer();
     return UMA_OK;
   });
 }

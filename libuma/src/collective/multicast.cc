@@ -45,7 +45,7 @@ class Object : public MulticastAperture {
   uma_status bind(size_t offset, void* memory, size_t bytes) {
     Place place{};
     UMA_TRY(locate(session_, VirtualAddress::of(memory), bytes, true, place));
-    if (bytes == 0 || place.foreign || place.entry.aperture != nullptr) {
+    if (bytes == 0 || place.foreign || place.has_seam || place.entry.aperture != nullptr) {
       return fail(UMA_ERROR_INVALID_ARGUMENT, "%zu bytes at %p are not a device's memory", bytes,
                   memory);
     }

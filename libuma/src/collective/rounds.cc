@@ -22,8 +22,7 @@ HbmPlace find_in_hbm(const Blocks& block, bool write) {
   Place place{};
   if (block.each < kInPlaceBytes || block.base.value == 0 ||
       locate(*Session::current(), block.base, block.each, write, place) != UMA_OK ||
-      place.foreign || !place.entry.native() ||
-      (place.entry.extent.flags & UMA_MODE_MASK) > UMA_POSTED) {
+      place.native() == nullptr || (place.entry.extent.flags & UMA_MODE_MASK) > UMA_POSTED) {
     return {};
   }
   return {place.fabric_address(), place.entry.extent.key};

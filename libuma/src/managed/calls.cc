@@ -27,8 +27,12 @@ uma_status call_on(Session& session, const char* verb, const void* pointer, size
   if (bytes == 0) return UMA_OK;
   Place place{};
   uma_status status = find_managed(session, pointer, bytes, place);
-  if (status == UMA_OK) {
-    status = session.port().call(kind, {bytes_of(managed::range_record(place, bytes)), argument},
+  // A team's contiguous range is one allocation for each rank.
+  for (size_t done = 0, piece = 0; status == UMA_OK && done < bytes; done += piece) {
+    if (done != 0) status = find_managed(session, (place.address + piece).pointer(), 1, place);
+    if (status != UMA_OK) break;
+    piece = std::min(bytes - done, place.entry.extent.end() - place.address);
+    status = session.port().call(kind, {bytes_of(managed::range_record(place, piece)), argument},
                                  answer);
   }
   return in_context(status, verb, VirtualAddress::of(pointer), bytes);

@@ -40,14 +40,14 @@ enum class Served {
 // Hands a fault to the pager. The program's signal handlers must be held back.
 uma_status fault(VirtualAddress address, bool write, Served& served);
 
-// These take addresses of any reach; `data` is ordinary memory. A guard page follows every region,
-// so a range that leaves its own is out of bounds, and none of it is accessed.
+// These take addresses of any reach; `data` is ordinary memory. A range that leaves its region
+// for a guard page is out of bounds, and none of it is accessed.
 // A store follows the memory's mode: it waits if direct, and does not if posted.
 uma_status load(void* data, VirtualAddress address, size_t bytes);
 uma_status store(VirtualAddress address, const void* data, size_t bytes);
 // Stores byte i where bit i of `mask` is set, and needs only those bytes to exist. bytes <= 64.
 uma_status store_masked(VirtualAddress address, const void* data, size_t bytes, uint64_t mask);
-// Need not be aligned, as on x86, but lies in one allocation. `expected` is for kCompareSwap.
+// Need not be aligned, as on x86, but lies in one region. `expected` is for kCompareSwap.
 // Always waits, and writes the previous value to `old`.
 uma_status atomic(VirtualAddress address, AtomicOp op, size_t bytes, const void* operand,
                   const void* expected, void* old);

@@ -1,5 +1,6 @@
 #include "libuma/src/memory/address_space.h"
 
+#include <sys/resource.h>
 #include <uma/memory.h>
 
 #include <cinttypes>
@@ -18,6 +19,7 @@ using program::Extent;
 
 // Each run splits the window, so it costs up to two of the 65,530 mappings that Linux allows.
 constexpr int kMaxMappedRuns = 16000;
+constexpr uint64_t kMinPrivateBytes = 4 * kGiB;
 
 // Whether the kernel makes one mapping of the two.
 bool merges(const Entry& low, const Entry& high) {
@@ -27,10 +29,20 @@ bool merges(const Entry& low, const Entry& high) {
   }
   return low.backing == Entry::kRemote ||
          (low.backing == Entry::kSlab && low.writable() == high.writable() &&
-          low.extent.address + program::span_of(low.extent.bytes) == high.extent.address);
+          low.extent.address + low.extent.span() == high.extent.address);
 }
 
 }  // namespace
+
+uma_status fail_out_of_bounds(const Extent& extent) {
+  if ((extent.shape & Extent::kStriped) != 0) {
+    return fail(UMA_ERROR_OUT_OF_BOUNDS, "it is out of bounds: the allocation ends at %p",
+                (extent.base + extent.bytes).pointer());
+  }
+  return fail(UMA_ERROR_OUT_OF_BOUNDS,
+              "it is out of bounds: the allocation at %p has %" PRIu64 " bytes",
+              extent.base.pointer(), extent.bytes);
+}
 
 class AddressSpace::Exclusive {
  public:
@@ -42,10 +54,18 @@ class AddressSpace::Exclusive {
 };
 
 AddressSpace::AddressSpace(Port& port, const FabricFacts& fabric, std::vector<Fd> slabs)
-    : port_(port), node_(fabric.node), slabs_(std::move(slabs)) {
+    : port_(port),
+      node_(fabric.node),
+      private_base_(fabric.window_base + fabric.window_bytes),
+      private_bytes_(std::max(round_up(fabric.window_bytes / 4, 2 * kMiB), kMinPrivateBytes)),
+      slabs_(std::move(slabs)) {
   if (in_forked_child()) release_window();
   const uma_status status = reserve_window(fabric.window_base, fabric.window_bytes);
   if (status != UMA_OK) throw Failure(status, uma_last_error());
+  // From the start, so that another process's private pointer is refused with a reason. Under a
+  // limit on addresses, only a program that uses them pays for them.
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY)
+    extend_window(private_base_ + private_bytes_);
 }
 
 AddressSpace::~AddressSpace() {
@@ -80,17 +100,63 @@ Entry::Backing AddressSpace::backing_of(const Extent& extent) const {
 uma_status AddressSpace::find_slowly(VirtualAddress address, Entry& entry) {
   for (;;) {
     if (!table_.floor(address, entry) || address >= entry.span_end()) {
-      UMA_TRY(open(address, GrantKey::kNone));
+      UMA_TRY(is_private(address) ? require_private(address) : open(address, GrantKey::kNone));
     } else if (address >= entry.extent.end()) {
-      return fail(UMA_ERROR_OUT_OF_BOUNDS,
-                  "it is out of bounds: the allocation at %p has %" PRIu64 " bytes",
-                  entry.extent.base.pointer(), entry.extent.bytes);
+      return fail_out_of_bounds(entry.extent);
+    } else if (entry.backing == Entry::kClosed) {
+      return fail(UMA_ERROR_ACCESS_DENIED,
+                  "this device has no access to the mapping at %p; see uma_mem_set_access",
+                  entry.extent.base.pointer());
     } else if (entry.native() && !entry.mapped) {
       UMA_TRY(map(entry.extent.base));
     } else {
       return UMA_OK;
     }
   }
+}
+
+// Under the lock, because an entry is missing for a moment while it is replaced.
+uma_status AddressSpace::require_private(VirtualAddress address) {
+  const Exclusive exclusive(lock_);
+  if (Entry entry{}; table_.floor(address, entry) && address < entry.span_end()) return UMA_OK;
+  return fail(UMA_ERROR_NOT_MAPPED,
+              "this process has mapped nothing at that private address: it was unmapped, is out "
+              "of bounds, or came from another process");
+}
+
+uma_status AddressSpace::reserve_private() {
+  const Exclusive exclusive(lock_);
+  if (extend_window(private_base_ + private_bytes_)) return UMA_OK;
+  return fail(UMA_ERROR_SYSTEM,
+              "cannot reserve the %" PRIu64
+              " bytes of private addresses that follow the window at %p; raise ulimit -v, or give "
+              "the fabric another --window",
+              private_bytes_, private_base_.pointer());
+}
+
+uma_status AddressSpace::put_private(const Extent& extent, bool open) {
+  const Exclusive exclusive(lock_);
+  if (Entry old{}; table_.floor(extent.base, old) && old.extent.base == extent.base) remove(old);
+  return replace({extent, nullptr, open ? backing_of(extent) : Entry::kClosed}, -1);
+}
+
+uma_status AddressSpace::mirror(VirtualAddress base, VirtualAddress copy) {
+  const Exclusive exclusive(lock_);
+  Entry old{};
+  if (!table_.floor(base, old) || old.extent.base != base)
+    return fail(UMA_ERROR_NOT_MAPPED, "the memory at %p was freed", base.pointer());
+  Entry entry{old.extent, old.aperture, old.backing, old.backing == Entry::kFile};
+  entry.extent.base = copy;
+  if (!entry.mapped) return replace(entry, -1);
+  UMA_TRY(map_again(base, copy, entry.extent.span()));
+  if (table_.put(entry)) return UMA_OK;
+  unmap(copy, entry.extent.span());
+  return fail(UMA_ERROR_OUT_OF_MEMORY, "this process is out of memory");
+}
+
+void AddressSpace::drop_private(VirtualAddress base, uint64_t bytes) {
+  for (Entry entry{}; table_.ceiling(base, entry) && entry.extent.base < base + bytes;)
+    revoke(entry.extent);
 }
 
 uma_status AddressSpace::open(VirtualAddress address, GrantKey key) {
@@ -109,7 +175,8 @@ bool AddressSpace::maybe_revoked(const Extent& extent, uint64_t since) const {
   const uint64_t now = revocations_.load();
   if (now - since > last_revoked_.size()) return true;
   for (uint64_t i = since; i < now; ++i) {
-    if (last_revoked_[i % last_revoked_.size()] == extent.base) return true;
+    const auto [base, end] = last_revoked_[i % last_revoked_.size()];
+    if (base <= extent.base && extent.base < end) return true;
   }
   return false;
 }
@@ -152,7 +219,9 @@ uma_status AddressSpace::replace(Entry entry, int file) {
 uma_status AddressSpace::map(VirtualAddress base) {
   const Exclusive exclusive(lock_);
   Entry entry{};
-  if (!table_.floor(base, entry) || entry.extent.base != base || entry.mapped) return UMA_OK;
+  if (!table_.floor(base, entry) || entry.extent.base != base || entry.mapped ||
+      entry.backing == Entry::kClosed)
+    return UMA_OK;
   return map_entry(entry, -1);
 }
 
@@ -160,7 +229,7 @@ uma_status AddressSpace::map(VirtualAddress base) {
 uma_status AddressSpace::map_entry(Entry entry, int file) {
   if (mapped_runs_ >= kMaxMappedRuns) evict();
   const Extent& extent = entry.extent;
-  const size_t bytes = program::span_of(extent.bytes);
+  const size_t bytes = extent.span();
   if (entry.native()) {
     const bool slab = entry.backing == Entry::kSlab;
     const auto try_map = [&] {
@@ -214,6 +283,22 @@ void AddressSpace::evict() {
   mapped_runs_ = 0;
 }
 
+// A pool is never native, so no stripe has pins.
+void AddressSpace::remove_stripes(const Extent& whole, bool all) {
+  Entry entry{};
+  for (VirtualAddress next = whole.base;
+       table_.ceiling(next, entry) && entry.extent.base < whole.end(); next = entry.span_end()) {
+    const bool is_stripe = (entry.extent.shape & Extent::kStriped) != 0;
+    if (is_stripe && (all || entry.extent.flags != whole.flags)) remove(entry);
+  }
+}
+
+void AddressSpace::forget_other_rights(const Extent& whole) {
+  if ((whole.shape & Extent::kStriped) == 0) return;
+  const Exclusive exclusive(lock_);
+  remove_stripes(whole, false);
+}
+
 void AddressSpace::remove(const Entry& entry) {
   erase(entry);
   unmap_erased(entry);
@@ -229,7 +314,7 @@ void AddressSpace::unmap_erased(const Entry& entry) {
     pager_of(entry).revoke(entry);
     close_pages(entry.extent.base, entry.span_end() - entry.extent.base, entry.registered);
   }
-  if (entry.mapped) unmap(entry.extent.base, program::span_of(entry.extent.bytes));
+  if (entry.mapped) unmap(entry.extent.base, entry.extent.span());
   if (mapped_runs_ >= kMaxMappedRuns) evict();
 }
 
@@ -237,7 +322,8 @@ void AddressSpace::revoke(const Extent& extent) {
   Entry entry{};
   {
     const Exclusive exclusive(lock_);
-    last_revoked_[revocations_.fetch_add(1) % last_revoked_.size()] = extent.base;
+    last_revoked_[revocations_.fetch_add(1) % last_revoked_.size()] = {extent.base, extent.end()};
+    if ((extent.shape & Extent::kStriped) != 0) return remove_stripes(extent, true);
     if (!table_.floor(extent.base, entry) || entry.extent.base != extent.base ||
         entry.extent.address != extent.address) {
       return;

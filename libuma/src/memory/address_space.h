@@ -34,7 +34,7 @@ class AddressSpace {
   // The entry that covers an address of the window. A first touch asks the node and maps it.
   uma_status find(VirtualAddress address, Entry& entry) {
     if (table_.floor(address, entry) && address < entry.extent.end() &&
-        (entry.mapped || !entry.native()))
+        (entry.mapped || entry.backing == Entry::kRemote || entry.paged()))
       return UMA_OK;
     return find_slowly(address, entry);
   }
@@ -65,10 +65,26 @@ class AddressSpace {
   // Gives a reserved range to an aperture, which lasts until revoke() and the accesses in flight.
   uma_status install(const program::Extent& extent, Aperture& aperture);
   uma_status install_file(const program::Extent& extent, int file);
-  // Only the service thread revokes native memory, and it first waits for the pins on it.
+  // It first waits for the pins on native memory. An interleaved allocation loses every stripe.
   void revoke(const program::Extent& extent);
   // Drops the remote extent at `base`, if there is one. Using it again is a first touch.
   void forget(VirtualAddress base);
+
+  // Forgets the stripes that lack the rights of `whole`, or have more.
+  void forget_other_rights(const program::Extent& whole);
+
+  // The window ends with addresses that only this process gives a meaning to.
+  VirtualAddress private_base() const { return private_base_; }
+  uint64_t private_bytes() const { return private_bytes_; }
+  bool is_private(VirtualAddress address) const { return address >= private_base_; }
+  // Before the first of them is used. Not for signal handlers.
+  uma_status reserve_private();
+  // Takes the place of what is there. If it is not `open`, every access is refused.
+  uma_status put_private(const program::Extent& extent, bool open);
+  // Shows the entry at `base` at private addresses as well.
+  uma_status mirror(VirtualAddress base, VirtualAddress copy);
+  // Revokes the entries that start in this range.
+  void drop_private(VirtualAddress base, uint64_t bytes);
 
   // In a forked child, which must not keep the node's memory alive.
   void close_files() { slabs_.clear(); }
@@ -78,10 +94,12 @@ class AddressSpace {
   class Exclusive;
 
   uma_status find_slowly(VirtualAddress address, Entry& entry);
+  uma_status require_private(VirtualAddress address);
   bool maybe_revoked(const program::Extent& extent, uint64_t since) const;
   Entry::Backing backing_of(const program::Extent& extent) const;
   uma_status replace(Entry entry, int file);
   uma_status map_entry(Entry entry, int file);
+  void remove_stripes(const program::Extent& whole, bool all);
   void remove(const Entry& entry);
   void erase(const Entry& entry);
   void unmap_erased(const Entry& entry);
@@ -92,13 +110,15 @@ class AddressSpace {
 
   Port& port_;
   NodeId node_;
+  VirtualAddress private_base_;
+  uint64_t private_bytes_;
   std::vector<Fd> slabs_;
   std::array<std::unique_ptr<Pager>, 4> pagers_;
   Lock lock_;
   PageTable table_;
   int mapped_runs_ = 0;
   std::atomic<uint64_t> revocations_{0};
-  std::array<VirtualAddress, 256> last_revoked_{};
+  std::array<std::pair<VirtualAddress, VirtualAddress>, 256> last_revoked_{};  // base and end
   // The bases of the entries that one Pin holds; the first is 0 while it is free. A revocation
   // waits only for pins on its own memory, since a pin may last for as long as a peer is frozen.
   struct alignas(kCacheLineBytes) Pinned {
@@ -107,6 +127,9 @@ class AddressSpace {
   std::array<Pinned, 256> pins_{};
   std::atomic<size_t> pins_used_{1};  // none from here on has been taken
 };
+
+// For an access that runs past the end of this extent, which has a guard page.
+uma_status fail_out_of_bounds(const program::Extent& extent);
 
 // Keeps native memory mapped while a call uses it, so that a revocation cannot make the call fault.
 class Pin {

@@ -15,6 +15,7 @@ struct Entry {
     kSlab,    // own node's HBM
     kFile,    // the same, from a file of its own that cannot be mapped again
     kPaged,   // its mode's pager brings pages in
+    kClosed,  // a private mapping that has no access
   };
 
   program::Extent extent;
@@ -26,8 +27,8 @@ struct Entry {
   bool native() const { return backing == kSlab || backing == kFile; }
   bool paged() const { return backing == kPaged; }
   bool writable() const;
-  // With its guard page.
-  VirtualAddress span_end() const { return extent.base + program::span_of(extent.bytes); }
+  // With its guard page, if it has one.
+  VirtualAddress span_end() const { return extent.base + extent.span(); }
 };
 
 // A treap under a sequence lock. Its nodes come from mmap and stay nodes until the table ends, so

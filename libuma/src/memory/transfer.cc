@@ -3,7 +3,6 @@
 #include <uma/memory.h>
 
 #include <algorithm>
-#include <cinttypes>
 
 #include "base/words.h"
 #include "libuma/src/memory/pager.h"
@@ -190,6 +189,63 @@ uma_status fill_remote(Port& port, const Place& to, unsigned char value, size_t 
   return UMA_OK;
 }
 
+uma_status check_rights(const AddressSpace& space, const Entry& entry, bool write) {
+  if (!write || entry.writable()) return UMA_OK;
+  return fail(UMA_ERROR_ACCESS_DENIED, "it was %s read-only",
+              space.is_private(entry.extent.base) ? "mapped" : "imported");
+}
+
+uma_status check_across_seams(AddressSpace& space, const Place& place, size_t bytes, bool write) {
+  for (Entry entry = place.entry;;) {
+    const bool last = bytes <= entry.extent.end() - place.address;
+    if (!last && !entry.extent.joined()) return fail_out_of_bounds(entry.extent);
+    UMA_TRY(check_rights(space, entry, write));
+    if (last) return UMA_OK;
+    UMA_TRY(space.find(entry.extent.end(), entry));
+  }
+}
+
+// The entry that has the byte at `offset`, and how many bytes it has from there on, or down.
+uma_status find_piece(Session& session, const Place& whole, size_t offset, bool write,
+                      bool downward, Place& piece, size_t& bytes) {
+  piece = whole + offset;
+  if (!whole.has_seam) return UMA_OK;
+  UMA_TRY(locate(session, piece.address, 1, write, piece));
+  bytes =
+      std::min(bytes, downward ? offset_of(piece) + 1 : piece.entry.extent.end() - piece.address);
+  return UMA_OK;
+}
+
+// It goes as memmove does.
+uma_status copy_across_seams(Session& session, const Place& to, const Place& from, size_t bytes,
+                             Completion completion) {
+  const bool downward = to.address - from.address < bytes;
+  for (size_t left = bytes, chunk = 0; left > 0; left -= chunk) {
+    const size_t nearest = downward ? left - 1 : bytes - left;
+    Place written;
+    Place read;
+    chunk = left;
+    UMA_TRY(find_piece(session, to, nearest, true, downward, written, chunk));
+    UMA_TRY(find_piece(session, from, nearest, false, downward, read, chunk));
+    const size_t offset = downward ? left - chunk : nearest;
+    written.address = to.address + offset;
+    read.address = from.address + offset;
+    UMA_TRY(copy(session, written, read, chunk, completion));
+  }
+  return UMA_OK;
+}
+
+uma_status fill_across_seams(Session& session, const Place& to, unsigned char value, size_t bytes,
+                             Completion completion) {
+  for (size_t done = 0, chunk = 0; done < bytes; done += chunk) {
+    Place piece;
+    chunk = bytes - done;
+    UMA_TRY(find_piece(session, to, done, true, false, piece, chunk));
+    UMA_TRY(fill(session, piece, value, chunk, completion));
+  }
+  return UMA_OK;
+}
+
 }  // namespace
 
 bool Place::posts(Completion completion) const {
@@ -200,25 +256,21 @@ bool Place::posts(Completion completion) const {
 uma_status locate(Session& session, VirtualAddress address, size_t bytes, bool write,
                   Place& place) {
   place.address = address;
+  place.has_seam = false;
   if (address.value == 0) return fail(UMA_ERROR_INVALID_ARGUMENT, "the pointer is null");
   if (address.value + bytes < bytes)
     return fail(UMA_ERROR_OUT_OF_BOUNDS, "the size is out of bounds");
   place.foreign = !touches_window(address.pointer(), bytes);
   if (place.foreign) return UMA_OK;
   UMA_TRY(session.space().find(address, place.entry));
-  const program::Extent& extent = place.entry.extent;
-  if (bytes > extent.end() - address) {
-    return fail(UMA_ERROR_OUT_OF_BOUNDS,
-                "it is out of bounds: the allocation at %p has %" PRIu64 " bytes",
-                extent.base.pointer(), extent.bytes);
-  }
-  if (write && !place.entry.writable())
-    return fail(UMA_ERROR_ACCESS_DENIED, "it was imported read-only");
-  return UMA_OK;
+  place.has_seam = bytes > place.entry.extent.end() - address;
+  if (place.has_seam) return check_across_seams(session.space(), place, bytes, write);
+  return check_rights(session.space(), place.entry, write);
 }
 
 uma_status copy(Session& session, const Place& to, const Place& from, size_t bytes,
                 Completion completion) {
+  if (to.has_seam || from.has_seam) return copy_across_seams(session, to, from, bytes, completion);
   Port& port = session.port();
   const bool posted = to.posts(completion);
   if (bytes >= kEngineBytes && to.native() != nullptr && from.by_packets())
@@ -264,6 +316,7 @@ uma_status transfer(Session& session, void* destination, const void* source, siz
 
 uma_status fill(Session& session, const Place& to, unsigned char value, size_t bytes,
                 Completion completion) {
+  if (to.has_seam) return fill_across_seams(session, to, value, bytes, completion);
   if (to.paged()) return session.space().pager_of(to.entry).fill(to, value, bytes, completion);
   if (!to.local()) return fill_remote(session.port(), to, value, bytes, to.posts(completion));
   Pin pin(session.space());
@@ -283,6 +336,8 @@ uma_status fill(Session& session, void* destination, unsigned char value, size_t
 
 uma_status atomic(Session& session, const Place& place, AtomicOp op, size_t bytes,
                   const void* operand, const void* expected, void* old) {
+  if (place.has_seam)
+    return fail(UMA_ERROR_MISALIGNED, "it spans two devices' memory, so it cannot be atomic");
   if (place.local()) {
     Pin pin(session.space());
     UMA_TRY(pin.hold(place.native()));

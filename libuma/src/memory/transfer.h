@@ -13,16 +13,19 @@ enum class Completion {
   kPost,
 };
 
-// A range of addresses that one entry covers, or ordinary memory.
+// A range of addresses that one entry covers, or several that are joined, or ordinary memory.
 struct Place {
   VirtualAddress address;
   bool foreign;  // ordinary memory, with no entry
   Entry entry;
+  // It runs on past `entry`, so it is reached in none of these ways: only copy() and fill() take
+  // it.
+  bool has_seam = false;
 
-  bool local() const { return foreign || entry.native(); }
-  bool paged() const { return !foreign && entry.paged(); }
+  bool local() const { return foreign || native() != nullptr; }
+  bool paged() const { return !foreign && !has_seam && entry.paged(); }
   // Whether an access is a plain packet to fabric_address().
-  bool by_packets() const { return !local() && !paged() && entry.aperture == nullptr; }
+  bool by_packets() const { return !local() && !paged() && !has_seam && entry.aperture == nullptr; }
   // A paged place as its extent's home has it, past the pager.
   Place at_home() const {
     Place home = *this;
@@ -30,14 +33,14 @@ struct Place {
     return home;
   }
   // For a Pin: null unless it is native.
-  const Entry* native() const { return !foreign && entry.native() ? &entry : nullptr; }
+  const Entry* native() const { return !foreign && !has_seam && entry.native() ? &entry : nullptr; }
   FabricAddress fabric_address() const {
     return entry.extent.address + (address - entry.extent.base);
   }
   Operation operation(Opcode opcode, size_t bytes) const {
     return {fabric_address(), entry.extent.key, static_cast<uint32_t>(bytes), opcode};
   }
-  Place operator+(size_t bytes) const { return {address + bytes, foreign, entry}; }
+  Place operator+(size_t bytes) const { return {address + bytes, foreign, entry, has_seam}; }
   bool posts(Completion completion) const;
 };
 

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cinttypes>
 #include <cstdio>
@@ -155,6 +156,13 @@ uma_status reserve_window(VirtualAddress base, size_t bytes) {
   return UMA_OK;
 }
 
+bool extend_window(VirtualAddress end) {
+  const VirtualAddress now{window_end};
+  if (end > now && !map_empty(now.pointer(), end - now, MAP_FIXED_NOREPLACE)) return false;
+  window_end = std::max(now, end).value;
+  return true;
+}
+
 void release_window() {
   if (window_end == 0) return;
   const size_t bytes = window_bytes();
@@ -183,6 +191,18 @@ uma_status map_native(VirtualAddress address, size_t bytes, int fd, uint64_t off
   }
   return fail(UMA_ERROR_SYSTEM, "cannot map %#" PRIx64 ": %s", address.value,
               strerrordesc_np(error));
+}
+
+// With an old size of 0, mremap makes a second mapping of shared pages.
+uma_status map_again(VirtualAddress from, VirtualAddress to, size_t bytes) {
+  ++generation;
+  const void* got = mremap(from.pointer(), 0, bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to.pointer());
+  const int error = errno;
+  ++generation;
+  if (got != MAP_FAILED) return UMA_OK;
+  map_empty(to.pointer(), bytes, MAP_FIXED_NOREPLACE);
+  return fail(error == ENOMEM ? UMA_ERROR_LIMIT : UMA_ERROR_SYSTEM, "cannot map %#" PRIx64 ": %s",
+              to.value, strerrordesc_np(error));
 }
 
 // Access comes only after registration. It is read-only: a writable range would be charged to the

@@ -29,12 +29,16 @@ inline bool touches_window(const volatile void* pointer, size_t bytes) {
 // These two are not for signal handlers, and the caller keeps them from running at once.
 uma_status reserve_window(VirtualAddress base, size_t bytes);
 void release_window();
+// Makes the window reach to `end`, unless those addresses cannot be had. Not for signal handlers.
+bool extend_window(VirtualAddress end);
 
 // The rest is safe in a signal handler. Addresses and sizes are multiples of kPageBytes.
 
 // Maps part of a file. UMA_ERROR_LIMIT means that the process has too many mappings (ENOMEM):
 // unmap() some and try again.
 uma_status map_native(VirtualAddress address, size_t bytes, int fd, uint64_t offset, bool writable);
+// Shows what map_native() put at `from` at `to` as well, for when the file has been closed.
+uma_status map_again(VirtualAddress from, VirtualAddress to, size_t bytes);
 // Hands a range that has no access now to the back end. It traps before, during and after the call.
 void map_remote(VirtualAddress address, size_t bytes);
 // Takes all access away again, so the next touch calls resolve().
