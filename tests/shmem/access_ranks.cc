@@ -51,8 +51,8 @@ TEST_F(Shmem, PointersReachEveryPe) {
   }
   EXPECT_EQ(shmem_ptr(variable, me_), variable);
   EXPECT_EQ(shmem_ptr(variable, pes_), nullptr);
-  EXPECT_EQ(shmem_ptr(&block, next_), nullptr);
-  EXPECT_TRUE(shmem_addr_accessible(block, next_) && !shmem_addr_accessible(&block, next_));
+  EXPECT_EQ(shmem_ptr(&next_, next_), nullptr);
+  EXPECT_TRUE(shmem_addr_accessible(block, next_) && !shmem_addr_accessible(&next_, next_));
   EXPECT_TRUE(shmem_pe_accessible(next_) && !shmem_pe_accessible(-1));
 }
 
@@ -95,7 +95,8 @@ TEST_F(Shmem, RandomAllocationsStayApartAndSymmetric) {
       block = static_cast<char*>(shmem_align(alignment, bytes));
       ASSERT_EQ(reinterpret_cast<uintptr_t>(block) % alignment, 0U);
     } else {
-      const auto old = blocks.extract(std::next(blocks.begin(), random() % blocks.size()));
+      const auto old =
+          blocks.extract(std::next(blocks.begin(), static_cast<int>(random() % blocks.size())));
       block = static_cast<char*>(shmem_realloc(old.key(), choice == 2 ? bytes : 0));
       if (choice == 3) continue;
       const size_t kept = std::min(bytes, old.mapped().first);

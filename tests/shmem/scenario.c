@@ -70,7 +70,7 @@ static void exit_globally(int status) {
     shmem_global_exit(status);
   }
   if (me == 1) shmem_barrier_all();
-  while (me == 2) pause();
+  if (me == 2) pause();
   for (volatile long* remote = shmem_ptr(&word, 0); *remote == 0;) {
   }
 }
