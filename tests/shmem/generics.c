@@ -76,6 +76,8 @@ static int update(shmem_ctx_t ctx, int next) {
   shmem_quiet();
   CHECK(shmem_swap(&real, 1.5, next) == 0.5 && shmem_atomic_swap(&real, 2.5, next) == 1.5);
   CHECK(shmem_fetch(&real, next) == 2.5);
+  static size_t count;
+  CHECK(shmem_finc(&count, next) == 0 && shmem_size_fetch(&count, next) == 1);
   return 0;
 }
 

@@ -133,15 +133,15 @@ inline int shmem_sync(shmem_team_t team) { return shmem_team_sync(team); }
 #define shmem_xor_reduce(...) UMA_SHMEM_BY_SECOND(BITWISE_TYPES, _xor_reduce, __VA_ARGS__)
 
 /* Deprecated. */
-#define shmem_add(...) UMA_SHMEM_BY_FIRST(OLD_INTEGERS, _add, __VA_ARGS__)
-#define shmem_fadd(...) UMA_SHMEM_BY_FIRST(OLD_INTEGERS, _fadd, __VA_ARGS__)
-#define shmem_inc(...) UMA_SHMEM_BY_FIRST(OLD_INTEGERS, _inc, __VA_ARGS__)
-#define shmem_finc(...) UMA_SHMEM_BY_FIRST(OLD_INTEGERS, _finc, __VA_ARGS__)
-#define shmem_cswap(...) UMA_SHMEM_BY_FIRST(OLD_INTEGERS, _cswap, __VA_ARGS__)
+#define shmem_add(...) UMA_SHMEM_BY_FIRST(AMO_TYPES, _add, __VA_ARGS__)
+#define shmem_fadd(...) UMA_SHMEM_BY_FIRST(AMO_TYPES, _fadd, __VA_ARGS__)
+#define shmem_inc(...) UMA_SHMEM_BY_FIRST(AMO_TYPES, _inc, __VA_ARGS__)
+#define shmem_finc(...) UMA_SHMEM_BY_FIRST(AMO_TYPES, _finc, __VA_ARGS__)
+#define shmem_cswap(...) UMA_SHMEM_BY_FIRST(AMO_TYPES, _cswap, __VA_ARGS__)
 
-#define shmem_set(...) UMA_SHMEM_BY_FIRST(OLD_EXTENDED_TYPES, _set, __VA_ARGS__)
-#define shmem_swap(...) UMA_SHMEM_BY_FIRST(OLD_EXTENDED_TYPES, _swap, __VA_ARGS__)
-#define shmem_fetch(...) UMA_SHMEM_BY_FIRST(OLD_EXTENDED_TYPES, _fetch, __VA_ARGS__)
+#define shmem_set(...) UMA_SHMEM_BY_FIRST(EXTENDED_AMO_TYPES, _set, __VA_ARGS__)
+#define shmem_swap(...) UMA_SHMEM_BY_FIRST(EXTENDED_AMO_TYPES, _swap, __VA_ARGS__)
+#define shmem_fetch(...) UMA_SHMEM_BY_FIRST(EXTENDED_AMO_TYPES, _fetch, __VA_ARGS__)
 
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -12,7 +12,7 @@
 
 /* ---- Types. Those in a list of ALIASES are typedefs of types in the list before it. ---- */
 
-#define UMA_SHMEM_OLD_INTEGERS(F, X, C) \
+#define UMA_SHMEM_SIGNED(F, X, C) \
   F(X, C, int, _int) F(X, C, long, _long) F(X, C, long long, _longlong)
 #define UMA_SHMEM_UNSIGNED(F, X, C) \
   F(X, C, unsigned, _uint) F(X, C, unsigned long, _ulong) F(X, C, unsigned long long, _ulonglong)
@@ -22,7 +22,7 @@
 #define UMA_SHMEM_COMPLEX(F, X, C) \
   F(X, C, uma_shmem_complexf, _complexf) F(X, C, uma_shmem_complexd, _complexd)
 
-#define UMA_SHMEM_AMO_TYPES(F, X, C) UMA_SHMEM_OLD_INTEGERS(F, X, C) UMA_SHMEM_UNSIGNED(F, X, C)
+#define UMA_SHMEM_AMO_TYPES(F, X, C) UMA_SHMEM_SIGNED(F, X, C) UMA_SHMEM_UNSIGNED(F, X, C)
 #define UMA_SHMEM_EXTENDED_AMO_TYPES(F, X, C) UMA_SHMEM_AMO_TYPES(F, X, C) UMA_SHMEM_FLOATS(F, X, C)
 #define UMA_SHMEM_WAIT_TYPES(F, X, C) UMA_SHMEM_AMO_TYPES(F, X, C) UMA_SHMEM_SHORTS(F, X, C)
 #define UMA_SHMEM_AMO_ALIASES(F, X, C)                                           \
@@ -48,8 +48,6 @@
   UMA_SHMEM_BITWISE_AMO_ALIASES(F, X, C) F(X, C, size_t, _size) \
   F(X, C, uint8_t, _uint8) F(X, C, uint16_t, _uint16)
 
-#define UMA_SHMEM_OLD_EXTENDED_TYPES(F, X, C) \
-  UMA_SHMEM_OLD_INTEGERS(F, X, C) UMA_SHMEM_FLOATS(F, X, C)
 #define UMA_SHMEM_SET_INTEGERS(F, X, C) UMA_SHMEM_WAIT_TYPES(F, X, C) F(X, C, unsigned char, _uchar)
 
 /* ---- Remote memory access. N is a type's name before the verb, and S a size after it. ---- */
@@ -116,7 +114,7 @@
   UMA_SHMEM_UPDATE(C, void, T, N, atomic_or) UMA_SHMEM_FETCHING(C, T, N, atomic_fetch_or)   \
   UMA_SHMEM_UPDATE(C, void, T, N, atomic_xor) UMA_SHMEM_FETCHING(C, T, N, atomic_fetch_xor)
 
-/* Deprecated. */
+/* Deprecated. Programs use them on more types than the specification lists. */
 #define UMA_SHMEM_OLD_AMO(X, C, T, N)                                     \
   X(void, N##_add, add, T, (T* dest, T value, int pe), (dest, value, pe)) \
   X(T, N##_fadd, fadd, T, (T* dest, T value, int pe), (dest, value, pe))  \
@@ -296,8 +294,8 @@
   UMA_SHMEM_EXTENDED_AMO_TYPES(UMA_SHMEM_EXTENDED_AMO, X, C) \
   UMA_SHMEM_BITWISE_AMO_TYPES(UMA_SHMEM_BITWISE_AMO, X, C)   \
   UMA_SHMEM_WAIT_TYPES(UMA_SHMEM_WAIT, X, C)                 \
-  UMA_SHMEM_OLD_INTEGERS(UMA_SHMEM_OLD_AMO, X, C)            \
-  UMA_SHMEM_OLD_EXTENDED_TYPES(UMA_SHMEM_OLD_EXTENDED_AMO, X, C)
+  UMA_SHMEM_AMO_TYPES(UMA_SHMEM_OLD_AMO, X, C)               \
+  UMA_SHMEM_EXTENDED_AMO_TYPES(UMA_SHMEM_OLD_EXTENDED_AMO, X, C)
 
 #define UMA_SHMEM_ROUTINES(X, C)                                                                 \
   UMA_SHMEM_SETUP(X) UMA_SHMEM_MEMORY(X) UMA_SHMEM_TEAMS(X) UMA_SHMEM_ORDERING(X)                \
@@ -311,6 +309,8 @@
   UMA_SHMEM_AMO_ALIASES(UMA_SHMEM_EXTENDED_AMO, X, C)                                            \
   UMA_SHMEM_BITWISE_AMO_ALIASES(UMA_SHMEM_BITWISE_AMO, X, C)                                     \
   UMA_SHMEM_AMO_ALIASES(UMA_SHMEM_WAIT, X, C)                                                    \
+  UMA_SHMEM_AMO_ALIASES(UMA_SHMEM_OLD_AMO, X, C)                                                 \
+  UMA_SHMEM_AMO_ALIASES(UMA_SHMEM_OLD_EXTENDED_AMO, X, C)                                        \
   UMA_SHMEM_SIZED_RMA(C, uint8_t, 8) UMA_SHMEM_SIZED_RMA(C, uint16_t, 16)                        \
   UMA_SHMEM_SIZED_RMA(C, uint32_t, 32) UMA_SHMEM_SIZED_RMA(C, uint64_t, 64)                      \
   UMA_SHMEM_SIZED_RMA(C, uma_shmem_complexd, 128)                                                \
