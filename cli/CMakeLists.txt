@@ -4,8 +4,10 @@ add_subdirectory(cluster)
 add_subdirectory(chaos)
 add_subdirectory(bench)
 add_subdirectory(symbols)
+add_subdirectory(report)
+add_subdirectory(watch)
 
-uma_library(uma_commands uma_cluster uma_cli_chaos uma_symbols ${CMAKE_DL_LIBS})
+uma_library(uma_commands uma_cluster uma_cli_chaos uma_symbols uma_watch ${CMAKE_DL_LIBS})
 # The target `uma` is the library.
 uma_program(uma_cli uma_commands uma_bench)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/launch/files.h"
 #include "cli/launch/standing_fabric.h"
+#include "cli/watch/standing.h"
 
 namespace uma::cli {
 namespace {
@@ -13,6 +14,7 @@ int down(const Folder& folder) {
   size_t ended = 0;
   if (access(folder.path().c_str(), F_OK) == 0) {
     StandingFabric fabric(folder);
+    stop_watcher(fabric, folder);
     ended = fabric.count_alive();
     fabric.stop();
   }

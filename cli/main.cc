@@ -32,6 +32,9 @@ void declare(Command uma) {
   declare_chaos(uma);
   declare_doctor(uma);
   declare_bench(uma);
+  declare_top(uma);
+  declare_watch(uma);
+  declare_report(uma);
   declare_probe(uma);
   declare_key(uma);
   declare_topology(uma);

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/launch/fabric_options.h"
 #include "cli/launch/job.h"
+#include "cli/watch/watcher.h"
 
 namespace uma::cli {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 struct Options {
   FabricOptions fabric;
   Job job;
+  WatchOptions watch;
   bool attach = false;
   std::string chaos;
   std::optional<uint64_t> seed;
@@ -30,6 +32,7 @@ int run(Options& options) {
   } else if (options.seed) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT, "--seed is for the scenario of --chaos");
   }
+  options.watch.apply_to(options.job);
   if (!options.attach) return run_job(options.job, options.fabric.topology());
   if (options.fabric.any_given()) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
@@ -51,6 +54,7 @@ void declare_run(Command uma) {
   declare_seed(command, options.seed);
   options.job.declare(command);
   options.fabric.declare(command);
+  options.watch.declare(command, true);
   command.action([&options] { return run(options); });
 }
 

@@ -11,6 +11,7 @@
 #include "cli/launch/files.h"
 #include "cli/launch/manager.h"
 #include "cli/launch/standing_fabric.h"
+#include "cli/watch/standing.h"
 
 namespace uma::cli {
 namespace {
@@ -20,6 +21,7 @@ constexpr Duration kOtherHostsLimit = 2s;
 
 struct Options {
   FabricOptions fabric;
+  WatchOptions watch;
   std::string dir;
   bool repair = false;
   std::string hosts_file;
@@ -87,7 +89,7 @@ std::string wait_for(const StandingFabric& fabric, const Folder& folder, bool ma
 }
 
 int repair(const Options& options) {
-  if (options.fabric.any_given()) {
+  if (options.fabric.any_given() || options.watch.any_output()) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT, "--repair keeps the fabric's options");
   }
   const Folder folder = Folder::standing(options.dir);
@@ -104,6 +106,7 @@ int repair(const Options& options) {
 }
 
 int up(const Options& options) {
+  options.watch.check();
   const Plan plan =
       options.hosts_file.empty() ? plan_for_one_host(options) : plan_for_many_hosts(options);
   const Folder folder = Folder::standing(options.dir);
@@ -121,6 +124,7 @@ int up(const Options& options) {
     if (!plan.manager.empty()) write_file(folder.address_file(), plan.manager + "\n");
     fabric.start(plan_daemons(plan.topology, folder, plan.share));
     missing = wait_for(fabric, folder, plan.share.hosts > 1);
+    start_watcher(fabric, folder, options.watch);
   } catch (const std::exception&) {
     fabric.stop();
     throw;
@@ -149,6 +153,7 @@ void declare_up(Command uma) {
   cluster.text("--interface", "NAME|SUBNET", options.interface,
                "The network for links (the listed one)");
   options.fabric.declare(command);
+  options.watch.declare(command, false);
   command.action([&options] { return options.repair ? repair(options) : up(options); });
 }
 

@@ -16,6 +16,7 @@
 #include "cli/launch/job.h"
 #include "cli/launch/manager.h"
 #include "cli/launch/private_fabric.h"
+#include "cli/watch/watcher.h"
 
 namespace uma::cli {
 namespace {
@@ -23,6 +24,7 @@ namespace {
 struct Options {
   FabricOptions fabric;
   Job job;
+  WatchOptions watch;
   std::string interface;
   std::string shared_dir = variable_or("UMA_SHARED_DIR", variable_or("HOME", "."));
   Duration start_timeout = kStartLimit;
@@ -61,10 +63,11 @@ class Wrapper {
     const auto leader = std::ranges::find(hosts, hosts[rank_]) - hosts.begin();
     if (leader == rank_) start_daemons(hosts);
     share_manager_address();
+    std::optional<Watcher> watcher;
     if (rank_ == 0) {
-      Manager(keeper_.folder()).wait_until_ready(keeper_.loop(), options_.start_timeout, [this] {
-        check();
-      });
+      const Manager manager(keeper_.folder());
+      manager.wait_until_ready(keeper_.loop(), options_.start_timeout, [this] { check(); });
+      watcher.emplace(keeper_.loop(), manager, options_.watch, title_of(options_.job.command));
     }
     meeting_.gather("");
     started_ = true;
@@ -79,7 +82,8 @@ class Wrapper {
       fabric_->hush();
       meeting_.leave();
     }
-    return status;
+    // The other hosts keep their daemons until rank 0 has gone.
+    return watcher ? watcher->finish(status) : status;
   }
 
  private:
@@ -130,7 +134,12 @@ int wrap(const Options& options) {
   const JobIdentity identity = find_job_identity();
   // Bad options should fail at once, before any rank waits for another.
   const Topology alone = options.fabric.topology(topology_for_hosts(1, 1));
-  if (identity.size == 1) return run_job(options.job, alone);
+  if (identity.size == 1) {
+    Job job = options.job;
+    options.watch.apply_to(job);
+    return run_job(job, alone);
+  }
+  if (identity.rank == 0) options.watch.check();
   if (const int status = check_command(options.job)) return status;
   return Keeper::run([&](Keeper& keeper) { return Wrapper(keeper, options, identity).run(); });
 }
@@ -149,6 +158,7 @@ void declare_wrap(Command uma) {
                   "How long to wait for other hosts (120)");
   options.job.declare(command);
   options.fabric.declare(command);
+  options.watch.declare(command, true);
   command.action([&options] { return wrap(options); });
 }
 

@@ -7,6 +7,7 @@
 #include <numeric>
 
 #include "base/host.h"
+#include "fabricd/profile/profile.h"
 #include "fabricd/services.h"
 #include "protocol/control/daemon/cluster.h"
 
@@ -40,7 +41,9 @@ class Status : public Service {
   Status(Registry& registry, const ClusterKey& key)
       : registry_(registry),
         uuid_(format_uuid(control::cluster_uuid(key))),
-        planes_up_(registry.nodes().size()) {
+        planes_up_(registry.nodes().size()),
+        profile_(registry) {
+    registry.add(profile_);
     registry.serve("status",
                    [this](const Caller&, const Json&, const Respond& respond) { gather(respond); });
     registry.serve("wait_ready", [this](const Caller&, const Json& params, const Respond& respond) {
@@ -123,8 +126,13 @@ class Status : public Service {
     return status;
   }
 
-  void gather(const Respond& respond) const {
-    const auto gathering = std::make_shared<Gathering>(Gathering{outline(), respond});
+  void gather(const Respond& respond) {
+    const Respond complete([this, respond](const control::Reply& reply) {
+      Json status = reply.result;
+      profile_.complete(status);
+      respond(status);
+    });
+    const auto gathering = std::make_shared<Gathering>(Gathering{outline(), complete});
     ask(gathering, "nodes", registry_.nodes());
     ask(gathering, "switches", registry_.switches());
     gathering->count_out();
@@ -154,6 +162,7 @@ class Status : public Service {
   std::string uuid_;
   std::vector<size_t> planes_up_;  // by node
   std::list<Waiter> waiters_;
+  Profile profile_;
 };
 
 }  // namespace

@@ -176,6 +176,11 @@ void Player::note_hit(const Parcel& parcel, const Json& result) {
   if (std::exchange(parcel.flight->hit, true)) return;
   ++hits_;
   timeline_.note(step.name + step.settings);
+  if (control::Channel* channel = client_->channel()) {
+    channel->notify("profile.fault", {{"kind", "chaos"},
+                                      {"sentence", step.name + step.settings},
+                                      {"lasts_us", step.lasts / 1us}});
+  }
   if (step.lasts > 0s) {
     endings_.emplace(Clock::now() + step.lasts, step.name);
   } else if (order.fault == Fault::kHeal) {

@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "node/core/meter.h"
+
 namespace uma::node::managed {
 namespace {
 
@@ -76,6 +78,10 @@ void Homes::serve(const Letter& letter) {
     const Description& description = directory->description();
     status = hbm_.check(description.channel, extent.address + message.block * kBlockBytes,
                         extent.key, description.bytes_in(message.block), Access::kRead);
+    if (status == UMA_OK && message.kind == Kind::kFetch) {
+      commons_.context.meter.ledger().count(extent.key, Access::kRead,
+                                            description.bytes_in(message.block));
+    }
   }
   if (status != UMA_OK) {
     return commons_.exchange.refuse(letter, status, explain_refusal(status, commons_.context.id));

@@ -1,6 +1,8 @@
 // The calls of <uma/counters.h>.
 #include "libuma/src/api/counters.h"
 
+#include <sys/mman.h>
+
 #include "libuma/src/api/api.h"
 #include "libuma/src/trap/tally.h"
 #include "libuma/src/trap/window.h"
@@ -15,7 +17,10 @@ namespace {
 class SharedTally : public Feature {
  public:
   explicit SharedTally(Session& session) : call_(session.port()) {
-    // As the session's first call, it gets a block that nothing has touched.
+    // Zeros that take no memory until they are used.
+    const MutableBytes block = call_.staging();
+    if (madvise(block.data(), block.size(), MADV_REMOVE) != 0)
+      std::ranges::fill(block, std::byte{});
     set_tally(&tally());
     tell(profile::kShareTally);
   }

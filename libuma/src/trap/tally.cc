@@ -16,7 +16,7 @@ using profile::Tally;
 
 constexpr size_t kMaxProbes = 16;
 // One slow trap, such as one that waits for a dead node, must not count as sixteen.
-constexpr Duration kMaxScaledTime = 5ms;
+constexpr Duration kMaxScaledTime = 100ms;
 
 constinit std::atomic<Tally*> shared{nullptr};
 

@@ -1,0 +1,1 @@
+uma_library(uma_report uma_launch uma_symbols)

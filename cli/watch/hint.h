@@ -1,0 +1,14 @@
+// Advice for a job that was slow for a reason that is easy to mend.
+#pragma once
+
+#include "base/clock.h"
+
+namespace uma::cli {
+
+class Manager;
+
+// If a program of the job that has just run for this long spent most of that in traps, says where,
+// and what to use instead. It never fails.
+void hint_at_traps(const Manager& manager, Duration length);
+
+}  // namespace uma::cli

@@ -1,0 +1,55 @@
+// Asks the manager for the fabric's state again and again, and keeps the history.
+#pragma once
+
+#include <optional>
+
+#include "cli/launch/manager.h"
+#include "cli/report/recording.h"
+#include "cli/watch/trace.h"
+
+namespace uma::cli {
+
+// It outlasts the manager, and then keeps what it saw last.
+class Recorder {
+ public:
+  // Throws a Failure if the manager does not answer now.
+  Recorder(Loop& loop, const Manager& manager, std::string title, bool traces);
+
+  const Recording& finish();
+  Trace& trace() { return trace_; }
+
+ private:
+  // One question, asked at intervals.
+  struct Poll {
+    Poll(Loop& loop, const std::function<void()>& ask) : timer(loop, ask) {}
+
+    Timer timer;
+    bool in_flight = false;
+  };
+
+  void ask(Poll& poll, const char* method, const Json& params, void (Recorder::*take)(const Json&));
+  void ask_status() { ask(status_poll_, "status", Json::object(), &Recorder::take_status); }
+  void ask_spans();
+  void take_status(const Json& status);
+  void take_spans(const Json& answers);
+  void note(const Json& fault);
+  void note_manager(const char* kind, const char* sentence);
+
+  Loop& loop_;
+  bool traces_;
+  Recording recording_;
+  Trace trace_;
+  Json baseline_;
+  std::optional<Picture> last_;
+  std::map<std::pair<uint64_t, std::string>, Json> faults_;  // by time and sentence
+  Json cursors_ = Json::array();
+  Duration interval_ = 50ms;
+  uint64_t spacing_us_ = 0;  // the least between two samples
+  bool manager_away_ = false;
+  bool finishing_ = false;
+  Poll status_poll_;
+  Poll spans_poll_;
+  std::unique_ptr<control::Client> client_;
+};
+
+}  // namespace uma::cli

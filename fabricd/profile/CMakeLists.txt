@@ -1,0 +1,1 @@
+uma_library(uma_fabricd_profile uma_fabricd_core)

@@ -1,0 +1,131 @@
+// Stored traces, damaged ones, and the arithmetic and quoting behind every view.
+#include <random>
+
+#include "base/failure.h"
+#include "cli/report/page.h"
+#include "cli/report/picture.h"
+#include "cli/report/recording.h"
+#include "cli/report/text.h"
+#include "cli/symbols/symbolizer.h"
+#include "protocol/profile/latency.h"
+#include "protocol/profile/sampling.h"
+#include "tests/seeing/support.h"
+
+namespace uma::test {
+namespace {
+
+// From the first release that had --trace, with most events cut. It must never be written anew.
+std::string stored_trace() { return source_path("tests/seeing/format-1.json"); }
+
+Result report_on(const std::string& text) {
+  const Scratch files;
+  return run_uma({"report", files.write("t.json", text), "-o", "-"});
+}
+
+TEST(StoredTrace, OfFormatOneOpens) {
+  const Result report = run_uma({"report", stored_trace(), "-o", "-"});
+  ASSERT_TRUE(report.ok());
+  EXPECT_EQ(total_in(report.out, "data-bytes"), 662'373U);
+  EXPECT_TRUE(has(report.out, "<b>mover.cc:"));
+  EXPECT_EQ(report_on("\xEF\xBB\xBF" + Json::parse(contents(stored_trace())).dump(2) + "\r\n").out,
+            report.out);
+}
+
+TEST(StoredTrace, ThatCannotBeUsedSaysWhy) {
+  const std::string text = contents(stored_trace());
+  Json later = Json::parse(text);
+  later["metadata"]["uma"]["format"] = 2;
+  EXPECT_TRUE(report_on(later.dump()).ended(1, "format 2, from a later UMA"));
+  EXPECT_TRUE(report_on(text.substr(0, text.size() / 2)).ended(1, "it is cut short"));
+  EXPECT_TRUE(report_on(R"({"traceEvents": []})").ended(1, "not written by --trace"));
+  EXPECT_TRUE(report_on(std::string(100000, '[')).ended(1, "nested too deeply"));
+
+  const Scratch files;
+  const std::string own = files.write("t.json", text);
+  EXPECT_TRUE(run_uma({"report", files.path(), "-o", "-"}).ended(1, "Is a directory"));
+  EXPECT_TRUE(run_uma({"report", own, "-o", own}).ended(1, "would replace its trace"));
+  EXPECT_TRUE(run_uma({"report", own, "-o", "/dev/full"}).ended(1, "No space left"));
+  EXPECT_EQ(contents(own), text);
+}
+
+TEST(StoredTrace, WithAnyValueChangedIsRefusedOrStaysText) {
+  const cli::Recording whole = cli::Recording::load(stored_trace());
+  const Json leaves = whole.status.flatten();
+  const std::array<Json, 7> values{"<img src=x>", 0,   -1,     4'000'000'000U,
+                                   ~uint64_t{0},  0.5, nullptr};
+  std::mt19937 random(1);
+  size_t rendered = 0;
+  for (const auto& leaf : leaves.items()) {
+    for (const Json& value : {values[0], values[1 + random() % (values.size() - 1)]}) {
+      cli::Recording changed = whole;
+      changed.status[Json::json_pointer(leaf.key())] = value;
+      try {
+        const cli::Picture checked(changed.status);
+      } catch (const std::exception&) {
+        continue;
+      }
+      EXPECT_EQ(cli::render_report(changed).find("<img"), std::string::npos) << leaf.key();
+      ++rendered;
+    }
+  }
+  EXPECT_GT(rendered, leaves.size() / 2);
+}
+
+TEST(Text, OfAnyBytesIsValidShortAndInert) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 5000; ++round) {
+    std::string text(random() % 24, '\0');
+    for (char& byte : text)
+      byte = static_cast<char>(random() % 3 == 0 ? 0x80 + random() % 64 : random());
+    const size_t limit = 1 + random() % 60;
+    const std::string shown = cli::printable(text, limit);
+    ASSERT_NO_THROW(Json(shown).dump());
+    ASSERT_LE(cli::columns_of(shown), limit);
+    ASSERT_TRUE(std::ranges::none_of(
+        shown, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }));
+    ASSERT_EQ(cli::printable(shown, limit), shown);
+    ASSERT_EQ(cli::html(text).find_first_of("<>\"'"), std::string::npos);
+  }
+  EXPECT_EQ(cli::printable("größe 大小"), "größe 大小");
+  EXPECT_EQ(cli::show_bytes(1536), "1.50 KiB");
+  EXPECT_EQ(cli::show_count(999'800), "1.00 M");
+  EXPECT_EQ(cli::show_seconds(48e-6), "48.0 µs");
+}
+
+TEST(Sampling, IsFairToEveryStepOfALoop) {
+  constexpr uint64_t kTurns = 20'000;
+  for (uint64_t steps = 1; steps <= 32; ++steps) {
+    std::vector<uint64_t> estimates(steps);
+    for (uint64_t number = 0; number < steps * kTurns; ++number) {
+      estimates[number % steps] += profile::sample_weight(number);
+    }
+    for (const uint64_t estimate : estimates) ASSERT_NEAR(estimate, kTurns, kTurns / 20.0) << steps;
+  }
+}
+
+TEST(Latency, QuantilesLieInTheirBuckets) {
+  for (const double seconds : {1.2e-6, 47e-6, 3e-3, 2.0}) {
+    const size_t bucket = profile::latency_bucket(seconds);
+    EXPECT_LE(seconds, profile::latency_bound(bucket));
+    EXPECT_GT(seconds, profile::latency_bound(bucket - 1));
+    cli::Picture::Operation operation{.latency = std::vector<uint64_t>(bucket + 2)};
+    operation.latency[bucket] = 98;
+    operation.latency[bucket + 1] = 2;
+    EXPECT_EQ(profile::latency_bucket(operation.quantile(0.5)), bucket);
+    EXPECT_EQ(profile::latency_bucket(operation.quantile(0.99)), bucket + 1);
+  }
+}
+
+TEST(Symbolizer, KnowsNothingOfWhatIsNoProgram) {
+  const Scratch files;
+  ASSERT_TRUE(run({"mkfifo", files.file("pipe")}).ok());
+  cli::Symbolizer symbolizer;
+  for (const std::string& module : {files.file("pipe"), files.file("missing"), files.path(),
+                                    files.write("text", "text"), program("mover")}) {
+    const cli::SourceLine source = symbolizer.find(module, uint64_t{1} << 40);
+    EXPECT_EQ(cli::describe(source, module, 16), module + "+0x10");
+  }
+}
+
+}  // namespace
+}  // namespace uma::test
