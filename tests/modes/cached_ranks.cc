@@ -245,6 +245,7 @@ TEST_F(CachedAlone, NoStoreIsLostToARacingFenceCallOrEviction) {
   std::array<uint64_t, kThreads> adds{};
   {
     std::vector<std::jthread> threads;
+    threads.reserve(kThreads);
     for (uint64_t thread = 0; thread < kThreads; ++thread) {
       threads.emplace_back([&, thread] {
         for (uint64_t& count = adds[thread]; rounds < kRounds || count < kRounds; ++count) {
@@ -304,6 +305,7 @@ TEST_F(CachedAlone, MoreThreadsThanSlotsMayFaultAtOnce) {
   std::atomic<bool> go{false};
   {
     std::vector<std::jthread> threads;
+    threads.reserve(kThreads);
     for (size_t thread = 0; thread < kThreads; ++thread) {
       threads.emplace_back([&, thread] {
         go.wait(false);
@@ -322,6 +324,7 @@ TEST_F(CachedAlone, ASignalHandlerMayTouchItInTheMiddleOfACall) {
   const Allocation<uint64_t> words(kRemote, 2, UMA_CACHED);
   const Allocation<char> other(kRemote, 32 * kKiB);
   counter = words.data();
+  ticks = 0;
   {
     const std::jthread releaser([&](const std::stop_token& stop) {
       for (; !stop.stop_requested(); check(uma_fence_release())) ++words[1];
