@@ -22,3 +22,4 @@ target_link_options(uma PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_D
                                 LINKER:-z,now LINKER:-z,nodelete LINKER:--no-undefined)
 
 add_subdirectory(compat/shmem)
+add_subdirectory(compat/mpi)
