@@ -107,6 +107,12 @@ void Command::flag(const std::string& names, bool& target, const std::string& he
   app_->add_flag_callback(names, [&target] { target = true; }, help)->group(heading_);
 }
 
+void Command::flag(const std::string& names, const Setter& set, const std::string& help) {
+  // CLI11 stands "true" in for a flag's missing value.
+  const auto set_each = [set](const std::string& text) { set(text == "true" ? "" : text); };
+  app_->add_flag(names, help)->each(set_each)->group(heading_);
+}
+
 void Command::option(const std::string& names, const std::string& value, const Setter& set,
                      const std::string& help) {
   const auto set_each = [set](const CLI::results_t& texts) {

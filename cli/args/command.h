@@ -40,6 +40,8 @@ class Command {
   }
 
   void flag(const std::string& names, bool& target, const std::string& help);
+  // A flag that may have "=VALUE" attached. `set` gets that value, or nothing.
+  void flag(const std::string& names, const Setter& set, const std::string& help);
   // `set` is called for each use, and throws a Failure for a bad value.
   void option(const std::string& names, const std::string& value, const Setter& set,
               const std::string& help);

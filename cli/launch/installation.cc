@@ -23,4 +23,6 @@ std::string installed_program(const std::string& name) { return beside_executabl
 
 std::string installed_library() { return beside_executable(UMA_LIBRARY); }
 
+std::string installed_mpi_library() { return beside_executable(UMA_MPI_LIBRARY); }
+
 }  // namespace uma::cli

@@ -5,8 +5,9 @@
 
 namespace uma::cli {
 
-// A program beside the running one, such as "uma-node". Both throw a Failure if it is missing.
+// A program beside the running one, such as "uma-node". Each throws a Failure if it is missing.
 std::string installed_program(const std::string& name);
 std::string installed_library();
+std::string installed_mpi_library();
 
 }  // namespace uma::cli

@@ -11,6 +11,7 @@
 #include "cli/launch/files.h"
 #include "cli/launch/job_environment.h"
 #include "cli/launch/manager.h"
+#include "cli/launch/mpi_options.h"
 #include "cli/launch/private_fabric.h"
 
 namespace uma::cli {
@@ -124,6 +125,7 @@ int supervise_as_asked(Keeper& keeper, const Job& job, const Folder& fabric) {
 
 void Job::declare(Command declared) {
   declared.seconds("--deadline", deadline, "Then say what the ranks wait for, and exit 124");
+  declare_mpi_options(declared, environment);
   declared.program(command);
 }
 

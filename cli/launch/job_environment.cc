@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "cli/launch/installation.h"
+#include "cli/launch/mpi_options.h"
 #include "protocol/link/cluster_key.h"
 
 namespace uma::cli {
@@ -13,8 +14,7 @@ std::string joined(const std::string& first, const std::string& second) {
   return first.empty() || second.empty() ? first + second : first + ":" + second;
 }
 
-void preload_library(Environment& environment) {
-  std::string library = installed_library();
+void preload(Environment& environment, std::string library) {
   // LD_PRELOAD splits at spaces; the search path does not.
   if (library.find(' ') != std::string::npos) {
     const size_t slash = library.rfind('/');
@@ -23,6 +23,11 @@ void preload_library(Environment& environment) {
     library.erase(0, slash + 1);
   }
   environment["LD_PRELOAD"] = joined(environment["LD_PRELOAD"], library);
+}
+
+void preload_libraries(Environment& environment) {
+  preload(environment, installed_library());
+  if (wants_mpi_layer(environment)) preload(environment, installed_mpi_library());
   // ASan refuses to start unless it was loaded first. The user's own options come later, and win.
   environment["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment["ASAN_OPTIONS"]);
 }
@@ -52,7 +57,7 @@ std::string new_job_name() {
 Environment job_environment(const Job& job, const Folder& fabric, const Folder& scratch) {
   Environment environment = job.environment;
   environment["UMA_DIR"] = fabric.path();
-  if (job.preload) preload_library(environment);
+  if (job.preload) preload_libraries(environment);
   if (job.ranks > 0) {
     environment["UMA_JOB"] = new_job_name();
     environment["UMA_SIZE"] = std::to_string(job.ranks);
