@@ -15,6 +15,9 @@ uma_example(survivor survivor.c)
 
 if(MPI_C_FOUND)
   uma_example(alltoall alltoall.c MPI::MPI_C)
+  # It is plain MPI, and links nothing of UMA.
+  add_executable(mpi_stencil mpi_stencil.c)
+  target_link_libraries(mpi_stencil PRIVATE MPI::MPI_C)
 endif()
 
 if(UMA_BUILD_TESTS)
@@ -30,5 +33,7 @@ if(UMA_BUILD_TESTS)
   endforeach()
   if(MPI_C_FOUND)
     uma_example_test(alltoall ${rack} -- ${MPIEXEC_EXECUTABLE} -n 8 $<TARGET_FILE:alltoall>)
+    uma_example_test(mpi_stencil ${rack} --mpi=shared -- ${MPIEXEC_EXECUTABLE} -n 8
+                     $<TARGET_FILE:mpi_stencil>)
   endif()
 endif()

@@ -39,6 +39,18 @@ two_users_share_a_channel() {
   expect 0 "written by user 1002" cat "$scratch/offer"
 }
 
+# The stencil knows only MPI-3. Plain --mpi still tells it which ranks share its host.
+shared_windows_span_the_cluster() {
+  local alone
+  cp "$build/bin/mpi_stencil" "$scratch/"
+  alone=$(docker run --rm --label "$COMPOSE_PROJECT_NAME" --network none -v "$scratch:/work:ro" \
+    "$UMA_IMAGE" mpirun --allow-run-as-root --oversubscribe -n 8 /work/mpi_stencil)
+  [[ $alone == "8 ranks, checksum "*": correct" ]] || fail "with plain MPI: $alone"
+  expect 0 "$alone" "$cluster" run --mpi=shared --mpi-summary ./mpi_stencil | tee "$scratch/summary"
+  grep -qE 'MPI_Win_allocate_shared +16 +0$' "$scratch/summary" || fail "the windows were MPI's own"
+  expect 1 "only 2 of the 8 ranks share memory" "$cluster" run --mpi ./mpi_stencil
+}
+
 compose_cluster() {
   local trap=userfaultfd
   [[ -e /dev/userfaultfd ]] || trap=sigsegv
@@ -48,6 +60,7 @@ compose_cluster() {
   ! "$cluster" compose ps -q | xargs docker inspect -f '{{.HostConfig.Privileged}}' | grep true ||
     fail "a container is privileged"
   two_users_share_a_channel
+  shared_windows_span_the_cluster
   UMA_LISTEN=127.0.0.1 expect 0 /dev/infiniband "$cluster" --rdma compose config >/dev/null
 }
 

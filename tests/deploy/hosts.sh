@@ -29,6 +29,7 @@ two_wrap_jobs() {
 
 wrap_mpi_program() {
   expect 0 "" mpirun -n 8 uma wrap --deadline 90 -- alltoall
+  expect 0 "4 ranks, checksum" mpirun -n 4 uma wrap --deadline 90 --mpi=shared -- mpi_stencil
   expect 0 "node 3 to node 0: " mpirun -n 4 uma wrap --deadline 90 -- uma doctor --links
   expect_nothing_left
 }
@@ -92,6 +93,9 @@ standing_cluster() {
   # shellcheck disable=SC2016 # The ranks expand it.
   expect 0 "4 ranks counted 800 on 4 GPUs" mpirun -n 4 \
     sh -c 'UMA_DIR=$0/uma-$(hostname | tr -d a-z) exec "$1"' "$TMPDIR" "$guest"
+  # shellcheck disable=SC2016 # The ranks expand it.
+  expect 0 "4 ranks, checksum" mpirun -n 4 sh -c \
+    'UMA_DIR=$0/uma-$(hostname | tr -d a-z) exec uma run --attach --mpi=shared mpi_stencil' "$TMPDIR"
   expect 0 "node 1 to node 3: " on 1 doctor --links "${hosts[@]}"
   on 0 status --json | every_plane_forwarded
   for host in 0 1 2 3; do on "$host" down; done

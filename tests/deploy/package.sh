@@ -49,6 +49,26 @@ END
   done
 }
 
+# link_with_mpi PREFIX: nothing is preloaded, so only the link can have switched the layer on.
+link_with_mpi() {
+  local flags program
+  mkdir "$scratch/mpi"
+  cd "$scratch/mpi"
+  cp "$root/examples/mpi_stencil.c" .
+  # shellcheck disable=SC2162
+  read -a flags < <(PKG_CONFIG_PATH=$(echo "$1"/lib*/pkgconfig) pkg-config --libs uma-mpi)
+  mpicc mpi_stencil.c "${flags[@]}" -o with-pkg-config
+  printf '%s\n' 'cmake_minimum_required(VERSION 3.16)' 'project(app C)' 'find_package(uma REQUIRED)' \
+    'find_package(MPI REQUIRED)' 'add_executable(with-cmake mpi_stencil.c)' \
+    'target_link_libraries(with-cmake uma::mpi MPI::MPI_C)' >CMakeLists.txt
+  cmake . -G Ninja -DCMAKE_PREFIX_PATH="$1" >/dev/null
+  cmake --build . >/dev/null
+  for program in with-pkg-config with-cmake; do
+    expect 0 MPI_Win_allocate_shared "$1/bin/uma" run --deadline 60 -- \
+      env -u LD_PRELOAD UMA_MPI_SUMMARY=1 mpirun -n 2 "./$program"
+  done
+}
+
 tarball() {
   pack TGZ
   mkdir "$scratch/moved here"
@@ -56,6 +76,7 @@ tarball() {
   use_installation "$scratch/moved here"
   cc -fsanitize=address guest.c -I "$scratch/moved here/include" "$scratch/moved here"/lib*/libuma.so -o with-asan
   expect 0 "2 ranks counted 400" "$scratch/moved here/bin/uma" run --deadline 60 -n 2 -- ./with-asan
+  link_with_mpi "$scratch/moved here"
 }
 
 deb() {
