@@ -12,6 +12,7 @@ uma_library(uma_commands uma_cluster uma_cli_chaos uma_symbols uma_watch ${CMAKE
 uma_program(uma_cli uma_commands uma_bench)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)
 target_compile_definitions(uma_cli PRIVATE UMA_VERSION="${PROJECT_VERSION}")
+add_dependencies(uma_cli uma_mpi)
 
 # Everything that `uma run` needs.
 add_custom_target(uma_runtime)
