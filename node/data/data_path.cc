@@ -24,17 +24,22 @@ Activity activity_of(const Operation& operation, bool posted) {
   }
 }
 
-// Returns the bytes that they move.
+// Returns the bytes of the posted stores, which are many and small, to be added for a whole packet.
 uint64_t count(Meter& meter, PortId source, Bytes operations, bool posted) {
   uint64_t bytes = 0;
   Reader reader(operations);
   Bytes carried;
   for (Operation operation{};
        reader.read(operation) && reader.take(round_up(operation.carried_bytes(), 8), carried);) {
-    meter.count(activity_of(operation, posted), source,
-                operation.opcode == Opcode::kLoad ? Meter::kReceived : Meter::kSent,
-                operation.address.port(), operation.length);
-    bytes += operation.length;
+    const Activity activity = activity_of(operation, posted);
+    meter.count(activity, source);
+    if (activity == Activity::kPostedStore) {
+      bytes += operation.length;
+    } else {
+      meter.add_bytes(activity, source,
+                      operation.opcode == Opcode::kLoad ? Meter::kReceived : Meter::kSent,
+                      operation.address.port(), operation.length);
+    }
   }
   return bytes;
 }
@@ -152,12 +157,14 @@ bool DataPath::admit(Program& program, NodeId destination) {
 void DataPath::send(Batch& batch) {
   Request request = std::exchange(batch.request, {});
   const NodeId destination = request.destination();
+  const PortId source = batching_->identity().port;
+  context_.meter.add_bytes(Activity::kPostedStore, source, Meter::kSent, batch.port,
+                           batch.data_bytes);
   Sender& sender = senders_[batching_];
   if (sender.posted->drops(destination)) return;
   if (const auto entry = sender.overdrafts.find(destination); entry != sender.overdrafts.end()) {
     entry->second += request_cost(request.operation_bytes(), 0);
   }
-  const PortId source = batching_->identity().port;
   Requester::OnAnswer landed = sender.posted->add(destination);
   if (const Timing timing =
           context_.meter.begin(Activity::kPostedStore, source, batch.port, batch.data_bytes)) {
