@@ -27,10 +27,12 @@ void Ledger::remove(const program::Extent& extent) {
   if (freed_.size() > kMaxFreed) freed_.erase(freed_.begin());
 }
 
+// By its key, since a program may have mapped it at an address of its own.
 bool Ledger::set_name(const program::Extent& extent, std::string name) {
-  const auto entry = live_.find(extent.base);
-  if (entry == live_.end() || entry->second.extent.key != extent.key) return false;
-  entry->second.name = std::move(name);
+  const size_t index = index_of(extent.key);
+  Entry* entry = index < by_grant_.size() ? by_grant_[index] : nullptr;
+  if (entry == nullptr || entry->extent.key != extent.key) return false;
+  entry->name = std::move(name);
   return true;
 }
 
