@@ -83,6 +83,33 @@ TEST(Topology, Version1KeepsItsMeaning) {
   EXPECT_EQ(parse_topology(to_text(t)), t);
 }
 
+TEST(Topology, PoolsAreNodesWithoutGpus) {
+  Topology t = parse_topology(R"({
+    "host_memory": "1GB", "gpus_per_node": 2, "pool_quota": "2GB", "pools": ["3GB"], "pool_bays": 3,
+    "nodes": [{}, {"host_memory": 0, "clique": 1}, {"count": 2, "pool": "8GB", "quota": "4GB"}],
+    "spill": {"folder": "/var/spill", "size": "1 TB"}})");
+  ASSERT_EQ(t.nodes.size(), 5U);
+  EXPECT_EQ(t.gpu_count(), 4U);
+  EXPECT_EQ(std::pair(t.nodes[0].host_bytes, t.nodes[1].host_bytes), std::pair(kGiB, 0UL));
+  EXPECT_EQ(t.nodes[3], (NodeSpec{0, 0, 0, 0, 0, 0, 8 * kGiB, 4 * kGiB}));
+  EXPECT_EQ(t.nodes[4], (NodeSpec{0, 0, 0, 0, 0, 0, 3 * kGiB, 2 * kGiB}));
+  EXPECT_EQ(t.spill, (SpillSpec{"/var/spill", kTiB}));
+
+  const Topology running = with_bays(t);
+  ASSERT_EQ(running.nodes.size(), 8U);
+  EXPECT_EQ(running.declared_nodes(), 5U);
+  for (const NodeId bay : {5, 6, 7}) EXPECT_EQ(running.nodes[bay].clique, bay == 6 ? 1U : 0U);
+  EXPECT_EQ(parse_topology(to_text(running)), t);
+
+  // These count and change only the nodes that have GPUs.
+  apply_setting(t, "gpus_per_node", "3", "--gpus-per-node");
+  for (const size_t count : {3, 1}) {
+    apply_setting(t, "nodes", std::to_string(count), "--nodes");
+    EXPECT_EQ(std::pair(t.nodes.size(), size_t{t.gpu_count()}), std::pair(count + 3, 3 * count));
+    EXPECT_EQ(t.nodes[count].pool_bytes, 8 * kGiB);
+  }
+}
+
 TEST(Topology, PresetsHaveTheirMachinesSizes) {
   const auto shape = [](const char* name) {
     const Topology t = load_topology(name);
@@ -152,6 +179,11 @@ TEST(Topology, MistakesAreNamedWithTheirPlace) {
       {R"({"hbm": "1,5 GB"})", "f:1:9: "},
       {R"({"medium": "TCP"})", R"(f:1:12: "medium" cannot be "TCP"; did you mean "tcp"?)"},
       {R"({"nodes": []})", "f:1:11: "},
+      {R"({"nodes": [{"pool": "1GB"}]})", "f:1:11: all of the nodes are pools"},
+      {R"({"nodes": [{"pool": "1GB", "gpus": 1}]})", R"(f:1:36: a pool has no "gpus")"},
+      {R"({"nodes": [{"quota": "1GB"}]})", R"(f:1:22: "quota" goes only with "pool")"},
+      {R"({"pools": 2})", R"(f:1:11: "pools" must be a size)"},
+      {R"({"nodes": 4096, "pools": "1GB"})", "f:1:26: a fabric has at most 4096 nodes"},
       {R"({"nodes": [{"count": 4096}, {}]})", "f:1:29: a fabric has at most 4096 nodes"},
       {R"({"nodes": [{}, {"rack": 2}]})", "f:1:11: rack 1 has no node"},
       {R"({"trunks": [{"racks": [0, 1]}]})", R"(f:1:27: "racks" must be racks that have nodes)"},
