@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "cli/commands.h"
+#include "cli/drain.h"
 #include "cli/launch/files.h"
 #include "cli/launch/manager.h"
 #include "cli/launch/standing_fabric.h"
@@ -159,7 +160,7 @@ bool print_pools(const Json& status) {
 }
 
 void declare_pool(Command uma) {
-  Command pool = uma.subcommand("pool", "Add, list or remove memory pools");
+  Command pool = uma.subcommand("pool", "Add, list, drain or remove memory pools");
   pool.action([] { return list({}); });
   auto& options = pool.make<Options>();
 
@@ -181,6 +182,8 @@ void declare_pool(Command uma) {
   command.flag("--force", options.force, "Even if it holds data, which is lost");
   declare_dir(command, options.dir);
   command.action([&options] { return remove(options); });
+
+  declare_drain(pool);
 }
 
 }  // namespace uma::cli
