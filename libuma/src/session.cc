@@ -31,8 +31,10 @@ Session::~Session() {
 void Session::serve_notices() {
   const SignalsBlocked blocked;
   pthread_setname_np(pthread_self(), "uma-service");
-  managed::Runs& managed_runs = managed::ManagedPager::of(*this).runs();
+  managed::ManagedPager& pager = managed::ManagedPager::of(*this);
+  managed::Runs& managed_runs = pager.runs();
   for (;;) {
+    pager.await_notice(socket_.get());
     program::Notice notice{};
     std::vector<Fd> files;
     const ptrdiff_t size = receive_message(socket_.get(), writable_bytes_of(notice), &files);

@@ -8,6 +8,8 @@ namespace {
 using namespace coherence;
 
 constexpr size_t kMaxOpenedPerProgram = size_t{1} << 20;
+// Of one allocation in one program. libuma needs one for each of its two keys.
+constexpr ptrdiff_t kMaxViews = 16;
 constexpr Duration kProbeGap = 500ms;
 
 }  // namespace
@@ -79,6 +81,11 @@ void Programs::on_opened(const CallPointer& call, const std::shared_ptr<Replica>
   if (!attached.client) attached.client = std::make_shared<Client>(program);
   const Key key{call->range.base, call->range.address, call->range.key};
   if (!attached.opened.contains(key)) {
+    const auto [first, last] = users_.equal_range(replica.get());
+    const auto is_own = [&](const auto& user) { return user.second.first == &program; };
+    if (std::count_if(first, last, is_own) >= kMaxViews) {
+      throw Failure(UMA_ERROR_LIMIT, "the process uses this managed memory at too many addresses");
+    }
     if (attached.opened.size() >= kMaxOpenedPerProgram) {
       throw Failure(UMA_ERROR_LIMIT,
                     fmt::format("a process may use {} managed allocations", kMaxOpenedPerProgram));
@@ -202,7 +209,11 @@ void Programs::on_waiting(const Replica& replica, const Letter& letter) {
   const bool late = letter.status() == UMA_ERROR_NOT_READY;
   if (late) log::warning("a managed block has been awaited for long: {}", letter.sentence());
   for (const CallPointer& call : std::set(calls_)) {
-    if (call->replica != &replica || block_of(call->range.offset) != letter.message.block) continue;
+    const RangeRecord& range = call->range;
+    if (call->replica != &replica || letter.message.block < block_of(range.offset) ||
+        letter.message.block > block_of(range.offset + range.bytes - 1)) {
+      continue;
+    }
     const bool can_repeat =
         call->kind == kFaultRecord && (call->range.flags & RangeRecord::kPatient) == 0;
     if (!letter.ok() && (!late || can_repeat)) finish(call, letter);
@@ -213,11 +224,14 @@ bool Programs::check_delays() {
   const TimePoint now = commons_.context.loop.now();
   for (const CallPointer& call : std::set(calls_)) {
     try {
+      const NodeId home = call->kind == kDrainRecord ? call->peer : call->range.address.node();
       require_answers(call->peer);
+      require_answers(home);
       // Only what is sent and not acknowledged shows that a node has been cut off.
       if (now - call->probed < kProbeGap) continue;
       call->probed = now;
       commons_.exchange.tell(call->peer, {.kind = Kind::kProbe});
+      if (home != call->peer) commons_.exchange.tell(home, {.kind = Kind::kProbe});
     } catch (const Failure& failure) {
       finish(call, letter_of(failure));
     }

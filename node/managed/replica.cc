@@ -193,6 +193,7 @@ void Replica::continue_eviction(Eviction eviction) {
   const BlockIndex block = eviction.block;
   Tiers& tiers = commons_.tiers;
   const auto finish = [&](bool left) {
+    blocks_[block].sole = !left;
     end_move(block);
     eviction.done(left);
   };
@@ -256,7 +257,8 @@ void Replica::withdraw(BlockIndex block, bool ahead, std::function<void()> done)
 }
 
 bool Replica::read(BlockIndex block, MutableBytes data) {
-  const Seat seat = blocks_.get(block).seat;
+  blocks_[block].sole = false;
+  const Seat seat = blocks_[block].seat;
   if (seat.kind == Seat::kSpilled) return commons_.tiers.spill().read(seat.spill_slot, data);
   range_.read(offset_of(block), data);
   return true;
@@ -266,7 +268,8 @@ void Replica::keep(BlockIndex block, const Arrival& arrival) {
   const auto& [data, source, preferred] = arrival;
   range_.write(offset_of(block), data);
   Block& state = blocks_[block];
-  if (preferred != kNoDevice && state.seat.device != preferred.device() && !data.empty()) {
+  state.sole = false;
+  if (preferred != kNoDevice && state.seat.device != preferred.device()) {
     const Seat seat = free_seat(block, preferred.device());
     if (seat.in_memory()) reseat(block, seat);
   }

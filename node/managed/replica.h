@@ -63,6 +63,7 @@ class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, 
     Seat seat;
     std::optional<Tiers::Ticket> ticket;
     bool anchored = false;  // it is at its preferred location
+    bool sole = false;      // an eviction has found no other copy, and none has been made since
   };
   struct Eviction;
 
@@ -75,6 +76,9 @@ class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, 
   coherence::Location where(BlockIndex block) const override;
 
   bool can_evict(BlockIndex block) const override { return !holder_->is_recalled(block); }
+  bool may_be_duplicate(BlockIndex block) const override {
+    return holder_->right(block) == Right::kRead && !blocks_.get(block).sole;
+  }
   void evict(BlockIndex block, std::function<void(bool)> done) override;
   void continue_eviction(Eviction eviction);
 

@@ -97,6 +97,10 @@ Managed::Managed(const Context& context, Hbm& hbm)
       pools_.push_back(node);
     }
   }
+  hbm.managed.make_room = [this](unsigned device, uint64_t bytes, ChannelId channel,
+                                 std::function<void()> retry) {
+    return tiers_.make_room({device, bytes, channel, true}, std::move(retry));
+  };
   context.manager.serve("drain", [this](const Json& params, const control::Respond& respond) {
     respond(drain(params.get<std::string>()));
   });

@@ -196,9 +196,20 @@ void Sites::drain(const Replica::Done& done) {
     const auto step = [replica = replicas[index]](uint64_t block, const Replica::Done& moved) {
       replica->drain(static_cast<BlockIndex>(block), moved);
     };
-    Batch::run(replicas[index]->description().blocks(), kDrainWindow, step, drained);
+    // Advice on no blocks is answered once the home has all that was sent before it, such as a
+    // block that a fault took meanwhile.
+    const auto confirm = [replica = replicas[index], drained](const Letter& result) {
+      if (!result.ok() || replica->ended()) return drained(result);
+      replica->holder().ask(
+          {.kind = Kind::kAdvise}, [drained](const Letter&) { drained({}); }, bytes_of(Counsel{}));
+    };
+    Batch::run(replicas[index]->description().blocks(), kDrainWindow, step, confirm);
   };
-  Batch::run(replicas.size(), 1, drain_one, done);
+  // A pool that stayed closed could not swap the blocks that it still has.
+  Batch::run(replicas.size(), 1, drain_one, [this, done](const Letter& result) {
+    if (!result.ok()) commons_.tiers.set_draining(false);
+    done(result);
+  });
 }
 
 }  // namespace uma::node::managed

@@ -7,17 +7,27 @@ namespace {
 
 constexpr size_t kMaxEvictionsPerGpu = 16;
 constexpr uint64_t kMaxWindowBlocks = 64;
+// A victim may be mapped by a stopped program, or its home be cut off.
+constexpr Duration kEvictionPatience = 500ms;
 
 }  // namespace
 
 Tiers::Tiers(Loop& loop, Hbm& hbm, const SpillSpec& spill)
-    : hbm_(hbm), spill_(spill), gpus_(hbm.gpus()), serving_(loop, [this] {
-        for (Gpu& gpu : gpus_) serve(gpu);
-      }) {}
+    : hbm_(hbm),
+      spill_(spill),
+      gpus_(hbm.gpus()),
+      serving_(loop,
+               [this] {
+                 for (Gpu& gpu : gpus_) serve(gpu);
+               }),
+      patience_(loop, [this] { overlook_stuck_evictions(); }) {}
 
 Seat Tiers::take(const Need& need) {
-  if (draining_ || !hbm_.charge(need.device, need.bytes, need.channel)) return {};
+  if (draining_ || need.device == kManagedDevice ||
+      !hbm_.charge(need.device, need.bytes, need.channel))
+    return {};
   resident_bytes_ += need.bytes;
+  if (need.device < gpus_.size()) gpus_[need.device].charged_bytes += need.bytes;
   return {Seat::kCharged, static_cast<uint16_t>(need.device)};
 }
 
@@ -36,10 +46,24 @@ void Tiers::acquire(const Need& need, std::function<void(Seat)> done) {
   serving_.schedule();
 }
 
+bool Tiers::make_room(const Need& need, std::function<void()> retry) {
+  if (retrying_ || need.device >= gpus_.size()) return false;
+  const uint64_t free = hbm_.free_bytes(need.device, need.channel);
+  if (need.bytes <= free || need.bytes - free > gpus_[need.device].charged_bytes) return false;
+  acquire(need, [this, need, retry = std::move(retry)](Seat seat) {
+    give_back(seat, need.bytes, need.channel);
+    retrying_ = true;
+    retry();
+    retrying_ = false;
+  });
+  return true;
+}
+
 void Tiers::give_back(Seat seat, size_t bytes, ChannelId channel) {
   if (seat.kind == Seat::kCharged) {
     hbm_.discharge(seat.device, bytes, channel);
     resident_bytes_ -= bytes;
+    if (seat.in_hbm()) gpus_[seat.device].charged_bytes -= bytes;
   } else if (seat.kind == Seat::kSpare) {
     --gpus_[seat.device].spares;
   } else if (seat.kind == Seat::kSpilled) {
@@ -65,10 +89,12 @@ void Tiers::serve(Gpu& gpu) {
     if (!seat.in_memory()) {
       if (gpu.failed != 0) {
         --gpu.failed;
-      } else if (gpu.evicting < std::min(gpu.waiters.size(), kMaxEvictionsPerGpu) &&
-                 start_eviction(gpu)) {
+        // The lower tiers are full, but a duplicate needs none.
+        if (start_eviction(gpu, true)) continue;
+      } else if (gpu.evicting < evictions_wanted(gpu) && start_eviction(gpu, false)) {
         continue;
       } else if (gpu.evicting != 0) {
+        if (patience_.deadline() == kNever) patience_.set_after(kEvictionPatience);
         return;
       }
       seat = make_do(gpu.waiters.front().need);
@@ -78,16 +104,34 @@ void Tiers::serve(Gpu& gpu) {
     done(seat);
   }
   gpu.failed = 0;
+  if (std::ranges::all_of(gpus_, [](const Gpu& any) { return any.waiters.empty(); }))
+    patience_.cancel();
 }
 
-bool Tiers::start_eviction(Gpu& gpu) {
-  const auto victim = std::ranges::find_if(gpu.residents, [](const Resident& resident) {
-    return resident.tenant->can_evict(resident.block);
+size_t Tiers::evictions_wanted(const Gpu& gpu) const {
+  const Need& first = gpu.waiters.front().need;
+  const uint64_t lacking = first.bytes - hbm_.free_bytes(first.device, first.channel);
+  return std::min(gpu.waiters.size() + (lacking - 1) / coherence::kBlockBytes, kMaxEvictionsPerGpu);
+}
+
+void Tiers::overlook_stuck_evictions() {
+  for (Gpu& gpu : gpus_) {
+    if (gpu.waiters.empty()) continue;
+    ++gpu.round;
+    gpu.evicting = 0;
+  }
+  serving_.schedule();
+}
+
+bool Tiers::start_eviction(Gpu& gpu, bool only_duplicates) {
+  const auto victim = std::ranges::find_if(gpu.residents, [=](const Resident& resident) {
+    return resident.tenant->can_evict(resident.block) &&
+           (!only_duplicates || resident.tenant->may_be_duplicate(resident.block));
   });
   if (victim == gpu.residents.end()) return false;
   ++gpu.evicting;
-  victim->tenant->evict(victim->block, [this, &gpu](bool left) {
-    --gpu.evicting;
+  victim->tenant->evict(victim->block, [this, &gpu, round = gpu.round](bool left) {
+    gpu.evicting -= round == gpu.round ? 1 : 0;
     gpu.failed += left ? 0 : 1;
     serving_.schedule();
   });

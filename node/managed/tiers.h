@@ -33,6 +33,7 @@ class Tenant {
  public:
   virtual ~Tenant() = default;
   virtual bool can_evict(BlockIndex block) const = 0;
+  virtual bool may_be_duplicate(BlockIndex block) const = 0;
   // Takes the block off the list at once, and says, perhaps at once, whether it has left its seat.
   virtual void evict(BlockIndex block, std::function<void(bool)> done) = 0;
 };
@@ -68,6 +69,9 @@ class Tiers {
   // Evicts if it has to. Failing that, it gives host memory, a spare seat or kNone. It may call
   // `done` at once.
   void acquire(const Need& need, std::function<void(Seat)> done);
+  // For an ordinary allocation. True if evicting may make it fit, and `retry` is then called once
+  // that has been tried.
+  bool make_room(const Need& need, std::function<void()> retry);
   void give_back(Seat seat, size_t bytes, ChannelId channel);
 
   // Lists a block of a GPU for eviction, as the most recently faulted.
@@ -97,13 +101,17 @@ class Tiers {
   struct Gpu {
     std::list<Resident> residents;  // least recently faulted first
     std::deque<Waiter> waiters;
+    uint64_t charged_bytes = 0;
     size_t evicting = 0;
-    size_t failed = 0;  // evictions, each of which makes one waiter do without
+    uint64_t round = 0;  // evictions of earlier rounds are stuck, and no longer counted
+    size_t failed = 0;   // evictions, each of which makes one waiter do without
     size_t spares = 0;
   };
 
   void serve(Gpu& gpu);
-  bool start_eviction(Gpu& gpu);
+  size_t evictions_wanted(const Gpu& gpu) const;
+  bool start_eviction(Gpu& gpu, bool only_duplicates);
+  void overlook_stuck_evictions();
   Seat make_do(const Need& need);
 
   Hbm& hbm_;
@@ -111,7 +119,9 @@ class Tiers {
   std::vector<Gpu> gpus_;
   uint64_t resident_bytes_ = 0;
   bool draining_ = false;
+  bool retrying_ = false;
   Deferred serving_;
+  Timer patience_;
 };
 
 }  // namespace uma::node::managed

@@ -92,6 +92,14 @@ void Allocations::allocate(const Json& params, const Respond& respond) {
 
   const unsigned device =
       (flags & UMA_MODE_MASK) == UMA_MANAGED ? kManagedDevice : params.at("device").get<unsigned>();
+  const auto retry = [this, params, respond] {
+    try {
+      allocate(params, respond);
+    } catch (const Failure& failure) {
+      respond(failure);
+    }
+  };
+  if (hbm_.managed.make_room(device, bytes, params.at("channel"), retry)) return;
   const Block block =
       hbm_.allocate(device, bytes, params.at("channel"), (flags & UMA_PRIVATE) != 0);
   references_[reference] = {};

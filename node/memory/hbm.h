@@ -79,6 +79,8 @@ class Hbm : public Memory {
   struct ManagedHooks {
     std::function<void(const program::Extent&, ChannelId)> on_allocated;
     std::function<void(FabricAddress, std::function<void()>)> end;
+    // True if it evicts to fit these bytes on the device, and then calls back.
+    std::function<bool(unsigned, uint64_t, ChannelId, std::function<void()>)> make_room;
   } managed;
 
   struct Usage {

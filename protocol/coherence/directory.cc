@@ -95,7 +95,7 @@ void Directory::advance(BlockIndex index) {
     }
     // The site that the bytes were meant for is gone, and they are nowhere else.
     const bool homeless = turn.progress.data && turn.block.holders.empty();
-    if (homeless && !std::exchange(turn.progress.answered, true)) turn.progress.offered.clear();
+    if (homeless && !std::exchange(turn.progress.rescuing, true)) turn.progress.offered.clear();
     if (homeless && offer(turn, {sites_.begin(), sites_.end()}, kLastResort)) return;
     if (homeless) {
       ++counters_.poisoned_blocks;
@@ -156,6 +156,9 @@ void Directory::fetch(const Turn& turn) {
       if (wish.has(kAhead)) return answer(turn, {.flags = kRemote});
       if (offer(turn, {preferred})) return;
     }
+    if (untouched && wish.has(kNoFirstTouch) && wish.has(kForced)) {
+      return refuse(turn, UMA_ERROR_OUT_OF_MEMORY, "there is no room for more managed memory");
+    }
     const bool pointless = !block.written && wish.has(kAhead) && wish.right != Right::kWrite;
     if (stays(index, wish) || pointless || (untouched && wish.has(kNoFirstTouch))) {
       return answer(turn, {.flags = kRemote});
@@ -185,9 +188,10 @@ void Directory::fetch(const Turn& turn) {
   const Bytes data = progress.data ? progress.data.bytes() : Bytes();
   counters_.migrations += data.empty() ? 0 : 1;
   counters_.migrated_bytes += data.size();
+  const bool anchors = wish.has(kForced) ? advice.preferred == wish.device : preferred == wish.site;
   answer(turn,
          {.right = writes ? Right::kWrite : Right::kRead,
-          .device = preferred == wish.site ? advice.preferred : kNoDevice,
+          .device = anchors ? advice.preferred : kNoDevice,
           .source = progress.source},
          data);
 }

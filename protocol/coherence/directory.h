@@ -81,6 +81,7 @@ class Directory : public std::enable_shared_from_this<Directory> {
     bool admitted = false;
     bool contested = false;  // another site has had to give it up
     bool answered = false;
+    bool rescuing = false;
     std::set<PortId> offered;
     std::string refusal;  // the last offer's
   };

@@ -69,7 +69,7 @@ struct DrainRecord {
 };
 
 constexpr program::Notice::Kind notice_kind(unsigned index) {
-  return program::Notice::Kind(static_cast<unsigned>(program::RecordKind::kFirstManaged) + index);
+  return program::Notice::Kind(static_cast<uint64_t>(program::RecordKind::kFirstManaged) + index);
 }
 
 // Stop using the extent's `bytes` from its `base`, and any Run of them that was answered before.

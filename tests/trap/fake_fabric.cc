@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "libuma/src/error.h"
+#include "libuma/src/managed/mode.h"
 #include "libuma/src/memory/access.h"
 #include "libuma/src/trap/window.h"
 #include "libuma/src/wrap/plain.h"
@@ -154,6 +155,8 @@ uma_status resolve(VirtualAddress address, Region& region) {
   std::fill(&test::mapped[index], &test::mapped[end], true);
   return UMA_OK;
 }
+
+bool managed::is_managed(const void* /*pointer*/) { return false; }
 
 uma_status fault(VirtualAddress address, bool /*write*/, Served& /*served*/) {
   return fail(UMA_ERROR_UNSUPPORTED, "%p is not paged", address.pointer());

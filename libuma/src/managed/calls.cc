@@ -24,18 +24,19 @@ uma_status find_managed(Session& session, const void* pointer, size_t bytes, Pla
 
 uma_status call_on(Session& session, const char* verb, const void* pointer, size_t bytes,
                    RecordKind kind, Bytes argument, MutableBytes answer = {}) {
-  if (bytes == 0) return UMA_OK;
-  Place place{};
-  uma_status status = find_managed(session, pointer, bytes, place);
-  // A team's contiguous range is one allocation for each rank.
-  for (size_t done = 0, piece = 0; status == UMA_OK && done < bytes; done += piece) {
-    if (done != 0) status = find_managed(session, (place.address + piece).pointer(), 1, place);
-    if (status != UMA_OK) break;
-    piece = std::min(bytes - done, place.entry.extent.end() - place.address);
-    status = session.port().call(kind, {bytes_of(managed::range_record(place, piece)), argument},
-                                 answer);
+  // A contiguous range of a team is one allocation for each rank.
+  for (size_t done = 0, piece = 0; done < bytes; done += piece) {
+    const VirtualAddress address = VirtualAddress::of(pointer) + done;
+    Place place{};
+    uma_status status = find_managed(session, address.pointer(), bytes - done, place);
+    if (status == UMA_OK) {
+      piece = std::min(bytes - done, place.entry.extent.end() - address);
+      status = session.port().call(kind, {bytes_of(managed::range_record(place, piece)), argument},
+                                   answer);
+    }
+    UMA_TRY(in_context(status, verb, VirtualAddress::of(pointer), bytes));
   }
-  return in_context(status, verb, VirtualAddress::of(pointer), bytes);
+  return UMA_OK;
 }
 
 uma_status drain(int pool, bool resume) {

@@ -1,11 +1,14 @@
 #include "libuma/src/managed/pager.h"
 
+#include <poll.h>
 #include <sys/uio.h>
 #include <uma/memory.h>
 #include <uma/recovery.h>
 
 #include "base/words.h"
+#include "libuma/src/managed/mode.h"
 #include "libuma/src/trap/backend.h"
+#include "libuma/src/trap/try.h"
 #include "libuma/src/wrap/plain.h"
 #include "protocol/semantic/atomics.h"
 
@@ -24,6 +27,7 @@ struct Attempt {
 [[gnu::tls_model("initial-exec")]] constinit thread_local Attempt attempt;
 // Ends an attempt whose block stays elsewhere.
 constexpr uma_status kElsewhere = UMA_ERROR_NOT_READY;
+constexpr int kWatchMilliseconds = 500;
 
 template <class Body>
 uma_status natively(const Attempt& range, Body body) {
@@ -49,6 +53,14 @@ void tell_user(const Place& place) {
 
 }  // namespace
 
+bool is_managed(const void* pointer) {
+  Session* session = Session::current();
+  Entry entry{};
+  return session != nullptr &&
+         session->space().find(VirtualAddress::of(pointer), entry) == UMA_OK &&
+         (entry.extent.flags & UMA_MODE_MASK) == UMA_MANAGED;
+}
+
 RangeRecord range_record(const Place& place, size_t bytes, uint64_t flags) {
   const program::Extent& extent = place.entry.extent;
   return {extent.base, extent.address, extent.key, offset_of(place), bytes, flags};
@@ -60,6 +72,24 @@ ManagedPager::ManagedPager(Session& session)
 
 ManagedPager& ManagedPager::of(Session& session) {
   return static_cast<ManagedPager&>(*session.space().pagers()[UMA_MANAGED]);
+}
+
+uma_status ManagedPager::leave() {
+  const std::lock_guard lock(watch_mutex_);
+  left_ = true;
+  return UMA_OK;
+}
+
+void ManagedPager::await_notice(int socket) {
+  pollfd readable{socket, POLLIN, 0};
+  while (runs_.has_files() && poll(&readable, 1, kWatchMilliseconds) == 0) {
+    const std::lock_guard lock(watch_mutex_);
+    if (left_) return;
+    const Port::Aside aside;
+    const NodeId node = session_.fabric().node;
+    session_.port().call(RecordKind::kRoute, {bytes_of(program::RouteRecord{node, node})});
+    if (session_.port().check() != UMA_OK) return runs_.lose_node();
+  }
 }
 
 uma_status ManagedPager::ask(const Place& place, uint64_t flags, Run& run) {
@@ -85,13 +115,14 @@ uma_status ManagedPager::fault(const Entry& entry, VirtualAddress address, bool 
                                Served& served) {
   const Place place{address, false, entry};
   const bool attempted = address - attempt.start < attempt.bytes;
-  if (attempted && !attempt.serves_faults) return kElsewhere;
+  if (attempted && !attempt.serves_faults) leave_try(kElsewhere);
   bool here = false;
   if (!stays_remote(place, write)) UMA_TRY(bring(place, flag_of(write), here));
   served = here ? Served::kRetry : Served::kEmulate;
   if (here) return UMA_OK;
   note_remote(place, write, true);
-  return attempted ? kElsewhere : UMA_OK;
+  if (attempted) leave_try(kElsewhere);
+  return UMA_OK;
 }
 
 std::atomic<uint64_t>& ManagedPager::hint_of(const Place& place, bool write, uint64_t& tag) {

@@ -23,6 +23,11 @@ class ManagedPager : public Pager {
                     const void* expected, void* old) override;
   void revoke(const Entry& entry) override { runs_.forget(entry); }
 
+  uma_status leave() override;
+
+  // For the service thread: returns once the socket has something to read. A node that freezes is
+  // given up by the others, which then change blocks that this process maps, so this watches it.
+  void await_notice(int socket);
   // From now on, calls open no page to the program: the node makes each access. Blocks still move.
   void keep_pages_closed() { opens_pages_ = false; }
   Runs& runs() { return runs_; }
@@ -40,6 +45,8 @@ class ManagedPager : public Pager {
   Session& session_;
   Runs runs_;
   bool opens_pages_;
+  std::mutex watch_mutex_;
+  bool left_ = false;
   // Blocks that the node has lately refused to bring. A wrong entry costs only time.
   std::array<std::atomic<uint64_t>, 256> remote_hints_{};
 };

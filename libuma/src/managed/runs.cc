@@ -89,7 +89,9 @@ uma_status Runs::obey(const program::Notice& notice, Fd file) {
   const program::Extent& extent = notice.extent;
   if (notice.kind != coherence::kUnmapNotice) {
     Fd& kept = files_.at(extent.bytes);
+    open_files_ -= kept ? 1 : 0;
     if (notice.kind == coherence::kCloseNotice || !kept) kept = std::move(file);
+    open_files_ += kept ? 1 : 0;
     return kept || notice.kind == coherence::kCloseNotice ? UMA_OK : UMA_ERROR_SYSTEM;
   }
   const Range range{extent.base + extent.address.value, extent.bytes};
@@ -97,6 +99,8 @@ uma_status Runs::obey(const program::Notice& notice, Fd file) {
   Entry entry{};
   if (entries_.floor(extent.base, entry) && entry.extent.base == extent.base) {
     note_change();
+    // At the limit on mappings, the middle of one cannot be changed.
+    if (mprotect(range.start.pointer(), range.bytes, PROT_NONE) != 0) unmap_all();
     unmap(range.start, range.bytes);
   }
   return UMA_OK;

@@ -22,6 +22,7 @@ class Runs {
 
   // For the service thread. `file` is what came with the notice.
   uma_status obey(const program::Notice& notice, Fd file);
+  bool has_files() const { return open_files_ != 0; }
   // Without the node, nobody would say when a copy is stale.
   void lose_node();
   // In a forked child, which must not keep the node's memory alive.
@@ -41,6 +42,7 @@ class Runs {
   Lock lock_;
   PageTable entries_;  // those with a run that may be mapped
   std::array<Fd, coherence::kMaxFiles> files_;
+  size_t open_files_ = 0;
   std::atomic<uint64_t> withdrawals_{0};
   std::array<Range, 64> last_withdrawn_{};
   unsigned changes_ = 0;

@@ -280,6 +280,12 @@ uma_status copy(Session& session, const Place& to, const Place& from, size_t byt
                           posted ? CopyRecord::kPostedPut : CopyRecord::kPut);
   }
   AddressSpace& space = session.space();
+  // A managed block may need the service thread, which may be waiting for the pin.
+  const auto is_managed = [](const Place& place) {
+    return place.paged() && (place.entry.extent.flags & UMA_MODE_MASK) == UMA_MANAGED;
+  };
+  if ((to.native() != nullptr && is_managed(from)) || (from.native() != nullptr && is_managed(to)))
+    return copy_by_bounce(session, to, from, bytes, completion);
   Pin pin(space);
   if (to.native() != nullptr || from.native() != nullptr)
     UMA_TRY(pin.hold(to.native(), from.native()));

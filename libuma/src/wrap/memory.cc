@@ -2,6 +2,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "libuma/src/managed/mode.h"
 #include "libuma/src/trap/handler.h"
 #include "libuma/src/trap/reach.h"
 #include "libuma/src/trap/window.h"
@@ -20,6 +21,11 @@ namespace {
 // From this size on, writing to paged memory is left to its pager, which need not fetch what is
 // about to be overwritten. Smaller writes, and reads, run natively.
 constexpr size_t kBulkWriteBytes = size_t{1} << 20;
+
+// A managed block may stay elsewhere, and native code would then trap for each vector.
+bool is_managed_bulk(const void* pointer, size_t bytes) {
+  return bytes >= kPageBytes && touches_window(pointer, 1) && managed::is_managed(pointer);
+}
 
 // libc's is its memmove, but a sanitizer's also checks for overlap.
 constinit std::atomic<MoveFunction> next_memcpy{x86::bare_move};
@@ -63,8 +69,11 @@ class BulkCall {
   for (;;) {
     const bool from_remote = call.is_remote(source, bytes, false);
     const bool to_remote = call.is_remote(destination, bytes, true);
-    if (!from_remote && !to_remote) return plain_move(destination, source, bytes);
-    const VirtualAddress blamed = VirtualAddress::of(from_remote ? source : destination);
+    // Between two managed ranges, the pagers would copy twice.
+    const bool by_pager = is_managed_bulk(source, bytes) != is_managed_bulk(destination, bytes);
+    if (!from_remote && !to_remote && !by_pager) return plain_move(destination, source, bytes);
+    const VirtualAddress blamed =
+        VirtualAddress::of(from_remote || is_managed_bulk(source, bytes) ? source : destination);
     if (call.succeeded(move(destination, source, bytes), blamed)) return destination;
   }
 }
@@ -72,7 +81,7 @@ class BulkCall {
 [[gnu::noinline]] void* fill_in_window(void* destination, int value, size_t bytes,
                                        const void* caller) {
   const BulkCall call(caller);
-  while (call.is_remote(destination, bytes, true)) {
+  while (call.is_remote(destination, bytes, true) || is_managed_bulk(destination, bytes)) {
     const uma_status status = fill(destination, static_cast<unsigned char>(value), bytes);
     if (call.succeeded(status, VirtualAddress::of(destination))) return destination;
   }
