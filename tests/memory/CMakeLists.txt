@@ -11,6 +11,11 @@ foreach(medium shm tcp)
                   OPTIONS ${rack} --medium ${medium} ${lossy} ENV UMA_TRAP=${trap})
   endforeach()
 endforeach()
+set(coherent "Ordering.*:-*Posted*")
+uma_rank_test(ordering.managed.userfaultfd memory_ranks RANKS 8 FILTER ${coherent} OPTIONS ${rack}
+              ENV UMA_TRAP=userfaultfd UMA_TEST_MANAGED=1)
+uma_rank_test(ordering.managed.sigsegv.lossy memory_ranks RANKS 8 FILTER ${coherent}
+              OPTIONS ${rack} --medium tcp --drop 1% ENV UMA_TRAP=sigsegv UMA_TEST_MANAGED=1)
 uma_rank_test(ordering.planes memory_ranks RANKS 8 FILTER "Ordering.*" OPTIONS ${rack} --planes 3)
 
 set(rest "Access.*:Sharing.*")

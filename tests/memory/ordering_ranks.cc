@@ -1,6 +1,7 @@
 // The memory model through plain pointers, on 4 nodes of 2 GPUs: atomicity and x86's litmus tests.
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <random>
 #include <set>
 #include <span>
@@ -14,10 +15,15 @@ namespace {
 using Word = std::atomic<uint64_t>;
 constexpr auto kPlain = std::memory_order_relaxed;
 
+// Of the memory that must behave as x86's does.
+unsigned coherent_mode() {
+  return std::getenv("UMA_TEST_MANAGED") != nullptr ? UMA_MANAGED : UMA_DIRECT;
+}
+
 TEST(Ordering, ThirtyTwoThreadsLoseNoUpdateToOneWord) {
   constexpr size_t kThreads = 4;
   constexpr size_t kAdds = 100;
-  const Symmetric<Word> memory(1);
+  const Symmetric<Word> memory(1, coherent_mode());
   Word& word = *memory[0];
   std::vector<uint64_t> seen(kThreads * kAdds);
   {
@@ -47,7 +53,7 @@ TEST(Ordering, ThirtyTwoThreadsLoseNoUpdateToOneWord) {
 // Runs `body(role, x, y)` on every rank at once, on fresh words with seeded homes, and gives each
 // round's results by role. Each half of the job has all four roles, some of them native.
 template <class Body>
-std::vector<std::array<int, 4>> litmus(Body body, unsigned mode = UMA_DIRECT) {
+std::vector<std::array<int, 4>> litmus(Body body, unsigned mode = coherent_mode()) {
   constexpr size_t kRounds = 60;
   const Symmetric<Word> memory(4 * kRounds, mode);
   std::mt19937 homes(7);
@@ -146,7 +152,7 @@ TEST(Ordering, AFenceOrdersPostedWritesToTwoGpusOfOneNode) {
 
 TEST(Ordering, CopiesNeverTearAnAlignedWord) {
   constexpr size_t kWords = 20000;
-  const Symmetric<uint64_t> memory(kWords);
+  const Symmetric<uint64_t> memory(kWords, coherent_mode());
   std::vector<char> unaligned(kWords * sizeof(uint64_t) + 1);
   char* buffer = unaligned.data() + 1;
   for (int round = 0; round < 10; ++round) {

@@ -1,0 +1,1 @@
+uma_test(coherence_test uma_coherence)
