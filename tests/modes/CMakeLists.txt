@@ -10,10 +10,16 @@ foreach(trap userfaultfd sigsegv)
                 OPTIONS --nodes 4 --hbm 1GiB ENV UMA_TRAP=${trap})
   uma_rank_test(cached.${trap}.alone modes_ranks RANKS 1 FILTER "CachedAlone.*"
                 OPTIONS --nodes 2 --hbm 2GiB ENV UMA_TRAP=${trap})
-  foreach(mode direct posted cached managed)
+  foreach(mode direct posted cached)
     uma_rank_test(model.${mode}.${trap} modes_ranks RANKS 8 FILTER "*Model*/${mode}"
                   OPTIONS ${rack} ${lossy} ENV UMA_TRAP=${trap})
   endforeach()
 endforeach()
 uma_rank_test(model.cached.isolated modes_ranks RANKS 8 FILTER "*Model*/cached"
               OPTIONS ${rack} --isolate-gpus)
+uma_rank_test(model.managed.userfaultfd modes_ranks RANKS 8 FILTER "*Model*/managed"
+              OPTIONS ${rack} ${lossy} ENV UMA_TRAP=userfaultfd)
+# The program's memory does not fit one GPU.
+uma_rank_test(model.managed.sigsegv.evicting modes_ranks RANKS 8 FILTER "*Model*/managed"
+              OPTIONS --nodes 4 --hbm 1MiB --host-memory 0 --pool 1MiB --spill 4MiB --medium tcp
+                      --drop 1% ENV UMA_TRAP=sigsegv)

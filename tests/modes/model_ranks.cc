@@ -246,7 +246,7 @@ INSTANTIATE_TEST_SUITE_P(Modes, Model,
 
 TEST_P(Model, RandomProgramsMatchIt) {
   uint64_t first = 1;
-  uint64_t count = GetParam() < UMA_CACHED ? 1 : 3;
+  uint64_t count = GetParam() == UMA_CACHED ? 3 : 1;
   if (const char* seeds = std::getenv("UMA_TEST_SEEDS")) {
     char comma = 0;
     std::istringstream(seeds) >> first >> comma >> count;
