@@ -11,14 +11,15 @@ if(UMA_BUILD_TESTS)
 endif()
 
 foreach(folder base protocol/media protocol/link protocol/fabric protocol/semantic protocol/control
-               protocol/control/daemon protocol/collective protocol/coherence libuma switchd
-               fabricd node cli)
+               protocol/control/daemon protocol/collective protocol/coherence libuma libuma/order
+               switchd fabricd node cli)
   add_subdirectory(${folder})
 endforeach()
 if(SKBUILD)
   add_subdirectory(libuma/python)
 else()
   add_subdirectory(examples)
+  add_subdirectory(examples/gallery)
   add_subdirectory(tests)
 endif()
 

@@ -1,10 +1,12 @@
 // uma run: runs a command on a fabric that lasts as long as it does.
 #include "base/failure.h"
 #include "cli/chaos/job.h"
+#include "cli/check/options.h"
 #include "cli/commands.h"
 #include "cli/launch/fabric_options.h"
 #include "cli/launch/job.h"
 #include "cli/watch/watcher.h"
+#include "protocol/check/event.h"
 
 namespace uma::cli {
 namespace {
@@ -13,6 +15,7 @@ struct Options {
   FabricOptions fabric;
   Job job;
   WatchOptions watch;
+  CheckOptions check;
   bool attach = false;
   std::string chaos;
   std::optional<uint64_t> seed;
@@ -32,13 +35,22 @@ int run(Options& options) {
   } else if (options.seed) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT, "--seed is for the scenario of --chaos");
   }
+  // Checking makes every access trap.
+  options.watch.no_hint |= options.check.checks();
   options.watch.apply_to(options.job);
-  if (!options.attach) return run_job(options.job, options.fabric.topology());
+  if (!options.attach) {
+    // A log is about one fabric.
+    options.job.environment.erase(check::kFolderVariable);
+    const Topology topology = options.check.isolated(options.fabric.topology());
+    return options.check.run(options.job, [&](const Job& job) { return run_job(job, topology); });
+  }
   if (options.fabric.any_given()) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
                   "--attach uses the fabric as it stands; give fabric options to `uma up`");
   }
-  return run_job(options.job, Folder::standing(""));
+  const Folder fabric = Folder::standing("");
+  options.check.require_isolated(fabric);
+  return options.check.run(options.job, [&](const Job& job) { return run_job(job, fabric); });
 }
 
 }  // namespace
@@ -53,6 +65,7 @@ void declare_run(Command uma) {
   command.text("--chaos", "FILE", options.chaos, "Play this scenario of faults beside the job");
   declare_seed(command, options.seed);
   options.job.declare(command);
+  options.check.declare(command);
   options.fabric.declare(command);
   options.watch.declare(command, true);
   command.action([&options] { return run(options); });

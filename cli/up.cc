@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "cli/check/options.h"
 #include "cli/cluster/host_list.h"
 #include "cli/cluster/network.h"
 #include "cli/commands.h"
@@ -22,6 +23,7 @@ constexpr Duration kOtherHostsLimit = 2s;
 struct Options {
   FabricOptions fabric;
   WatchOptions watch;
+  CheckOptions check;
   std::string dir;
   bool repair = false;
   std::string hosts_file;
@@ -154,7 +156,11 @@ void declare_up(Command uma) {
                "The network for links (the listed one)");
   options.fabric.declare(command);
   options.watch.declare(command, false);
-  command.action([&options] { return options.repair ? repair(options) : up(options); });
+  options.check.declare(command, "");
+  command.action([&options] {
+    options.check.refuse_without_job();
+    return options.repair ? repair(options) : up(options);
+  });
 }
 
 }  // namespace uma::cli

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/launcher.h"
+#include "cli/check/options.h"
 #include "cli/cluster/meeting.h"
 #include "cli/cluster/network.h"
 #include "cli/commands.h"
@@ -25,6 +26,7 @@ struct Options {
   FabricOptions fabric;
   Job job;
   WatchOptions watch;
+  CheckOptions check;
   std::string interface;
   std::string shared_dir = variable_or("UMA_SHARED_DIR", variable_or("HOME", "."));
   Duration start_timeout = kStartLimit;
@@ -61,6 +63,11 @@ class Wrapper {
     const Words hosts = meeting_.gather(host_identity());
     const Words folders = meeting_.gather(keeper_.folder().path());
     const auto leader = std::ranges::find(hosts, hosts[rank_]) - hosts.begin();
+    if (options_.check.checks() && std::ranges::count(hosts, hosts[0]) != std::ssize(hosts)) {
+      throw Failure(UMA_ERROR_UNSUPPORTED,
+                    "--check needs all ranks on one host; check the job with `uma run --nodes N`");
+    }
+    if (rank_ == 0) options_.check.create_log(keeper_.folder());
     if (leader == rank_) start_daemons(hosts);
     share_manager_address();
     std::optional<Watcher> watcher;
@@ -74,6 +81,7 @@ class Wrapper {
 
     Job job = options_.job;
     job.may_be_launcher = false;
+    options_.check.prepare(job, Folder(folders[0]));
     // One report of the waits is enough, if rank 0 is still there to give it.
     if (rank_ > 0 && job.deadline > 0s) job.deadline += 5s;
     const int status = supervise(keeper_, job, Folder(folders[leader]));
@@ -83,13 +91,23 @@ class Wrapper {
       meeting_.leave();
     }
     // The other hosts keep their daemons until rank 0 has gone.
-    return watcher ? watcher->finish(status) : status;
+    const int watched = watcher ? watcher->finish(status) : status;
+    // Once another rank has failed, the launcher may end this one at any moment.
+    return rank_ == 0 || status != 0 ? conclude(Folder(folders[0]), watched) : watched;
   }
 
  private:
   void check() {
     keeper_.leave_if_interrupted();
     if (fabric_ && !started_) fabric_->check_start();
+  }
+
+  // Whichever rank comes first reports.
+  int conclude(const Folder& log, int status) const {
+    std::error_code error;
+    const bool first =
+        options_.check.checks() && std::filesystem::create_directory(log.file("reported"), error);
+    return first ? options_.check.conclude(log, status) : status;
   }
 
   void start_daemons(const Words& host_of_rank) {
@@ -105,7 +123,8 @@ class Wrapper {
       share.listen = address_;
       share.manager_listen = media::Address{address_}.to_string();
     }
-    const Topology topology = options_.fabric.topology(topology_for_hosts(share.hosts, most_ranks));
+    const Topology topology = options_.check.isolated(
+        options_.fabric.topology(topology_for_hosts(share.hosts, most_ranks)));
     meeting_.key().save(keeper_.folder().key_file());
     const Unbound unbound;
     fabric_.emplace(keeper_, plan_daemons(topology, keeper_.folder(), share));
@@ -133,13 +152,19 @@ class Wrapper {
 int wrap(const Options& options) {
   const JobIdentity identity = find_job_identity();
   // Bad options should fail at once, before any rank waits for another.
-  const Topology alone = options.fabric.topology(topology_for_hosts(1, 1));
+  const Topology alone = options.check.isolated(options.fabric.topology(topology_for_hosts(1, 1)));
+  if (options.check.repeats()) {
+    throw Failure(UMA_ERROR_INVALID_ARGUMENT,
+                  "a launcher starts its ranks only once, so --repeat is for `uma run`; here, give "
+                  "each seed to --shake");
+  }
   if (identity.size == 1) {
     Job job = options.job;
     options.watch.apply_to(job);
-    return run_job(job, alone);
+    return options.check.run(job, [&](const Job& once) { return run_job(once, alone); });
   }
   if (identity.rank == 0) options.watch.check();
+  options.check.validate();
   if (const int status = check_command(options.job)) return status;
   return Keeper::run([&](Keeper& keeper) { return Wrapper(keeper, options, identity).run(); });
 }
@@ -157,9 +182,13 @@ void declare_wrap(Command uma) {
   command.seconds("--start-timeout", options.start_timeout,
                   "How long to wait for other hosts (120)");
   options.job.declare(command);
+  options.check.declare(command);
   options.fabric.declare(command);
   options.watch.declare(command, true);
-  command.action([&options] { return wrap(options); });
+  command.action([&options] {
+    options.watch.no_hint |= options.check.checks();
+    return wrap(options);
+  });
 }
 
 }  // namespace uma::cli

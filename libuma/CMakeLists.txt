@@ -4,7 +4,7 @@ foreach(part trap x86 wrap collective)
 endforeach()
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc src/api/*.cc src/cache/*.cc src/memory/*.cc src/port/*.cc src/recovery/*.cc
-                                    src/managed/*.cc src/stream/*.cc)
+                                    src/managed/*.cc src/stream/*.cc src/inspect/*.cc)
 add_library(uma SHARED ${sources})
 add_library(uma::uma ALIAS uma)
 target_link_libraries(uma PRIVATE uma_base uma_trap uma_x86 uma_wrap uma_lib_collective)

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/managed/pager.h"
 #include "libuma/src/memory/fences.h"
 #include "libuma/src/memory/pager.h"
@@ -63,6 +64,7 @@ uma_status Session::finish() {
     last.reset();
     features_[index] = nullptr;
   }
+  inspect::stop();
   const uma_status left = leave_pagers(*this);
   const uma_status landed = port_.quiet();
   const uma_status status = landed != UMA_OK ? landed : left;

@@ -2,6 +2,7 @@
 #include <uma/access.h>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/inspect/accesses.h"
 #include "libuma/src/memory/fences.h"
 #include "libuma/src/memory/transfer.h"
 
@@ -36,7 +37,9 @@ class Signalled {
     }
     Pin pin(session_.space());
     if (bytes != 0) UMA_TRY(pin.hold(from_.native()));
-    if (!from_.local()) {
+    if (from_.local()) {
+      data = inspect::memory_of(from_ + offset);
+    } else {
       bounce_.resize(bytes);
       UMA_TRY(transfer(session_, bounce_.data(), data, bytes, Completion::kWait));
       data = bounce_.data();
@@ -94,38 +97,48 @@ uma_status uma_put_signal(void* dst, const void* src, size_t bytes, uint64_t* si
   return with_session([&](Session& session) {
     if (op != UMA_SIGNAL_SET && op != UMA_SIGNAL_ADD)
       return fail(UMA_ERROR_INVALID_ARGUMENT, "there is no signal operation %d", op);
-    Signalled put(session, op == UMA_SIGNAL_SET ? AtomicOp::kSwap : AtomicOp::kAdd);
-    UMA_TRY(put.locate_all(dst, src, bytes, signal));
-    // All but the last packet is an ordinary put.
-    const uintptr_t start = VirtualAddress::of(dst).value;
-    const size_t lead =
-        bytes == 0 ? 0 : std::max(round_down(start + bytes - 1, kMaxPayloadBytes), start) - start;
-    UMA_TRY(transfer(session, dst, src, lead,
-                     put.shares_a_packet() ? Completion::kPost : Completion::kWait));
-    return put.put(lead, bytes - lead, value);
+    return inspect::put(session, dst, src, bytes, signal, [&] {
+      Signalled put(session, op == UMA_SIGNAL_SET ? AtomicOp::kSwap : AtomicOp::kAdd);
+      UMA_TRY(put.locate_all(dst, src, bytes, signal));
+      // All but the last packet is an ordinary put.
+      const uintptr_t start = VirtualAddress::of(dst).value;
+      const size_t lead =
+          bytes == 0 ? 0 : std::max(round_down(start + bytes - 1, kMaxPayloadBytes), start) - start;
+      UMA_TRY(transfer(session, dst, src, lead,
+                       put.shares_a_packet() ? Completion::kPost : Completion::kWait));
+      if (lead != 0 && inspect::shakes()) UMA_TRY(session.port().fence());
+      return put.put(lead, bytes - lead, value);
+    });
   });
 }
 
 uma_status uma_put_counted(void* dst, const void* src, size_t bytes, uint64_t* counter) {
   return with_session([&](Session& session) {
-    Signalled put(session, AtomicOp::kAdd);
-    UMA_TRY(put.locate_all(dst, src, bytes, counter));
-    for (size_t done = 0, chunk = 0; done < bytes; done += chunk) {
-      chunk = chunk_at(VirtualAddress::of(dst) + done, bytes - done);
-      UMA_TRY(put.put(done, chunk, chunk));
-    }
-    return UMA_OK;
+    return inspect::put(session, dst, src, bytes, counter, [&] {
+      Signalled put(session, AtomicOp::kAdd);
+      UMA_TRY(put.locate_all(dst, src, bytes, counter));
+      for (size_t done = 0, chunk = 0; done < bytes; done += chunk) {
+        chunk = chunk_at(VirtualAddress::of(dst) + done, bytes - done);
+        UMA_TRY(put.put(done, chunk, chunk));
+      }
+      return UMA_OK;
+    });
   });
 }
 
 uma_status uma_fence() {
-  return with_session([](Session& session) { return session.port().fence(); });
+  return with_session([](Session& session) {
+    inspect::note(check::Kind::kFence);
+    return session.port().fence();
+  });
 }
 
 uma_status uma_quiet() {
   return with_session([](Session& session) {
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    return session.port().quiet();
+    const uma_status status = session.port().quiet();
+    inspect::note(check::Kind::kQuiet);
+    return status;
   });
 }
 

@@ -9,6 +9,7 @@
 #include "libuma/src/api/api.h"
 #include "libuma/src/api/counters.h"
 #include "libuma/src/api/devices.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/stream/stream.h"
 #include "libuma/src/trap/backend.h"
 
@@ -43,10 +44,12 @@ uma_status uma_init() {
     const std::lock_guard lock(init_lock);
     if (init_depth == 0) {
       set_error_identity(-1, -1);
+      inspect::configure();
       auto* session = new Session(attach(incarnations));
       ++incarnations;
       set_error_identity(session->rank(), session->device());
       share_tally(*session);
+      inspect::start(*session);
       Session::set_current(session);
     }
     ++init_depth;

@@ -5,6 +5,7 @@
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/api/handle.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
 
 using namespace uma;
@@ -48,6 +49,7 @@ struct uma_import_request {
       if (status == UMA_OK) session.space().forget_other_rights(extent);
       if (status != UMA_OK) session.port().call(RecordKind::kFree, {bytes_of(pointer)});
     }
+    if (status == UMA_OK) inspect::note(check::Kind::kImport, extent);
     if (status != UMA_OK) sentence = last_sentence();
   }
 

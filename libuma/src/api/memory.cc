@@ -3,6 +3,7 @@
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/api/devices.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/trap/window.h"
 #include "protocol/program/devices.h"
 #include "protocol/program/mapping_records.h"
@@ -30,6 +31,7 @@ uma_status lib::allocate(Session& session, PortId port, size_t bytes, unsigned f
       writable_bytes_of(extent));
   if (status == UMA_OK) {
     status = session.space().install(extent, revocations);
+    if (status == UMA_OK) inspect::note(check::Kind::kAllocate, extent);
     if (status == UMA_OK) return UMA_OK;
     session.port().call(RecordKind::kFree, {bytes_of(extent.base)});
   }
@@ -61,6 +63,7 @@ uma_status uma_free(void* ptr) {
     if (ptr == nullptr) return UMA_OK;
     // The free goes by the manager, and must not overtake writes that go by a switch.
     session.port().drain();
+    inspect::note(check::Kind::kFree, VirtualAddress::of(ptr).value);
     const uma_status status =
         session.port().call(RecordKind::kFree, {bytes_of(VirtualAddress::of(ptr))});
     return status == UMA_OK ? UMA_OK : fail_while(status, "cannot free %p", ptr);

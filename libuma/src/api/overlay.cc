@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/trap/hidden.h"
 #include "libuma/src/trap/window.h"
 
 using namespace uma;
@@ -192,7 +193,8 @@ uma_status check_memory(void* memory, size_t bytes) {
 uma_status share(std::byte* pages, std::byte* memory, size_t bytes, const std::vector<Run>& runs) {
   const SignalsBlocked blocked;
   // With an old size of 0, mremap maps the same part of the same file once more.
-  void* view = mremap(memory, 0, bytes, MREMAP_MAYMOVE);
+  void* view =
+      mremap((VirtualAddress::of(memory) + hidden_offset).pointer(), 0, bytes, MREMAP_MAYMOVE);
   // The window's advice is undone. A child needs the pages until its handler has replaced them.
   if (view != MAP_FAILED && madvise(view, bytes, MADV_DOFORK) == 0 &&
       madvise(view, bytes, MADV_DODUMP) == 0 && madvise(view, bytes, MADV_REMOVE) == 0) {

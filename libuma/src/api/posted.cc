@@ -4,6 +4,7 @@
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/collective/arguments.h"
+#include "libuma/src/inspect/accesses.h"
 #include "libuma/src/memory/transfer.h"
 
 using namespace uma;
@@ -30,6 +31,8 @@ uma_status post(void* word, size_t bytes, const uma_post_op& op, uint64_t value)
       uint64_t old = 0;
       return atomic(session, address, kOps[number], bytes, &value, nullptr, &old);
     }
+    if (inspect::logs())
+      inspect::Logged(session).write(word, bytes, Completion::kPost, {.flags = check::kAtomic});
     Operation update = place.operation(Opcode::kAtomic, bytes);
     update.argument = static_cast<uint8_t>(kOps[number]);
     // A narrow operand's upper half is its padding.

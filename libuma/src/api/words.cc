@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
 #include "libuma/src/progress.h"
 
@@ -35,12 +36,18 @@ uma_status update(void* word, AtomicOp op, size_t bytes, const void* operand, co
 uma_status store_release(void* word, const void* value, size_t bytes) {
   UMA_TRY(require_aligned(word, bytes));
   UMA_TRY(uma_fence_release());
+  const inspect::Flagged flag(check::kAtomic);
   return uma_copy(word, value, bytes);
 }
 
-uma_status load_acquire(const void* word, void* value, size_t bytes) {
+uma_status load_flag(const void* word, void* value, size_t bytes) {
   UMA_TRY(require_aligned(word, bytes));
-  UMA_TRY(uma_copy(value, word, bytes));
+  const inspect::Flagged flag(check::kAtomic);
+  return uma_copy(value, word, bytes);
+}
+
+uma_status load_acquire(const void* word, void* value, size_t bytes) {
+  UMA_TRY(load_flag(word, value, bytes));
   return uma_fence_acquire();
 }
 
@@ -68,8 +75,7 @@ uma_status wait(const void* word, void* seen, size_t bytes, uma_compare compare,
   return with_session([&](Session& session) {
     for (const TimePoint start = Clock::now();;) {
       const Duration waited = Clock::now() - start;
-      UMA_TRY(require_aligned(word, bytes));
-      UMA_TRY(uma_copy(seen, word, bytes));
+      UMA_TRY(load_flag(word, seen, bytes));
       if (holds(order(), compare)) return uma_fence_acquire();
       UMA_TRY(session.port().check());
       if (static_cast<uint64_t>(waited / 1ns) >= timeout_ns) {

@@ -5,6 +5,7 @@
 
 #include "libuma/src/collective/arguments.h"
 #include "libuma/src/collective/landing.h"
+#include "libuma/src/inspect/inspect.h"
 
 namespace uma::lib {
 namespace {
@@ -14,6 +15,7 @@ uma_status arrive(Team& team) {
   // A failed write is this rank's to report. It still arrives, or the others would wait for ever.
   if (team.size() > 1) {
     const collective::RoundRecord record{team.id, {}};
+    inspect::note(check::Kind::kArrive, static_cast<uint64_t>(team.id), team.size());
     team.arrival = Call(team.port);
     UMA_TRY(team.arrival.send(collective::kRound, {bytes_of(record)}));
   }
@@ -25,6 +27,7 @@ uma_status depart(Team& team) {
   team.has_arrived = false;
   Call arrival = std::exchange(team.arrival, {});
   if (arrival) UMA_TRY(await_ranks(team, arrival));
+  inspect::note(check::Kind::kDepart, static_cast<uint64_t>(team.id));
   return uma_fence_acquire();
 }
 

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/progress.h"
 #include "libuma/src/session.h"
 #include "protocol/collective/records.h"
@@ -54,7 +55,10 @@ uma_status call(const uma_switch_counter* counter, CounterRecord record, uint64_
       return fail(UMA_ERROR_INVALID_HANDLE, "that is no switch counter of this fabric");
     }
     uint64_t value = 0;
+    const uint64_t key = counter->opaque[2];
+    if (record.action == Action::kAddToCounter) inspect::note(check::Kind::kSignal, key);
     UMA_TRY(ask_node(session.port(), record, value));
+    inspect::note(check::Kind::kObserve, key);
     if (answer != nullptr) *answer = value;
     return UMA_OK;
   });

@@ -6,6 +6,7 @@
 
 #include "libuma/src/collective/multimem.h"
 #include "libuma/src/collective/team.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
 
 namespace uma::lib {
@@ -50,11 +51,24 @@ class Object : public MulticastAperture {
                   memory);
     }
     UMA_TRY(step({.step = GroupRecord::kAwaitDevices}));
-    return step({.step = GroupRecord::kBind,
-                 .address = place.fabric_address(),
-                 .key = place.entry.extent.key,
-                 .offset = offset,
-                 .bytes = bytes});
+    UMA_TRY(step({.step = GroupRecord::kBind,
+                  .address = place.fabric_address(),
+                  .key = place.entry.extent.key,
+                  .offset = offset,
+                  .bytes = bytes}));
+    note(check::Kind::kBind, offset, place.fabric_address(), place.address, bytes);
+    return UMA_OK;
+  }
+
+  void note(check::Kind kind, size_t offset, FabricAddress place, VirtualAddress address = {},
+            size_t bytes = 0) const {
+    if (!inspect::checks()) return;
+    inspect::log({.kind = kind,
+                  .address = address.value,
+                  .place = place.value,
+                  .bytes = bytes,
+                  .value = name().id,
+                  .word = offset});
   }
 
   uma_status map(void*& pointer) {
@@ -187,6 +201,7 @@ uma_status uma_multicast_bind(uma_multicast object, size_t offset, void* memory,
 
 uma_status uma_multicast_unbind(uma_multicast object, int device, size_t offset) {
   return with_object(object, [&](Object& self) {
+    self.note(check::Kind::kUnbind, offset, self.address_of(device));
     return self.step({.step = GroupRecord::kUnbind,
                       .address = self.address_of(device),
                       .offset = offset,

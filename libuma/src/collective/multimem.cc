@@ -6,6 +6,7 @@
 
 #include "libuma/src/collective/arguments.h"
 #include "libuma/src/collective/overlap.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
 
 namespace uma::lib {
@@ -16,6 +17,20 @@ using collective::MultimemRecord;
 
 // A store is of bytes, whatever they mean.
 constexpr collective::Reduction kBytes{UMA_F8_E4M3, UMA_SUM};
+
+void log_copies(const MultimemRecord& record, uint64_t group, size_t bytes) {
+  const bool loads = record.action == Action::kLoadReduce;
+  unsigned flags = check::kMulticast;
+  // A reduction into the copies is atomic, and a word that is loaded from them may be a flag.
+  if (record.action == Action::kReduce || (loads && bytes <= sizeof(uint64_t)))
+    flags |= check::kAtomic;
+  if (record.own_copy != 0) flags |= check::kVague;
+  inspect::log({.kind = loads ? check::Kind::kRead : check::Kind::kWrite,
+                .flags = static_cast<uint16_t>(flags),
+                .address = record.offset,
+                .bytes = bytes,
+                .value = group});
+}
 
 // A copy of remote memory takes slots of its own, so it must not be made while holding one.
 uma_status operate_on_remote(MulticastAperture& aperture, MultimemRecord record,
@@ -68,6 +83,7 @@ uma_status MulticastAperture::operate(MultimemRecord record, VirtualAddress buff
   UMA_TRY(check_range(start, bytes));
   if (bytes == 0) return UMA_OK;
   const bool loads = record.action == Action::kLoadReduce;
+  if (!loads && inspect::checks()) log_copies(record, name_.id, bytes);
   const collective::Reduction reduction = record.reduction;
   // Requests are cut at multiples of this, so that no aligned word is torn.
   const size_t step =
@@ -85,6 +101,10 @@ uma_status MulticastAperture::operate(MultimemRecord record, VirtualAddress buff
   };
   const auto finish = [&](Call& call, size_t i) {
     UMA_TRY(call.wait());
+    if (loads && inspect::checks()) {
+      record.offset = offset_of(i);
+      log_copies(record, name_.id, call.answer().size());
+    }
     return loads ? uma_copy(place_of(i), call.answer().data(), call.answer().size()) : UMA_OK;
   };
   return overlap(port_, start / step, (start + bytes - 1) / step + 1, collective::kRequestWindow,

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "libuma/src/collective/overlap.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
 
 namespace uma::lib {
@@ -20,7 +21,7 @@ constexpr size_t kInPlaceBytes = 16 * kKiB;
 
 HbmPlace find_in_hbm(const Blocks& block, bool write) {
   Place place{};
-  if (block.each < kInPlaceBytes || block.base.value == 0 ||
+  if (block.each < kInPlaceBytes || block.base.value == 0 || inspect::checks() ||
       locate(*Session::current(), block.base, block.each, write, place) != UMA_OK ||
       place.native() == nullptr || (place.entry.extent.flags & UMA_MODE_MASK) > UMA_POSTED) {
     return {};
@@ -105,6 +106,7 @@ class Pipeline {
     const uma_status status = await_ranks(team_, call);
     is_in_call_ = status == UMA_OK;
     UMA_TRY(status);
+    if (round == 0) inspect::note(check::Kind::kDepart, static_cast<uint64_t>(team_.id));
     const Bytes result = call.answer();
     const size_t bytes = bytes_in(round);
     Copier copier;
@@ -150,6 +152,7 @@ uma_status run_rounds(Team& team, Signature signature, const Blocks& dst, const 
                 "team has %u ranks with %u on one node",
                 kMaxPayloadBytes, team.size(), team.fullest_node);
   }
+  inspect::note(check::Kind::kArrive, static_cast<uint64_t>(team.id), team.size());
   return Pipeline(team, signature, dst, src, longest, piece).run();
 }
 

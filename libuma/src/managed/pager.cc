@@ -6,6 +6,7 @@
 #include <uma/recovery.h>
 
 #include "base/words.h"
+#include "libuma/src/inspect/accesses.h"
 #include "libuma/src/managed/mode.h"
 #include "libuma/src/trap/backend.h"
 #include "libuma/src/trap/try.h"
@@ -68,7 +69,9 @@ RangeRecord range_record(const Place& place, size_t bytes, uint64_t flags) {
 
 // valgrind does not keep registers current at a fault, so an instruction cannot be resumed.
 ManagedPager::ManagedPager(Session& session)
-    : session_(session), runs_(session.space()), opens_pages_(!under_valgrind()) {}
+    : session_(session),
+      runs_(session.space()),
+      opens_pages_(!under_valgrind() && !inspect::checks()) {}
 
 ManagedPager& ManagedPager::of(Session& session) {
   return static_cast<ManagedPager&>(*session.space().pagers()[UMA_MANAGED]);
@@ -199,7 +202,7 @@ uma_status ManagedPager::read(const Place& to, const Place& from, size_t bytes,
       },
       [&](size_t at, size_t piece) {
         return access(from + at, from.operation(Opcode::kLoad, piece), {},
-                      (to.address + at).pointer());
+                      inspect::memory_of(to + at));
       });
 }
 
@@ -212,7 +215,7 @@ uma_status ManagedPager::write(const Place& to, const Place& from, size_t bytes,
       },
       [&](size_t at, size_t piece) {
         return access(to + at, to.operation(Opcode::kStore, piece),
-                      bytes_at((from.address + at).pointer(), piece), nullptr);
+                      bytes_at(inspect::memory_of(from + at), piece), nullptr);
       });
 }
 

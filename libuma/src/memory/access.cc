@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/words.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/pager.h"
 #include "libuma/src/memory/transfer.h"
 #include "libuma/src/trap/window.h"
@@ -20,11 +21,11 @@ uma_status store_masked(Session& session, VirtualAddress address, const std::byt
   const size_t bytes = std::bit_width(mask);
   Place place;
   UMA_TRY(in_context(locate(session, address, bytes, true, place), "write", address, bytes));
-  if (place.local()) {
+  if (place.local() && !inspect::checks()) {
     write_masked_words(address.pointer(), data, mask);
     return UMA_OK;
   }
-  if (!place.by_packets()) {
+  if (!place.by_packets() || inspect::checks()) {
     for (; mask != 0; mask &= mask - 1) {
       const int byte = std::countr_zero(mask);
       UMA_TRY(transfer(session, (address + byte).pointer(), data + byte, 1, Completion::kByMode));
@@ -54,6 +55,7 @@ uma_status resolve(VirtualAddress address, Region& region) {
     if (status != UMA_OK) return fail_while(status, "cannot access %p", address.pointer());
     const Reach remote = entry.paged() ? Reach::kPaged : Reach::kRemote;
     region = {entry.native() ? Reach::kNative : remote, entry.extent.end(), entry.writable()};
+    if (inspect::checks()) region.reach = Reach::kRemote;
     return UMA_OK;
   });
 }

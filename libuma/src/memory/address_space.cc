@@ -8,7 +8,9 @@
 
 #include "base/failure.h"
 #include "libuma/src/error.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/pager.h"
+#include "libuma/src/trap/hidden.h"
 #include "libuma/src/trap/pages.h"
 #include "libuma/src/trap/window.h"
 
@@ -66,10 +68,13 @@ AddressSpace::AddressSpace(Port& port, const FabricFacts& fabric, std::vector<Fd
   // limit on addresses, only a program that uses them pays for them.
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY)
     extend_window(private_base_ + private_bytes_);
+  if (inspect::checks())
+    reserve_hidden(fabric.window_base, private_base_ + private_bytes_ - fabric.window_base);
 }
 
 AddressSpace::~AddressSpace() {
   pagers_ = {};
+  release_hidden();
   release_window();
 }
 
@@ -148,7 +153,8 @@ uma_status AddressSpace::mirror(VirtualAddress base, VirtualAddress copy) {
   Entry entry{old.extent, old.aperture, old.backing, old.backing == Entry::kFile};
   entry.extent.base = copy;
   if (!entry.mapped) return replace(entry, -1);
-  UMA_TRY(map_again(base, copy, entry.extent.span()));
+  UMA_TRY(check_hidden(copy, entry.extent.span()));
+  UMA_TRY(map_again(base + hidden_offset, copy + hidden_offset, entry.extent.span()));
   if (table_.put(entry)) return UMA_OK;
   unmap(copy, entry.extent.span());
   return fail(UMA_ERROR_OUT_OF_MEMORY, "this process is out of memory");
@@ -231,9 +237,10 @@ uma_status AddressSpace::map_entry(Entry entry, int file) {
   const Extent& extent = entry.extent;
   const size_t bytes = extent.span();
   if (entry.native()) {
+    UMA_TRY(check_hidden(extent.base, bytes));
     const bool slab = entry.backing == Entry::kSlab;
     const auto try_map = [&] {
-      return map_native(extent.base, bytes,
+      return map_native(extent.base + hidden_offset, bytes,
                         slab ? slabs_[extent.address.port().device()].get() : file,
                         slab ? extent.address.offset().value : 0, entry.writable());
     };

@@ -1,5 +1,6 @@
 #include "libuma/src/memory/fences.h"
 
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/pager.h"
 #include "libuma/src/session.h"
 
@@ -20,6 +21,7 @@ uma_status release(Session& session) {
     if (pager != nullptr) note(status, pager->release());
   }
   note(status, session.port().quiet());
+  inspect::note(check::Kind::kRelease);
   return status;
 }
 
@@ -28,6 +30,7 @@ void acquire(Session& session) {
   for (const auto& pager : session.space().pagers()) {
     if (pager != nullptr) pager->acquire();
   }
+  inspect::note(check::Kind::kAcquire);
 }
 
 uma_status leave_pagers(Session& session) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/words.h"
+#include "libuma/src/inspect/accesses.h"
 #include "libuma/src/memory/pager.h"
 #include "libuma/src/trap/window.h"
 #include "libuma/src/wrap/plain.h"
@@ -14,6 +15,7 @@
 namespace uma::lib {
 namespace {
 
+using inspect::memory_of;
 using program::CopyRecord;
 
 // From this size on, the node reads or writes HBM itself, which saves a copy through the ring.
@@ -93,7 +95,7 @@ uma_status write_remote(Port& port, const Place& to, const std::byte* data, size
 // Stores what `call` has loaded, with the same call if it has to wait.
 uma_status pass_on(Port& port, Call& call, const Place& to, Bytes data, bool posted) {
   if (to.local()) {
-    write_words(to.address.pointer(), data.data(), data.size());
+    write_words(memory_of(to), data.data(), data.size());
     return UMA_OK;
   }
   if (to.entry.aperture != nullptr)
@@ -146,11 +148,11 @@ uma_status copy_by_engine(Port& port, const Place& local, const Place& remote, s
 
 void copy_locally(const Place& to, const Place& from, size_t bytes) {
   if (!to.foreign) {
-    move_words(to.address.pointer(), from.address.pointer(), bytes);
+    move_words(memory_of(to), memory_of(from), bytes);
   } else if (!from.foreign) {
-    read_words(to.address.pointer(), from.address.pointer(), bytes);
+    read_words(memory_of(to), memory_of(from), bytes);
   } else {
-    plain_move(to.address.pointer(), from.address.pointer(), bytes);
+    plain_move(memory_of(to), memory_of(from), bytes);
   }
 }
 
@@ -275,7 +277,8 @@ uma_status copy(Session& session, const Place& to, const Place& from, size_t byt
   const bool posted = to.posts(completion);
   if (bytes >= kEngineBytes && to.native() != nullptr && from.by_packets())
     return copy_by_engine(port, to, from, bytes, CopyRecord::kGet);
-  if (bytes >= kEngineBytes && from.native() != nullptr && to.by_packets()) {
+  if (bytes >= kEngineBytes && from.native() != nullptr && to.by_packets() &&
+      !(posted && inspect::shakes())) {
     return copy_by_engine(port, from, to, bytes,
                           posted ? CopyRecord::kPostedPut : CopyRecord::kPut);
   }
@@ -299,13 +302,13 @@ uma_status copy(Session& session, const Place& to, const Place& from, size_t byt
     return copy_by_bounce(session, to, from, bytes, completion);
   }
   if (!from.local()) return read_remote(port, to, from, bytes, posted);
-  return write_remote(port, to, static_cast<const std::byte*>(from.address.pointer()), bytes,
-                      posted);
+  return write_remote(port, to, static_cast<const std::byte*>(memory_of(from)), bytes, posted);
 }
 
 uma_status transfer(Session& session, void* destination, const void* source, size_t bytes,
                     Completion completion) {
   if (bytes == 0) return UMA_OK;
+  if (inspect::logs()) return inspect::transfer(session, destination, source, bytes, completion);
   const VirtualAddress read = VirtualAddress::of(source);
   const VirtualAddress written = VirtualAddress::of(destination);
   Place to;
@@ -327,13 +330,14 @@ uma_status fill(Session& session, const Place& to, unsigned char value, size_t b
   if (!to.local()) return fill_remote(session.port(), to, value, bytes, to.posts(completion));
   Pin pin(session.space());
   UMA_TRY(pin.hold(to.native()));
-  plain_fill(to.address.pointer(), value, bytes);
+  plain_fill(memory_of(to), value, bytes);
   return UMA_OK;
 }
 
 uma_status fill(Session& session, void* destination, unsigned char value, size_t bytes,
                 Completion completion) {
   if (bytes == 0) return UMA_OK;
+  if (inspect::logs()) return inspect::fill(session, destination, value, bytes, completion);
   Place to;
   uma_status status = locate(session, VirtualAddress::of(destination), bytes, true, to);
   if (status == UMA_OK) status = fill(session, to, value, bytes, completion);
@@ -347,7 +351,7 @@ uma_status atomic(Session& session, const Place& place, AtomicOp op, size_t byte
   if (place.local()) {
     Pin pin(session.space());
     UMA_TRY(pin.hold(place.native()));
-    apply_atomic(place.address.pointer(), op, bytes, operand, expected, old);
+    apply_atomic(memory_of(place), op, bytes, operand, expected, old);
     return UMA_OK;
   }
   if (place.paged())
@@ -365,6 +369,7 @@ uma_status atomic(Session& session, const Place& place, AtomicOp op, size_t byte
 
 uma_status atomic(Session& session, VirtualAddress address, AtomicOp op, size_t bytes,
                   const void* operand, const void* expected, void* old) {
+  if (inspect::logs()) return inspect::atomic(session, address, op, bytes, operand, expected, old);
   Place place;
   uma_status status = locate(session, address, bytes, true, place);
   if (status == UMA_OK) status = atomic(session, place, op, bytes, operand, expected, old);

@@ -8,6 +8,7 @@
 
 #include "base/loop/spin_policy.h"
 #include "libuma/src/error.h"
+#include "libuma/src/inspect/shaker.h"
 #include "libuma/src/port/waiting.h"
 #include "libuma/src/wrap/plain.h"
 
@@ -47,6 +48,15 @@ bool spin(Ready ready) {
   }
   spin_policy.record(spun);
   return done;
+}
+
+template <class Send>
+[[gnu::noinline]] uma_status send_shaken(RecordKind kind, SlotIndex slot, Parts body, Send send) {
+  inspect::Passage passage;
+  const bool was_aside = in_main_ring.exchange(false, std::memory_order_relaxed);
+  const uma_status status = passage.holds(kind, slot == kNoSlot, body) ? UMA_OK : send();
+  in_main_ring.store(was_aside, std::memory_order_relaxed);
+  return status;
 }
 
 }  // namespace
@@ -111,6 +121,9 @@ void Port::drain() {
 
 uma_status Port::send(RecordKind kind, SlotIndex slot, Parts body) {
   UMA_TRY(check());
+  if (inspect::shakes() && !inspect::in_shaker) {
+    return send_shaken(kind, slot, body, [&] { return send(kind, slot, body); });
+  }
   if (in_main_ring.load(std::memory_order_relaxed)) return send_nested(kind, slot, body);
   Ring& ring = rings_[program::kMainRing];
   in_main_ring.store(true, std::memory_order_relaxed);

@@ -2,6 +2,8 @@
 
 #include <uma/stream.h>
 
+#include "libuma/src/inspect/inspect.h"
+
 namespace uma::lib {
 namespace {
 
@@ -39,7 +41,9 @@ void Stream::add(std::function<uma_status()> work) {
   // The step is destroyed once it has run, or if push() throws.
   ++unfinished_work_;
   std::shared_ptr<void> counted(nullptr, [this](void*) { --unfinished_work_; });
-  push([work = std::move(work), counted = std::move(counted)](Result& result) {
+  const check::Stack origin = inspect::checks() ? inspect::here() : check::Stack{};
+  push([work = std::move(work), counted = std::move(counted), origin](Result& result) {
+    const inspect::Scoped<const check::Stack*> blame(inspect::context.origin, &origin);
     if (result.status == UMA_OK) result = Result::of(guarded(work));
   });
 }

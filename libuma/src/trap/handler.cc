@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "libuma/src/error.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/trap/actions.h"
 #include "libuma/src/trap/backend.h"
 #include "libuma/src/trap/reach.h"
@@ -80,6 +81,7 @@ siginfo_t make_signal(int signal, int code, VirtualAddress address) {
 // Every failed pointer access passes through here.
 siginfo_t report(uma_status status, VirtualAddress address, VirtualAddress instruction) {
   count_failed_access();
+  inspect::note(check::Kind::kRefused, address.value, 1);
   leave_try(status);
   print_line(uma_last_error(), instruction);
   switch (status) {
@@ -116,7 +118,9 @@ bool emulate(VirtualAddress address, siginfo_t& info, ucontext_t& context, bool 
   traps.fetch_add(1, std::memory_order_relaxed);
   const VirtualAddress instruction = x86::program_counter(context);
   const TrapTimer timer;
+  const uint64_t interrupted = std::exchange(inspect::context.instruction, instruction.value);
   const x86::Outcome outcome = x86::emulate(context);
+  inspect::context.instruction = interrupted;
   switch (outcome.kind) {
     case x86::Outcome::Kind::kDone:
       timer.finish(instruction, x86::fault_intent(context) == x86::Intent::kWrite);

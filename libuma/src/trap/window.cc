@@ -19,6 +19,7 @@
 #include "libuma/src/error.h"
 #include "libuma/src/trap/backend.h"
 #include "libuma/src/trap/handler.h"
+#include "libuma/src/trap/hidden.h"
 #include "libuma/src/trap/pages.h"
 
 extern "C" [[gnu::weak]] void __tsan_init();
@@ -217,6 +218,7 @@ void map_remote(VirtualAddress address, size_t bytes) {
 }
 
 void unmap(VirtualAddress address, size_t bytes) {
+  if (hidden_offset != 0) unmap_hidden(address, bytes);
   ++generation;
   if (!map_empty(address.pointer(), bytes, MAP_FIXED)) {
     // At the limit on mappings, mmap fails even where it would lower their number.

@@ -5,6 +5,7 @@
 
 #include <cstring>
 
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/trap/reach.h"
 
 namespace uma::lib {
@@ -40,6 +41,7 @@ size_t bytes_to_stage(const void* buffer, size_t bytes, bool writing) {
 size_t text_length(const char* text, size_t limit) {
   std::array<char, 1024> piece;
   static_assert(kPageBytes % piece.size() == 0);
+  const inspect::Flagged reads_ahead(check::kVague);
   size_t length = 0;
   while (length < limit) {
     const size_t to_boundary =

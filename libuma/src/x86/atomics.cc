@@ -2,6 +2,7 @@
 // the instruction on the old value, which gives exactly its registers and flags.
 #include <optional>
 
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/access.h"
 #include "libuma/src/x86/step.h"
 
@@ -96,6 +97,8 @@ bool is_atomic(Step& step) {
       instruction.mnemonic == ZYDIS_MNEMONIC_XCHG) {
     return true;
   }
+  // Checking and shaking want it as the load and the store that it is.
+  if (inspect::modes != 0) return false;
   // Without a lock, a packet still saves a round trip, unless it would split a lock at the home.
   return request_for(instruction, step.registers).has_value() &&
          instruction.address(step.registers).value % instruction.memory_bytes() == 0;

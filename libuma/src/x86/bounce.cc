@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/access.h"
 #include "libuma/src/x86/step.h"
 
@@ -70,6 +71,7 @@ bool run_load(Step& step, VirtualAddress address) {
 
 bool run_update(Step& step, VirtualAddress address) {
   const size_t bytes = step.instruction.memory_bytes();
+  const inspect::Flagged update(check::kUpdate);
   alignas(kVectorBytes) Vector before{};
   if (!step.load(before.data(), address, bytes)) return false;
   alignas(kVectorBytes) Vector after = before;
