@@ -47,6 +47,7 @@ class Managed : public Service, Wire, Directory::Surroundings {
   void keep_ticking() {
     if (tick_.deadline() == kNever) tick_.set_after(Courier::kTick);
   }
+  void serve(const Letter& letter);
   void tick();
   Json drain(const std::string& action);
 
@@ -62,6 +63,7 @@ class Managed : public Service, Wire, Directory::Surroundings {
   Programs programs_;
   // Of the operator's last drain.
   bool drain_running_ = false;
+  bool drain_stands_ = false;
   std::string drain_failure_;
 };
 
@@ -71,11 +73,7 @@ Managed::Managed(const Context& context, Hbm& hbm)
       tick_(context.loop, [this] { tick(); }),
       tiers_(context.loop, hbm, context.topology.spill),
       exchange_({context.id, context.epoch, context.topology.gpus_isolated()}, *this,
-                {.on_call =
-                     [this](const Letter& letter) {
-                       if (letter.message.kind < Kind::kRecall) return homes_.serve(letter);
-                       sites_.serve(letter);
-                     },
+                {.on_call = [this](const Letter& letter) { serve(letter); },
                  .on_work =
                      [this] {
                        delivery_.schedule();
@@ -106,16 +104,29 @@ Managed::Managed(const Context& context, Hbm& hbm)
   });
 }
 
+void Managed::serve(const Letter& letter) {
+  const Message& message = letter.message;
+  if (message.kind < Kind::kRecall) return homes_.serve(letter);
+  // The operator may be about to remove it.
+  if (message.kind == Kind::kDrain && message.has(kResume) && drain_stands_) {
+    return exchange_.refuse(letter, UMA_ERROR_ACCESS_DENIED,
+                            "`uma pool drain` closed it, so only `uma pool resume` opens it");
+  }
+  sites_.serve(letter);
+}
+
 // A drain may outlast a control call, so the operator starts it and then asks.
 Json Managed::drain(const std::string& action) {
   if (!tiers_.has_device(kPoolDevice)) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE,
                   "node " + std::to_string(context_.id) + " is not a pool");
   }
+  if (action != "poll") drain_stands_ = action == "start";
   if (action == "resume") tiers_.set_draining(false);
   if (action == "start" && !std::exchange(drain_running_, true)) {
     sites_.drain([this](const Letter& result) {
       drain_running_ = false;
+      drain_stands_ = drain_stands_ && result.ok();
       drain_failure_ = result.ok() ? "" : result.sentence();
     });
   }

@@ -141,6 +141,9 @@ TEST(Tiers, APoolIsDrainedWhileThreadsUseItsBlocks) {
   check(uma_prefetch(words.data(), kTier * kBlock, kPool));
   EXPECT_EQ(census(words)[UMA_TIER_POOL], kTier);
   EXPECT_TRUE(run_uma({"pool", "drain", "2"}, fabric.environment()).ended(0, "Drained pool 2"));
+  EXPECT_EQ(uma_pool_resume(kPool), UMA_ERROR_ACCESS_DENIED);
+  EXPECT_TRUE(run_uma({"pool", "resume", "2"}, fabric.environment()).ok());
+  EXPECT_EQ(uma_pool_resume(kPool), UMA_OK);
   fabric.kill("node-2");
   uint64_t sum = 0;
   for (size_t block = 0; block < kBlocks; ++block) sum += words[block * kBlockWords];
