@@ -13,7 +13,7 @@ namespace uma::cli {
 namespace {
 
 Words member_command(const char* program, const char* option, size_t number, const Folder& folder) {
-  return {installed_program(program),
+  return {installed_daemon(program),
           option,
           std::to_string(number),
           "--key-file",
@@ -54,7 +54,7 @@ std::vector<DaemonSpec> plan_daemons(const Topology& topology, const Folder& fol
         share.manager_listen.empty() ? "unix:" + folder.file("manager.sock") : share.manager_listen;
     daemons.push_back(
         {"manager",
-         {installed_program("uma-fabricd"), "--topology", folder.topology_file(), "--key-file",
+         {installed_daemon("uma-fabricd"), "--topology", folder.topology_file(), "--key-file",
           folder.key_file(), "--listen", listen, "--address-file", folder.address_file()}});
   }
   const auto add = [&](const char* kind, const char* program, const char* option, size_t count,

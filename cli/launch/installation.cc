@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "base/failure.h"
@@ -20,6 +21,12 @@ std::string beside_executable(const std::string& relative) {
 }  // namespace
 
 std::string installed_program(const std::string& name) { return beside_executable(name); }
+
+std::string installed_daemon(const std::string& name) {
+  const char* folder = std::getenv("UMA_DAEMON_DIR");
+  return folder != nullptr && *folder != 0 ? std::string(folder) + "/" + name
+                                           : beside_executable(name);
+}
 
 std::string installed_library() { return beside_executable(UMA_LIBRARY); }
 

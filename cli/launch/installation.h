@@ -7,6 +7,8 @@ namespace uma::cli {
 
 // A program beside the running one, such as "uma-node". Each throws a Failure if it is missing.
 std::string installed_program(const std::string& name);
+// The same, unless UMA_DAEMON_DIR names another folder.
+std::string installed_daemon(const std::string& name);
 std::string installed_library();
 std::string installed_mpi_library();
 

@@ -23,8 +23,10 @@ constexpr size_t kMaxLinesShown = 32;
 
 void report_waits(const Folder& fabric) {
   try {
-    const Json waits = Manager(fabric).call("waits", 3s).at("waits");
+    const Json survey = Manager(fabric).call("waits", 3s);
+    Json waits = survey.at("waits");
     if (waits.empty()) say("no rank is waiting on the fabric");
+    waits.insert(waits.end(), survey.at("others").begin(), survey.at("others").end());
     for (size_t i = 0; i < std::min(waits.size(), kMaxLinesShown); ++i) {
       say(waits[i].get<std::string>());
     }
