@@ -2,11 +2,13 @@
 #include <sched.h>
 #include <uma/access.h>
 
+#include <cstdio>
 #include <functional>
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
+#include "libuma/src/port/waiting.h"
 #include "libuma/src/progress.h"
 
 using namespace uma;
@@ -69,10 +71,21 @@ bool holds(std::strong_ordering order, uma_compare compare) {
   throw Failure(UMA_ERROR_INVALID_ARGUMENT, "there is no comparison " + std::to_string(compare));
 }
 
+template <class Word>
+std::string describe_wait(const void* word, uma_compare compare, Word value, Word seen) {
+  constexpr const char* kSigns[] = {"==", "!=", "<", "<=", ">", ">="};
+  char address[24];
+  std::snprintf(address, sizeof address, "%p", word);
+  return std::string("for the word at ") + address + " to be " + kSigns[compare] + " " +
+         std::to_string(value) + "; it is " + std::to_string(seen);
+}
+
 // Reads the word into `seen` until `order` says that it compares as wanted.
 uma_status wait(const void* word, void* seen, size_t bytes, uma_compare compare,
-                uint64_t timeout_ns, const std::function<std::strong_ordering()>& order) {
+                uint64_t timeout_ns, const std::function<std::strong_ordering()>& order,
+                const std::function<std::string()>& describe) {
   return with_session([&](Session& session) {
+    Waiting waiting(session.port());
     for (const TimePoint start = Clock::now();;) {
       const Duration waited = Clock::now() - start;
       UMA_TRY(load_flag(word, seen, bytes));
@@ -86,6 +99,7 @@ uma_status wait(const void* word, void* seen, size_t bytes, uma_compare compare,
       if (waited < kEagerWait) {
         sched_yield();
       } else {
+        if (waiting.is_due()) waiting.say("%s", describe().c_str());
         std::this_thread::sleep_for(std::min(waited / 8, kLongestNap));
       }
     }
@@ -96,8 +110,9 @@ template <class Word>
 uma_status wait(const Word* word, uma_compare compare, Word value, uint64_t timeout_ns,
                 Word* seen) {
   Word last{};
-  const uma_status status =
-      wait(word, &last, sizeof last, compare, timeout_ns, [&] { return last <=> value; });
+  const uma_status status = wait(
+      word, &last, sizeof last, compare, timeout_ns, [&] { return last <=> value; },
+      [&] { return describe_wait(word, compare, value, last); });
   if (seen != nullptr && (status == UMA_OK || status == UMA_ERROR_TIMEOUT)) *seen = last;
   return status;
 }

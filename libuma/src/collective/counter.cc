@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "libuma/src/inspect/inspect.h"
+#include "libuma/src/port/waiting.h"
 #include "libuma/src/progress.h"
 #include "libuma/src/session.h"
 #include "protocol/collective/records.h"
@@ -42,8 +43,9 @@ uma_status ask_node(Port& port, CounterRecord record, uint64_t& value) {
     call = Call(port);
   }
   UMA_TRY(call.send(collective::kCounter, {bytes_of(record)}));
-  if (record.timeout_ns != 0)
-    wait_making_progress(call, std::chrono::nanoseconds(record.timeout_ns));
+  for (Waiting waiting(port); record.timeout_ns != 0 && !wait_making_progress(call, 100ms);) {
+    if (waiting.is_due()) waiting.say("for a switch counter to reach %zu", record.argument);
+  }
   return call.finish(writable_bytes_of(value));
 }
 

@@ -6,6 +6,7 @@
 #include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/pager.h"
 #include "libuma/src/memory/transfer.h"
+#include "libuma/src/port/waiting.h"
 #include "libuma/src/trap/window.h"
 
 namespace uma::lib {
@@ -73,7 +74,10 @@ uma_status fault(VirtualAddress address, bool write, Served& served) {
 }
 
 uma_status load(void* data, VirtualAddress address, size_t bytes) {
-  return move(data, address.pointer(), bytes);
+  return with_session([&](Session& session) {
+    note_load(session.port(), address);
+    return transfer(session, data, address.pointer(), bytes, Completion::kByMode);
+  });
 }
 
 uma_status store(VirtualAddress address, const void* data, size_t bytes) {
