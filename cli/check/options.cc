@@ -102,9 +102,12 @@ void CheckOptions::declare(Command command, const std::string& heading) {
       "Reorder posted writes and stall ranks, as far as the memory model allows");
   command.count("--repeat", "N", repeat_, 1, kMaxRepeats,
                 "Shake with N seeds in turn, and stop at the first failure");
+  command.flag("--strict", strict_,
+               "Make all memory private, and give each import its own address");
 }
 
 void CheckOptions::refuse_without_job() const {
+  if (strict_) refuse("--strict is for one job: give it to `uma run --attach`");
   if (!any_given()) return validate();
   refuse(
       "--check, --shake and --repeat are for one job: start the fabric with `uma up "
@@ -142,6 +145,7 @@ void CheckOptions::create_log(const Folder& folder) const {
 }
 
 void CheckOptions::prepare(Job& job, const Folder& folder) const {
+  if (strict_) job.environment["UMA_STRICT"] = "1";
   if (!seed_ && !check_) return;
   preload_order_library(job.environment);
   if (seed_) job.environment[check::kSeedVariable] = std::to_string(*seed_);
@@ -179,7 +183,7 @@ Job CheckOptions::supervised(const Job& job) const {
 
 int CheckOptions::run(const Job& job, const std::function<int(const Job&)>& run_once) const {
   validate();
-  if (!repeats()) return run_once(any_given() ? supervised(job) : job);
+  if (!repeats()) return run_once(any_given() || strict_ ? supervised(job) : job);
   if (const int status = check_command(job)) return status;
   CheckOptions one = *this;
   const uint64_t first = seed_.value_or(1);

@@ -1,4 +1,4 @@
-// --check, --shake and --repeat, for the commands that run a job.
+// --check, --shake, --repeat and --strict, for the commands that run a job.
 #pragma once
 
 #include <optional>
@@ -42,6 +42,7 @@ class CheckOptions {
   Job supervised(const Job& job) const;
 
   bool check_ = false;
+  bool strict_ = false;
   std::optional<uint64_t> seed_;
   unsigned repeat_ = 0;
   bool json_ = false;

@@ -1,5 +1,6 @@
 include(../support/RankTests.cmake)
-uma_rank_program(memory_ranks access_ranks.cc ordering_ranks.cc sharing_ranks.cc)
+uma_rank_program(memory_ranks access_ranks.cc ordering_ranks.cc sharing_ranks.cc
+                 strict_ranks.cc)
 
 set(rack --nodes 4 --gpus-per-node 2 --hbm 256MiB)
 set(lossy --drop 5% --corrupt 5%)
@@ -24,3 +25,7 @@ uma_rank_test(memory.planes.lossy memory_ranks RANKS 8 FILTER ${rest}
               OPTIONS ${rack} --medium tcp --planes 3 ${lossy} ENV UMA_TRAP=sigsegv)
 uma_rank_test(memory.isolated memory_ranks RANKS 8 FILTER ${rest} OPTIONS ${rack} --isolate-gpus)
 uma_rank_test(memory.many memory_ranks RANKS 1 FILTER "Scale.*" OPTIONS --nodes 2 --gpus-per-node 2)
+
+uma_rank_test(strict.native memory_ranks RANKS 4 FILTER "Strict.*" OPTIONS ${rack} --strict)
+uma_rank_test(strict.isolated memory_ranks RANKS 4 FILTER "Strict.*"
+              OPTIONS ${rack} --strict --isolate-gpus ENV UMA_TRAP=sigsegv)

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/api/strict.h"
 #include "libuma/src/api/symmetric.h"
 #include "libuma/src/collective/rounds.h"
 
@@ -102,7 +103,8 @@ uma_status uma_alloc_contiguous(uma_team team, size_t bytes, unsigned flags, voi
       own.status = session.space().reserve(program::span_of(starts.back()), own.base);
     UMA_TRY(exchange_wishes(kCall, team, own, wishes));
     const VirtualAddress base = wishes[0].base;
-    std::vector<Extent> parts = deal_pages(base, starts, flags);
+    std::vector<Extent> parts =
+        deal_pages(base, starts, session.feature<Strict>().allocation_flags(flags));
     UMA_TRY(allocate_parts(kCall, session, team, parts));
     session.feature<Ranges>().add(base, std::move(parts));
     for (size_t rank = 0; rank < wishes.size(); ++rank)

@@ -5,6 +5,7 @@
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/api/handle.h"
+#include "libuma/src/api/strict.h"
 #include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
 
@@ -47,6 +48,11 @@ struct uma_import_request {
       // Its other stripes may have been mapped with other rights.
       if (status == UMA_OK) status = find_whole(session, extent);
       if (status == UMA_OK) session.space().forget_other_rights(extent);
+      if (status == UMA_OK)
+        status = guarded([&] {
+          pointer = session.feature<Strict>().relocate(extent, pointer, Strict::Hold::kReference);
+          return UMA_OK;
+        });
       if (status != UMA_OK) session.port().call(RecordKind::kFree, {bytes_of(pointer)});
     }
     if (status == UMA_OK) inspect::note(check::Kind::kImport, extent);
@@ -114,10 +120,12 @@ uma_status uma_export(void* ptr, uma_handle* handle) {
       return fail(UMA_ERROR_INVALID_ARGUMENT,
                   "cannot export %p: it is from uma_mem_map; use uma_mem_export", ptr);
     }
+    const auto& strict = session.feature<Strict>();
+    whole.base = strict.shared_address(whole.base);
     if (const uma_status status = find_whole(session, whole); status != UMA_OK)
       return fail_while(status, "cannot export %p", ptr);
-    *handle =
-        encode_handle({whole.address.node(), session.fabric().cluster, place.address, whole.key});
+    *handle = encode_handle({whole.address.node(), session.fabric().cluster,
+                             strict.shared_address(place.address), whole.key});
     return UMA_OK;
   });
 }

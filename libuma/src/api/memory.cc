@@ -3,6 +3,7 @@
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/api/devices.h"
+#include "libuma/src/api/strict.h"
 #include "libuma/src/inspect/inspect.h"
 #include "libuma/src/trap/window.h"
 #include "protocol/program/devices.h"
@@ -52,7 +53,9 @@ uma_status uma_alloc(int device, size_t bytes, unsigned flags, void** ptr) {
     const PortId port = port_of_device(session.devices(), device);
     UMA_TRY(check_allocation(bytes, flags));
     program::Extent extent{};
-    UMA_TRY(allocate(session, port, bytes, flags, {}, extent));
+    auto& strict = session.feature<Strict>();
+    UMA_TRY(allocate(session, port, bytes, strict.allocation_flags(flags), {}, extent));
+    strict.allocated(extent.base);
     *ptr = extent.base.pointer();
     return UMA_OK;
   });
@@ -61,11 +64,12 @@ uma_status uma_alloc(int device, size_t bytes, unsigned flags, void** ptr) {
 uma_status uma_free(void* ptr) {
   return with_session([&](Session& session) {
     if (ptr == nullptr) return UMA_OK;
+    const VirtualAddress address =
+        session.feature<Strict>().release(VirtualAddress::of(ptr), Strict::Hold::kReference);
     // The free goes by the manager, and must not overtake writes that go by a switch.
     session.port().drain();
-    inspect::note(check::Kind::kFree, VirtualAddress::of(ptr).value);
-    const uma_status status =
-        session.port().call(RecordKind::kFree, {bytes_of(VirtualAddress::of(ptr))});
+    inspect::note(check::Kind::kFree, address.value);
+    const uma_status status = session.port().call(RecordKind::kFree, {bytes_of(address)});
     return status == UMA_OK ? UMA_OK : fail_while(status, "cannot free %p", ptr);
   });
 }

@@ -3,6 +3,7 @@
 
 #include "libuma/src/api/api.h"
 #include "libuma/src/api/devices.h"
+#include "libuma/src/api/strict.h"
 #include "protocol/program/devices.h"
 #include "protocol/program/mapping_records.h"
 
@@ -104,6 +105,8 @@ uma_status uma_alloc_interleaved(const int* pools, int count, size_t stripe_byte
                   "a stripe is a multiple of 64 KiB, up to 512 GiB, and not %zu bytes",
                   stripe_bytes);
     }
+    auto& strict = session.feature<Strict>();
+    flags = strict.allocation_flags(flags);
     program::InterleaveRecord record{bytes, stripe_bytes != 0 ? stripe_bytes : kDefaultStripeBytes,
                                      flags};
     UMA_TRY(choose_pools(session, pools, count, record));
@@ -112,6 +115,7 @@ uma_status uma_alloc_interleaved(const int* pools, int count, size_t stripe_byte
     const uma_status status =
         session.port().call(program::kInterleave, {bytes_of(record)}, writable_bytes_of(first));
     if (status != UMA_OK) return fail_while(status, "cannot interleave %zu bytes", bytes);
+    strict.allocated(first.base);
     *ptr = first.base.pointer();
     return UMA_OK;
   });

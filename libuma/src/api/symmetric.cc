@@ -4,6 +4,7 @@
 #include <cinttypes>
 
 #include "libuma/src/api/api.h"
+#include "libuma/src/api/strict.h"
 #include "libuma/src/collective/rounds.h"
 
 using namespace uma;
@@ -103,6 +104,8 @@ uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptr
     UMA_TRY(require_team(team));
     const uma_status valid = ptrs != nullptr ? check_allocation(bytes, flags)
                                              : fail(UMA_ERROR_INVALID_ARGUMENT, "ptrs is null");
+    auto& strict = session.feature<Strict>();
+    flags = strict.allocation_flags(flags);
     VirtualAddress base;
     UMA_TRY(agree(session, team, {valid, flags, bytes}, base));
 
@@ -111,7 +114,12 @@ uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptr
     for (size_t rank = 0; rank < parts.size(); ++rank)
       parts[rank] = {.base = base + rank * stride, .bytes = bytes, .flags = flags};
     UMA_TRY(allocate_parts("uma_alloc_all", session, team, parts));
-    for (size_t rank = 0; rank < parts.size(); ++rank) ptrs[rank] = parts[rank].base.pointer();
+    const size_t own = uma_team_rank(team);
+    strict.allocated(parts[own].base);
+    for (size_t rank = 0; rank < parts.size(); ++rank) {
+      ptrs[rank] = parts[rank].base.pointer();
+      if (rank != own) ptrs[rank] = strict.relocate_peer(parts[rank].base).pointer();
+    }
     return UMA_OK;
   });
 }
@@ -119,8 +127,11 @@ uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptr
 uma_status uma_free_all(uma_team team, void** ptrs) {
   if (ptrs == nullptr) return fail(UMA_ERROR_INVALID_ARGUMENT, "ptrs is null");
   return free_together(__func__, team, Collective::kFreeAll, [&](const Team& self) {
+    Session& session = *Session::current();
     for (uint32_t rank = 0; rank < self.size(); ++rank) {
-      if (rank != self.rank) Session::current()->space().forget(VirtualAddress::of(ptrs[rank]));
+      if (rank == self.rank) continue;
+      session.space().forget(
+          session.feature<Strict>().release(VirtualAddress::of(ptrs[rank]), Strict::Hold::kPeer));
     }
     return uma_free(ptrs[self.rank]);
   });

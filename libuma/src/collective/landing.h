@@ -4,6 +4,7 @@
 #include <uma/memory.h>
 #include <uma/recovery.h>
 
+#include "libuma/src/api/api.h"
 #include "libuma/src/collective/rounds.h"
 #include "libuma/src/error.h"
 
@@ -14,9 +15,12 @@ inline constexpr size_t kLandingBytes = 16 * kMiB;
 // Allocates it on first use. After its bytes comes the word that counts the ring's steps.
 inline uma_status need_landing(Team& team) {
   if (team.landing != nullptr) return UMA_OK;
-  void* memory = nullptr;
-  UMA_TRY(uma_alloc(uma_device(), kLandingBytes + sizeof(uint64_t), UMA_POSTED, &memory));
-  team.landing = static_cast<std::byte*>(memory);
+  // Not by uma_alloc, which under --strict would keep peers out.
+  Session& session = *Session::current();
+  program::Extent extent{};
+  UMA_TRY(allocate(session, session.port_id(), kLandingBytes + sizeof(uint64_t), UMA_POSTED, {},
+                   extent));
+  team.landing = static_cast<std::byte*>(extent.base.pointer());
   return UMA_OK;
 }
 

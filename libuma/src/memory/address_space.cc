@@ -108,6 +108,10 @@ uma_status AddressSpace::find_slowly(VirtualAddress address, Entry& entry) {
       UMA_TRY(is_private(address) ? require_private(address) : open(address, GrantKey::kNone));
     } else if (address >= entry.extent.end()) {
       return fail_out_of_bounds(entry.extent);
+    } else if (entry.backing == Entry::kClosed && !is_private(address)) {
+      return fail(UMA_ERROR_ACCESS_DENIED,
+                  "under --strict that is another process's address for the memory; use the "
+                  "pointer that this process was given");
     } else if (entry.backing == Entry::kClosed) {
       return fail(UMA_ERROR_ACCESS_DENIED,
                   "this device has no access to the mapping at %p; see uma_mem_set_access",

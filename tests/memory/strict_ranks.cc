@@ -1,0 +1,74 @@
+// Under --strict, a pointer means nothing in another process, and handles still work.
+#include <set>
+
+#include "tests/memory/ranks.h"
+
+namespace uma::test {
+namespace {
+
+template <class T>
+std::vector<T> from_all(T own) {
+  std::vector<T> all(uma_size());
+  check(uma_allgather(UMA_WORLD, static_cast<void*>(all.data()), static_cast<const void*>(&own),
+                      sizeof own));
+  return all;
+}
+
+uma_status peek(const uint64_t* word) {
+  uint64_t value = 0;
+  return uma_load_acquire_u64(word, &value);
+}
+
+TEST(Strict, APointerFromAPeerFailsBeforeAndAfterAnImport) {
+  const Allocation<uint64_t> own(uma_device(), 1);
+  const std::vector<uint64_t*> pointers = from_all(own.data());
+  const std::vector<uma_handle> handles = from_all(own.share());
+  for (const int peer : {neighbour(), far_rank()}) {
+    EXPECT_TRUE(refused(peek(pointers[peer]), UMA_ERROR_ACCESS_DENIED, "private"));
+    void* imported = nullptr;
+    check(uma_import(&handles[peer], 0, &imported));
+    EXPECT_TRUE(refused(peek(pointers[peer]), UMA_ERROR_ACCESS_DENIED, "--strict"));
+    check(uma_free(imported));
+    EXPECT_EQ(peek(static_cast<uint64_t*>(imported)), UMA_ERROR_NOT_MAPPED);
+  }
+  barrier();
+}
+
+TEST(Strict, EachImportHasItsOwnAddressInEveryMode) {
+  for (const unsigned mode : {UMA_DIRECT, UMA_POSTED, UMA_CACHED}) {
+    const Allocation<uint64_t> own(uma_device(), 1024, mode);
+    uma_handle handle;
+    check(uma_export(&own[512], &handle));
+    handle = from_rank(0, handle);
+    void* first = nullptr;
+    void* second = nullptr;
+    check(uma_import(&handle, 0, &first));
+    // A handle made from an import names the same memory.
+    check(uma_export(first, &handle));
+    check(uma_import(&handle, 0, &second));
+    EXPECT_EQ(first, second);
+    const std::vector<void*> pointers = from_all(first);
+    EXPECT_EQ(std::set(pointers.begin(), pointers.end()).size(), pointers.size());
+
+    EXPECT_EQ(uma_free(static_cast<char*>(first) + 8), UMA_ERROR_INVALID_ARGUMENT);
+    check(uma_free(first));
+    static_cast<uint64_t*>(second)[uma_rank()] = uma_rank() + 1;
+    check(uma_free(second));
+    barrier();
+    for (int rank = 0; rank < uma_size() && uma_rank() == 0; ++rank)
+      EXPECT_EQ(own[512 + rank], rank + 1U);
+  }
+}
+
+TEST(Strict, SymmetricMemoryAndLargeCollectivesStillWork) {
+  constexpr size_t kEach = 8192;
+  const Symmetric<uint64_t> blocks(kEach * uma_size());
+  EXPECT_NE(from_all(blocks[neighbour()])[neighbour()], blocks[uma_rank()]);
+  const std::vector<uint64_t> sent(kEach * uma_size(), uma_rank());
+  check(uma_alltoall(UMA_WORLD, blocks[uma_rank()], sent.data(), kEach * sizeof(uint64_t)));
+  barrier();
+  for (int peer = 0; peer < uma_size(); ++peer) EXPECT_EQ(blocks[peer][kEach * 3], 3U);
+}
+
+}  // namespace
+}  // namespace uma::test
