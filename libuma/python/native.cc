@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <uma/counters.h>
 #include <uma/interpose.h>
+#include <uma/pools.h>
 #include <uma/uma.h>
 
 #include <atomic>
@@ -144,6 +145,18 @@ void define_memory(nb::module_& module) {
   });
 }
 
+void define_pools(nb::module_& module) {
+  module.def("host_device", [](int node) { return UMA_HOST_DEVICE(node); });
+  module.def("pool_list", returning<int, int*, int>(uma_pool_list));
+  module.def("memory_query", [](int device) {
+    uma_memory_info info{sizeof info};
+    run([&] { return uma_memory_query(device, &info); });
+    return nb::make_tuple(info.capacity, info.used, info.quota, info.available);
+  });
+  module.def("alloc_interleaved",
+             returning<void*, const int*, int, size_t, size_t, unsigned>(uma_alloc_interleaved));
+}
+
 void define_access(nb::module_& module) {
   module.def("copy", bind(uma_copy));
   module.def("put", bind(uma_put));
@@ -179,6 +192,7 @@ void define_teams(nb::module_& module) {
 NB_MODULE(_native, module) {
   define_fabric(module);
   define_memory(module);
+  define_pools(module);
   define_access(module);
   define_teams(module);
   Py_AtExit(detach_at_exit);

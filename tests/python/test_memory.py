@@ -138,6 +138,21 @@ def test_handles_name_views_and_reduce_rights():
         uma.import_(handle)
 
 
+@pytest.mark.uma_fabric(pool=["64MiB", "64MiB"], host_memory="32MiB")
+def test_host_memory_and_pools_hold_arrays():
+    assert uma.locate(uma.alloc(1, device=uma.host_device())).native
+    host = uma.array(range(1000), device=uma.host_device(1))
+    assert (uma.locate(host).node, host.sum()) == (1, 499_500)
+    assert uma.usage(uma.host_device(1)).capacity == 32 << 20
+    striped = uma.alloc_interleaved((4, 1 << 16), "u1", stripe_bytes=1 << 16)
+    striped[:] = np.arange(4)[:, None]
+    assert [uma.locate(row).device for row in striped] == uma.pools() * 2
+    assert all(uma.usage(pool).used >= 2 << 16 for pool in uma.pools())
+    rows = uma.import_(uma.export(striped[1:]))
+    del striped
+    assert rows.sum(axis=1).tolist() == [1 << 16, 2 << 16, 3 << 16]
+
+
 def test_copies_take_tensors_buffers_and_numbers():
     remote = uma.alloc(4, "u1", device=REMOTE)
     uma.copy(remote, Tensor(np.arange(4, dtype="u1")))

@@ -26,10 +26,21 @@ from uma._access import (
     swap,
     wait,
 )
-from uma._arrays import Handle, Location, Mode, alloc, alloc_all, array, export, import_, locate
+from uma._arrays import (
+    Handle,
+    Location,
+    Mode,
+    alloc,
+    alloc_all,
+    alloc_interleaved,
+    array,
+    export,
+    import_,
+    locate,
+)
 from uma._attachment import finalize, init
 from uma._counters import Counters, counters, set_name
-from uma._devices import Device, can_access_peer, device, devices
+from uma._devices import Device, Usage, can_access_peer, device, devices, host_device, pools, usage
 from uma._fabric import Fabric
 from uma._teams import Team, world
 from uma.errors import Error
@@ -43,9 +54,11 @@ __all__ = [
     "Location",
     "Mode",
     "Team",
+    "Usage",
     "acquire",
     "alloc",
     "alloc_all",
+    "alloc_interleaved",
     "array",
     "can_access_peer",
     "compare_swap",
@@ -63,10 +76,12 @@ __all__ = [
     "fetch_or",
     "fetch_xor",
     "finalize",
+    "host_device",
     "import_",
     "init",
     "load_acquire",
     "locate",
+    "pools",
     "put",
     "put_signal",
     "quiet",
@@ -74,6 +89,7 @@ __all__ = [
     "set_name",
     "store_release",
     "swap",
+    "usage",
     "wait",
     "world",
 ]

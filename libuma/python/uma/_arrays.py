@@ -111,6 +111,26 @@ def array(
     return result
 
 
+def alloc_interleaved(
+    shape: Shape,
+    dtype: DTypeLike = float,
+    *,
+    pools: Sequence[int] = (),
+    stripe_bytes: int = 2 << 20,
+    mode: Mode = "cached",
+    private: bool = False,
+) -> Array:
+    """Zeros in stripes, a multiple of 64 KiB each, over these pools or else over all."""
+    layout = _Layout(shape, dtype, mode, private)
+    attachment = attached()
+    homes = np.array([integer(pool, "a pool") for pool in pools], np.intc)
+    stripe = integer(stripe_bytes, "stripe_bytes", 64, signed=False)
+    pointer = _native.alloc_interleaved(
+        address(homes) if len(homes) else 0, len(homes), stripe, layout.size, layout.flags
+    )
+    return layout.adopt(attachment, pointer)
+
+
 def alloc_all(
     shape: Shape,
     dtype: DTypeLike = float,

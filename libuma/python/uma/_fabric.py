@@ -22,6 +22,8 @@ def _words(options: Mapping[str, object]) -> Iterator[str]:
         if isinstance(value, Mapping):
             for key, item in value.items():
                 yield f"{flag}={key}={str(item).lower() if isinstance(item, bool) else item}"
+        elif isinstance(value, list | tuple):
+            yield from (f"{flag}={item}" for item in value)
         elif value is True:
             yield flag
         elif value is not None and value is not False:
