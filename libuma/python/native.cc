@@ -3,6 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <uma/counters.h>
 #include <uma/interpose.h>
+#include <uma/managed.h>
 #include <uma/pools.h>
 #include <uma/uma.h>
 
@@ -157,6 +158,19 @@ void define_pools(nb::module_& module) {
              returning<void*, const int*, int, size_t, size_t, unsigned>(uma_alloc_interleaved));
 }
 
+void define_managed(nb::module_& module) {
+  module.def("advise", bind(uma_advise));
+  module.def("prefetch", bind(uma_prefetch));
+  module.def("page_query", [](uintptr_t address) {
+    uma_page_info info{sizeof info};
+    run([&] { return uma_page_query(convert<const void*>(address), &info); });
+    return nb::make_tuple(static_cast<int>(info.tier), info.device, info.node, info.copies,
+                          info.pinned != 0);
+  });
+  module.def("pool_drain", bind(uma_pool_drain));
+  module.def("pool_resume", bind(uma_pool_resume));
+}
+
 void define_access(nb::module_& module) {
   module.def("copy", bind(uma_copy));
   module.def("put", bind(uma_put));
@@ -193,6 +207,7 @@ NB_MODULE(_native, module) {
   define_fabric(module);
   define_memory(module);
   define_pools(module);
+  define_managed(module);
   define_access(module);
   define_teams(module);
   Py_AtExit(detach_at_exit);

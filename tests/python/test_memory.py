@@ -16,7 +16,7 @@ import uma
 from uma import _native, errors
 
 pytestmark = pytest.mark.usefixtures("uma_fabric")
-MODES = ["direct", "posted", "cached"]
+MODES = ["direct", "posted", "cached", "managed"]
 REMOTE = 1
 
 
@@ -151,6 +151,21 @@ def test_host_memory_and_pools_hold_arrays():
     rows = uma.import_(uma.export(striped[1:]))
     del striped
     assert rows.sum(axis=1).tolist() == [1 << 16, 2 << 16, 3 << 16]
+
+
+@pytest.mark.uma_fabric(pool="64MiB")
+def test_managed_arrays_can_be_steered():
+    blocks = uma.alloc((4, 1 << 16), "u1", mode="managed")
+    (pool,) = uma.pools()
+    assert uma.residence(blocks).tier == "none"
+    uma.advise(blocks[3], "preferred_location", REMOTE)
+    blocks[:, 0] = range(4)
+    uma.prefetch(blocks[2:0:-1], pool)
+    assert [uma.residence(block).device for block in blocks] == [0, pool, pool, REMOTE]
+    uma.drain_pool(pool)
+    assert "pool" not in [uma.residence(block).tier for block in blocks]
+    uma.resume_pool(pool)
+    assert blocks[:, 0].tolist() == [0, 1, 2, 3]
 
 
 def test_copies_take_tensors_buffers_and_numbers():

@@ -51,6 +51,15 @@ def test_collectives_match_numpy(uma_fabric):
     assert all(node["allocations"] == 0 for node in uma_fabric.status()["nodes"])
 
 
+def test_managed_arrays_need_no_fences(uma_fabric):
+    def run():
+        shared = uma.alloc_all(100_000, int, mode="managed")[0]
+        shared[world.rank * 50_000 :][:50_000] = world.rank + 1
+        return world.allreduce(0) + shared.sum()
+
+    assert uma_fabric.spawn(run, timeout=LIMIT) == [150_000, 150_000]
+
+
 def test_arrays_outlive_their_rank(uma_fabric):
     def run():
         parts = uma.alloc_all(3)

@@ -42,6 +42,7 @@ from uma._attachment import finalize, init
 from uma._counters import Counters, counters, set_name
 from uma._devices import Device, Usage, can_access_peer, device, devices, host_device, pools, usage
 from uma._fabric import Fabric
+from uma._managed import Residence, advise, drain_pool, prefetch, residence, resume_pool
 from uma._teams import Team, world
 from uma.errors import Error
 
@@ -53,9 +54,11 @@ __all__ = [
     "Handle",
     "Location",
     "Mode",
+    "Residence",
     "Team",
     "Usage",
     "acquire",
+    "advise",
     "alloc",
     "alloc_all",
     "alloc_interleaved",
@@ -66,6 +69,7 @@ __all__ = [
     "counters",
     "device",
     "devices",
+    "drain_pool",
     "errors",
     "export",
     "fence",
@@ -82,10 +86,13 @@ __all__ = [
     "load_acquire",
     "locate",
     "pools",
+    "prefetch",
     "put",
     "put_signal",
     "quiet",
     "release",
+    "residence",
+    "resume_pool",
     "set_name",
     "store_release",
     "swap",
