@@ -88,6 +88,14 @@ static int run_as_in_1995(void) {
   return 0;
 }
 
+static void watch_forever(void) {
+  puts("started");
+  fflush(stdout);
+  if (shmem_my_pe() == 0) shmem_long_wait_until_any(&word, 1, NULL, SHMEM_CMP_NE, 0);
+  while (!shmem_long_test(&word, SHMEM_CMP_NE, 0)) {
+  }
+}
+
 static void write_in_child(void) { word = -1; }
 
 static void fork_with_a_handler(void) {
@@ -152,6 +160,7 @@ int main(int argc, char** argv) {
     fflush(stdout);
     for (;;) shmem_barrier_all();
   }
+  if (is("watch")) watch_forever();
   if (is("fork")) fork_with_a_handler();
   if (is("heap")) fill_the_heap();
   if (is("teams")) fill_the_team_table();

@@ -77,6 +77,16 @@ TEST(ShmemJob, ALostNodeEndsEveryPeWithTheCause) {
   }
 }
 
+TEST(ShmemJob, PesThatWatchTheirOwnWordsNoticeALostNode) {
+  const Fabric fabric({"--nodes", "1", "--gpus-per-node", "2"});
+  Process job(fabric.job(2, {program("shmem_scenario"), "watch"}), fabric.environment());
+  ASSERT_TRUE(job.wait_for_output("started\nstarted"));
+  kill(fabric.pid("node-0"), SIGKILL);
+  const Result result = job.wait();
+  EXPECT_TRUE(result.ended(1, "uma: PE 0: shmem_long_wait_until_any: "));
+  EXPECT_TRUE(result.ended(1, "uma: PE 1: shmem_long_test: "));
+}
+
 TEST(ShmemJob, AChildIsNoPeAndLeavesItsParentAlone) {
   const Result result = oshrun({}, {"fork"}, {{"LSAN_OPTIONS", "detect_leaks=0"}});
   EXPECT_TRUE(result.ended(0, "children 0 1, word 0, sparse 1"));

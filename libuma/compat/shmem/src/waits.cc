@@ -19,6 +19,13 @@ static_assert(SHMEM_CMP_EQ == UMA_EQ && SHMEM_CMP_NE == UMA_NE && SHMEM_CMP_LT =
 constexpr Duration kEagerWait = 100us;
 constexpr Duration kLongestNap = 2ms;
 
+// This PE's words stay readable when its node is lost, but can never change. A wait reports that.
+void require_node(const Call& call) {
+  const uint32_t zero = 0;
+  const uma_status status = uma_wait_u32(&zero, UMA_NE, 0, 0, nullptr);
+  if (status != UMA_ERROR_TIMEOUT) call.check(status);
+}
+
 class WaitSet {
  public:
   WaitSet(const Call& call, const void* words, size_t count, const int* excluded, int compare,
@@ -90,6 +97,7 @@ class WaitSet {
       if (const Duration waited = Clock::now() - start; waited < kEagerWait) {
         sched_yield();
       } else {
+        require_node(call_);
         std::this_thread::sleep_for(std::min(waited / 8, kLongestNap));
       }
     }
@@ -128,8 +136,10 @@ class WaitSet {
 };
 
 // Tests are called in loops, and the node that would deliver the word may need this core.
-size_t yield_if(size_t nothing, size_t result) {
-  if (result == nothing) sched_yield();
+size_t yield_if(const Call& call, size_t nothing, size_t result) {
+  if (result != nothing) return result;
+  require_node(call);
+  sched_yield();
   return result;
 }
 
@@ -151,7 +161,7 @@ void wait_until_all(const Call& call, const void* words, size_t count, const int
 int test_all(const Call& call, const void* words, size_t count, const int* excluded, int compare,
              Wanted wanted) {
   const bool all = WaitSet(call, words, count, excluded, compare, wanted).all_hold();
-  return static_cast<int>(yield_if(0, all ? 1 : 0));
+  return static_cast<int>(yield_if(call, 0, all ? 1 : 0));
 }
 
 size_t wait_until_any(const Call& call, const void* words, size_t count, const int* excluded,
@@ -162,7 +172,8 @@ size_t wait_until_any(const Call& call, const void* words, size_t count, const i
 
 size_t test_any(const Call& call, const void* words, size_t count, const int* excluded, int compare,
                 Wanted wanted) {
-  return yield_if(SIZE_MAX, WaitSet(call, words, count, excluded, compare, wanted).find_any());
+  return yield_if(call, SIZE_MAX,
+                  WaitSet(call, words, count, excluded, compare, wanted).find_any());
 }
 
 size_t wait_until_some(const Call& call, const void* words, size_t count, size_t* indices,
@@ -173,7 +184,8 @@ size_t wait_until_some(const Call& call, const void* words, size_t count, size_t
 
 size_t test_some(const Call& call, const void* words, size_t count, size_t* indices,
                  const int* excluded, int compare, Wanted wanted) {
-  return yield_if(0, WaitSet(call, words, count, excluded, compare, wanted).find_some(indices));
+  return yield_if(call, 0,
+                  WaitSet(call, words, count, excluded, compare, wanted).find_some(indices));
 }
 
 uint64_t signal_fetch(const Call& call, const uint64_t* signal) {
