@@ -1,11 +1,13 @@
 // uma._native: libuma's C calls, with addresses as integers and statuses as exceptions.
 // Whatever checks arguments or keeps memory alive is in Python. uma/_native.pyi has the signatures.
 #include <nanobind/nanobind.h>
+#include <pthread.h>
 #include <uma/counters.h>
 #include <uma/interpose.h>
 #include <uma/managed.h>
 #include <uma/pools.h>
 #include <uma/uma.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <type_traits>
@@ -14,19 +16,20 @@ namespace nb = nanobind;
 
 namespace {
 
+// It rises only under the GIL.
 std::atomic<int> calls_in_flight{0};
-std::atomic<int> attachments{0};
 
-// Runs a call without the GIL, and raises its failure.
-template <class Call>
-void run(Call call) {
-  uma_status status = UMA_OK;
-  {
-    const nb::gil_scoped_release unlocked;
-    ++calls_in_flight;
-    status = call();
-    --calls_in_flight;
+// Once the interpreter is ending, it stops a daemon thread here with pthread_exit. Unwinding
+// through nanobind would abort the process, so the thread sleeps instead.
+void take_gil(PyThreadState* thread) {
+  try {
+    PyEval_RestoreThread(thread);
+  } catch (...) {
+    for (;;) pause();
   }
+}
+
+void raise_failure(uma_status status) {
   if (status == UMA_OK) return;
   // A sentence may be cut in the middle of a character.
   const nb::bytes sentence(uma_last_error());
@@ -34,6 +37,24 @@ void run(Call call) {
       nb::module_::import_("uma.errors").attr("_from_status")(static_cast<int>(status), sentence);
   PyErr_SetObject(error.type().ptr(), error.ptr());
   throw nb::python_error();
+}
+
+// Runs a call without the GIL, and raises its failure.
+template <class Call>
+void run(Call call) {
+  ++calls_in_flight;
+  PyThreadState* thread = PyEval_SaveThread();
+  const uma_status status = call();
+  --calls_in_flight;
+  take_gil(thread);
+  raise_failure(status);
+}
+
+// No thread may be in libuma meanwhile, so this keeps the GIL. The calls that it waits for are
+// short: those that wait for other ranks keep the attachment, and so never meet this.
+void finalize() {
+  while (calls_in_flight != 0) usleep(100);
+  raise_failure(uma_finalize());
 }
 
 // How Python passes an argument of type T.
@@ -95,24 +116,9 @@ void define_update(nb::module_& word, const char* name, Update<T> call) {
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
-// After the interpreter has ended, when no array can be used any more.
-void detach_at_exit() {
-  if (calls_in_flight != 0) {
-    uma_fence_release();
-    return;
-  }
-  while (attachments-- > 0) uma_finalize();
-}
-
 void define_fabric(nb::module_& module) {
-  module.def("init", [] {
-    run(uma_init);
-    ++attachments;
-  });
-  module.def("finalize", [] {
-    --attachments;
-    run(uma_finalize);
-  });
+  module.def("init", bind(uma_init));
+  module.def("finalize", finalize);
   module.def("interpose", bind(uma_interpose));
   module.def("status_name", [](int status) { return uma_status_name(uma_status(status)); });
   module.def("device", uma_device);
@@ -210,5 +216,8 @@ NB_MODULE(_native, module) {
   define_managed(module);
   define_access(module);
   define_teams(module);
-  Py_AtExit(detach_at_exit);
+  pthread_atfork(nullptr, nullptr, [] { calls_in_flight = 0; });
+  // An attachment that outlasts the interpreter may be a daemon thread's, which is still in one of
+  // NumPy's loops. So its memory stays mapped.
+  Py_AtExit([] { uma_fence_release(); });
 }

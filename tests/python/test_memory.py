@@ -6,6 +6,7 @@ import os
 import pickle
 import random
 import socket
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -109,6 +110,40 @@ def test_running_a_notebooks_cell_again_moves_to_the_new_fabric():
         fabric = uma.Fabric(nodes=nodes)
         assert len(uma.devices()) == nodes
     fabric.close()
+
+
+def test_threads_may_detach_under_each_other():
+    failures, done = [], threading.Event()
+
+    def use():
+        while not done.is_set():
+            try:
+                uma.usage(REMOTE)
+                assert uma.array([7], device=REMOTE, mode="direct")[0] == 7
+            except errors.NotInitializedError:
+                pass
+            except Exception as error:
+                return failures.append(error)
+
+    (user := threading.Thread(target=use)).start()
+    try:
+        for _ in range(50):
+            uma.init()
+            uma.finalize()
+    finally:
+        done.set()
+        user.join()
+    assert not failures
+    assert uma.array([7], device=REMOTE)[0] == 7
+
+
+def test_a_dropped_arrays_cached_writes_fail_no_release():
+    uma.alloc(100_000, device=REMOTE)[:] = 1
+    uma.release()
+    shared = uma.alloc(4, device=REMOTE)
+    uma.import_(uma.export(shared))[:] = 2
+    uma.release()
+    assert uma.fetch_add(shared, 3, 0.0) == 2
 
 
 def test_a_forked_child_leaves_the_fabric_alone(uma_fabric):
@@ -225,6 +260,12 @@ def test_bad_arguments_are_named():
         (ValueError, "contiguous", lambda: uma.copy(words[::2], words[:2])),
         (ValueError, "127", lambda: uma.set_name(words, "é" * 64)),
         (ValueError, "not an array", lambda: uma.copy([0], [1])),
+        (ValueError, "not a list", lambda: uma.swap([0], 0, 0)),
+        (ValueError, "not a uint16", lambda: uma.fetch_add(words[0], (), 1)),
+        (ValueError, "not a list", lambda: uma.export([0])),
+        (ValueError, "not a list", lambda: uma.prefetch([0])),
+        (ValueError, "give it to spawn", lambda: uma.Fabric(ranks=2)),
+        (ValueError, "give it to spawn", lambda: uma.Fabric(check=True)),
         (IndexError, "no element", lambda: uma.swap(words, 4, 0)),
         (ValueError, "uint16", lambda: uma.swap(words, 0, -1)),
         (errors.MisalignedError, "aligned", lambda: uma.swap(words[1:3].view("u4"), 0, 0)),

@@ -11,6 +11,22 @@ import pytest
 
 import uma
 
+# Leads a script: interrupt(call, *args) presses Ctrl-C once the call is waiting.
+INTERRUPT = """
+        import os, signal, sys, threading, time, uma
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        def press(main=threading.get_ident()):
+            while sys._current_frames()[main].f_code.co_qualname != "_Call.wait":
+                time.sleep(0.01)
+            os.kill(os.getpid(), signal.SIGINT)
+        def interrupt(call, *args):
+            try:
+                threading.Timer(0.05, press).start()
+                call(*args)
+            except KeyboardInterrupt:
+                print("interrupted")
+"""
+
 
 def eventually(condition):
     deadline = time.monotonic() + 90
@@ -57,15 +73,7 @@ def test_arrays_work_until_exit_and_cached_writes_are_not_lost(run_script):
 
 def test_ctrl_c_interrupts_waits_and_the_team_stays_in_step(start_script):
     job = {"UMA_JOB": "interrupted", "UMA_SIZE": "2"}
-    first = """
-        import os, signal, threading, uma
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        def interrupt(call, *args):
-            try:
-                threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
-                call(*args)
-            except KeyboardInterrupt:
-                print("interrupted")
+    first = f"""{INTERRUPT}
         interrupt(uma.wait, uma.alloc(1, int), 0, "==", 1)
         interrupt(uma.world.allreduce, 1)
         print(uma.world.allreduce(10))
@@ -82,6 +90,105 @@ def test_ctrl_c_interrupts_waits_and_the_team_stays_in_step(start_script):
     assert late.stdout.readline() == "3 30\n"
     assert waiting.communicate(timeout=120)[0] == "30\ninterrupted\n"
     assert waiting.returncode == 0
+
+
+def test_interrupted_collectives_keep_their_order_and_their_team_can_be_left(start_script):
+    job = {"UMA_JOB": "backlog", "UMA_SIZE": "2"}
+    first = f"""{INTERRUPT}
+        signal.signal(signal.SIGUSR1, lambda *_: None)
+        with uma.world.split(0) as team:
+            for value in (1, 2, 3):
+                interrupt(team.allreduce, value)
+            # A signal sends a thread to the back of a lock's queue.
+            for thread in reversed(threading.enumerate()):
+                if thread.name == "uma-waits":
+                    signal.pthread_kill(thread.ident, signal.SIGUSR1)
+                    time.sleep(0.05)
+        team.destroy()
+        uma.world.barrier()
+        uma.world.barrier()
+    """
+    second = """
+        import uma
+        team = uma.world.split(0)
+        uma.world.barrier()
+        print(*(team.allreduce(0) for _ in range(3)))
+        try:
+            team.barrier()
+        except uma.errors.RankLostError:
+            uma.world.barrier()
+    """
+    ranks = [
+        start_script(script, UMA_RANK=str(rank), UMA_LOCAL_RANK=str(rank), **job)
+        for rank, script in enumerate([first, second])
+    ]
+    assert [rank.communicate(timeout=120)[0] for rank in ranks] == ["interrupted\n" * 3, "1 2 3\n"]
+    assert [rank.returncode for rank in ranks] == [0, 0]
+
+
+def test_daemon_threads_may_be_anywhere_at_exit(run_script):
+    script = """
+        import threading, time, uma
+        def forever(call, *args):
+            while True:
+                call(*args)
+        class Slow:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.3)
+        values = uma.alloc(1 << 20)
+        for call in [(uma.usage, 1), (uma.wait, uma.alloc(1, int), 0, "==", 1), (values.sum,)]:
+            threading.Thread(target=forever, args=call, daemon=True).start()
+        time.sleep(0.1)
+        time.slow = Slow()
+    """
+    assert run_script(script) == ""
+
+
+def test_an_interrupted_wait_outlasts_finalize(run_script):
+    script = f"""{INTERRUPT}
+        import numpy
+        uma.init()
+        word = numpy.zeros(1, int)
+        interrupt(uma.wait, word, 0, "==", 1)
+        uma.finalize()
+        word[0] = 1
+        print(uma.wait(word, 0, "==", 1))
+    """
+    assert run_script(script) == "interrupted\n1\n"
+
+
+def test_a_forked_child_does_not_keep_the_daemons(start_script):
+    script = """
+        import os, time, uma
+        fabric = uma.Fabric()
+        if (child := os.fork()) == 0:
+            time.sleep(120)
+        else:
+            print(child, fabric.environment["UMA_DIR"])
+        os._exit(0)
+    """
+    child, folder = start_script(script).stdout.readline().split()
+    try:
+        eventually(lambda: not Path(folder).exists())
+    finally:
+        os.kill(int(child), signal.SIGKILL)
+
+
+def test_a_failed_tests_arrays_leave_the_next_tests_fixtures_alone(tmp_path):
+    (tmp_path / "test_two.py").write_text("""
+import pytest, uma
+@pytest.fixture
+def zeros(uma_fabric):
+    return uma.alloc(1)
+def test_first(uma_fabric):
+    zeros = uma.alloc(1)
+    assert zeros[0] == 1
+def test_second(zeros):
+    assert zeros[0] == 0
+""")
+    command = [sys.executable, "-m", "pytest", "-q"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert "1 failed, 1 passed" in done.stdout, done.stdout
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

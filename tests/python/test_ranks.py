@@ -1,7 +1,9 @@
 """Spawning ranks, and what they do together."""
 
+import atexit
 import linecache
 import os
+import sys
 import threading
 
 import numpy as np
@@ -146,6 +148,35 @@ def test_a_failed_access_is_explained(uma_fabric):
         uma_fabric.spawn(overrun, timeout=LIMIT)
     assert "uma: rank 1 (device 1): cannot" in str(caught.value)
     assert "in overrun" in str(caught.value)
+
+
+def test_a_rank_that_raises_does_not_wait_for_its_threads(uma_fabric, capsys):
+    def run():
+        threading.Thread(target=threading.Event().wait).start()
+        raise KeyError("with a thread")
+
+    with pytest.raises(KeyError):
+        uma_fabric.spawn(run, ranks=1, timeout=LIMIT)
+    assert "deadline" not in capsys.readouterr().err
+
+
+def test_a_ranks_exit_does_not_end_the_caller(uma_fabric):
+    with pytest.raises(errors.RankLostError, match=r"sys\.exit\(0\)"):
+        uma_fabric.spawn(sys.exit, 0, ranks=1, timeout=LIMIT)
+
+
+def test_a_failure_after_the_results_is_raised(uma_fabric):
+    def run():
+        atexit.register(os._exit, 2)
+
+    with pytest.raises(uma.Error, match="all ranks returned, but the job's status is 2"):
+        uma_fabric.spawn(run, ranks=1, timeout=LIMIT)
+
+
+def test_a_refused_option_is_no_ranks_death(uma_fabric):
+    for option, text in [({"timeout": 0}, "--deadline"), ({"colour": 1}, "--colour")]:
+        with pytest.raises(errors.InvalidArgumentError, match=text):
+            uma_fabric.spawn(print, keep_going=True, **option)
 
 
 def test_a_timeout_ends_the_ranks(uma_fabric):

@@ -7,8 +7,17 @@ from typing import Any, Literal, SupportsIndex, TypeAlias, overload
 import numpy as np
 
 from uma import _native, errors
-from uma._attachment import attached
-from uma._buffers import Array, address, choice, integer, require_form, source, target
+from uma._attachment import attached, keeping_attached
+from uma._buffers import (
+    Array,
+    address,
+    choice,
+    integer,
+    require_array,
+    require_form,
+    source,
+    target,
+)
 from uma._waiting import interruptibly
 
 Index: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
@@ -57,9 +66,9 @@ def put_signal(
 ) -> None:
     """A put, then an update of the uint64 `signal[index]` that nobody sees before the data."""
     to, values = _pair(dst, src)
+    word = _element(signal, index, writing=True)
     if signal.dtype != np.uint64:
         raise errors.InvalidArgumentError(f"signal is {signal.dtype}, and must be uint64")
-    word = _element(signal, index, writing=True)
     update = _operand(signal, value), choice(_SIGNAL_OPS, op, "op")
     _native.put_signal(address(to), address(values), to.nbytes, word, *update)
 
@@ -91,6 +100,7 @@ def acquire() -> None:
 def _element(array: Array, index: Index, *, writing: bool) -> int:
     """The address of `array[index]`, found without reading it."""
     attached()
+    first = address(array)
     if writing and not array.flags.writeable:
         raise errors.AccessDeniedError("the array is read-only")
     indices = [integer(i, "index", 64) for i in (index if isinstance(index, tuple) else (index,))]
@@ -100,11 +110,11 @@ def _element(array: Array, index: Index, *, writing: bool) -> int:
         raise errors.OutOfBoundsError(f"{index} is no element of an array of shape {array.shape}")
     steps = zip(indices, array.shape, array.strides, strict=True)
     offset: int = sum(i % length * stride for i, length, stride in steps)
-    return address(array) + offset
+    return first + offset
 
 
 def _word(array: Array) -> "_native.Word":
-    if array.dtype not in _WORDS:
+    if require_array(array).dtype not in _WORDS:
         raise errors.InvalidArgumentError(f"this call is for integers, not for {array.dtype}")
     return _WORDS[array.dtype]
 
@@ -204,7 +214,7 @@ def wait(
 
     seen = attempt(_BRIEF_SECONDS)
     while seen is None and time.monotonic() < deadline:
-        seen = interruptibly(lambda: attempt(_SLICE_SECONDS))
+        seen = interruptibly(keeping_attached(lambda: attempt(_SLICE_SECONDS)))
     if seen is not None:
         return seen
     last = np.empty((), array.dtype)

@@ -52,7 +52,7 @@ class _Reference:
         self, free: Callable[[int], None] = _native.free, failure: type[Exception] = errors.Error
     ) -> None:
         try:
-            if self._attachment.is_ours():
+            if self._attachment.session.is_ours():
                 free(self._pointer)
         except failure:
             return  # the memory went with its node

@@ -5,30 +5,39 @@ import os
 import threading
 import weakref
 from collections.abc import Callable
+from typing import TypeVar
 
 from uma import _native, errors
 from uma._daemons import Daemons
 from uma._loading import prepare_process
-from uma._waiting import interruptibly
+from uma._waiting import Turns, interruptibly
+
+T = TypeVar("T")
+
+# Longer than detaching takes.
+_PATIENCE_SECONDS = 60
 
 
-class Attachment:
-    """uma_init to uma_finalize. Every array and every running call refers to it."""
+class _Session:
+    """uma_init to uma_finalize, for all of which it has the lock `seat` and keeps the daemons."""
 
     _pid: int | None = None
 
-    def __init__(self, daemons: Daemons | None) -> None:
-        prepare_process()
-        self.daemons = daemons
-        self.world_lock = threading.Lock()
+    def __init__(self, daemons: Daemons | None, seat: threading.Lock) -> None:
+        # Another thread may have dropped the last array, and be in the last session's __del__.
+        if not seat.acquire(timeout=_PATIENCE_SECONDS):
+            raise errors.TimeoutError("this process is still leaving an earlier fabric")
         if daemons is not None:
             os.environ["UMA_DIR"] = daemons.folder
         try:
             _native.init()
+        except BaseException:
+            seat.release()
+            raise
         finally:
             if daemons is not None:
-                del os.environ["UMA_DIR"]
-        self._pid = os.getpid()
+                os.environ.pop("UMA_DIR", None)
+        self._daemons, self._seat, self._pid = daemons, seat, os.getpid()
 
     # The defaults outlive this module's globals.
     def is_ours(self, getpid: Callable[[], int] = os.getpid) -> bool:
@@ -38,18 +47,34 @@ class Attachment:
     def __del__(
         self, detach: Callable[[], None] = _native.finalize, failure: type[Exception] = errors.Error
     ) -> None:
+        if not self.is_ours():
+            return
         try:
-            if self.is_ours():
-                detach()
+            detach()
         except failure:
             pass  # finalize() reports failed writes to whoever asks
         finally:
-            self.daemons = None
+            self._seat.release()
+            self._daemons = None
+
+
+class Attachment:
+    """What every array and every wait refers to.
+
+    It has no __del__ of its own, during which a weak reference would still lead to it.
+    """
+
+    def __init__(self, daemons: Daemons | None, seat: threading.Lock) -> None:
+        prepare_process()
+        self.daemons = daemons
+        self.world_turns = Turns()
+        self.session = _Session(daemons, seat)
 
 
 class _State:
     def __init__(self) -> None:
         self.lock = threading.RLock()
+        self.seat = threading.Lock()
         self.current: Attachment | None = None
         self.latest: Callable[[], Attachment | None] = lambda: None
 
@@ -67,7 +92,7 @@ def _attach() -> Attachment:
             gc.collect()
         attachment = _state.latest()
         if attachment is None:
-            attachment = Attachment(daemons)
+            attachment = Attachment(daemons, _state.seat)
             _state.latest = weakref.ref(attachment)
         elif attachment.daemons is not daemons:
             del attachment  # a notebook keeps the last traceback, and so this frame
@@ -82,6 +107,19 @@ def _attach() -> Attachment:
 def attached() -> Attachment:
     """The current attachment, made now if there is none."""
     return _state.current or interruptibly(_attach)
+
+
+def keeping_attached(function: Callable[[], T]) -> Callable[[], T]:
+    """`function`, with the current attachment lasting until it has been called, once."""
+    kept = [attached()]
+
+    def call() -> T:
+        try:
+            return function()
+        finally:
+            kept.clear()  # a notebook keeps the last traceback
+
+    return call
 
 
 def let_go(daemons: Daemons) -> None:

@@ -13,8 +13,14 @@ T = TypeVar("T")
 Array: TypeAlias = NDArray[Any]
 
 
+def require_array(value: object) -> Array:
+    if not isinstance(value, np.ndarray):
+        raise errors.InvalidArgumentError(f"this call takes an array, not a {type(value).__name__}")
+    return value
+
+
 def address(array: Array) -> int:
-    return array.ctypes.data
+    return require_array(array).ctypes.data
 
 
 def require_plain(dtype: np.dtype[Any]) -> None:

@@ -14,12 +14,24 @@ from uma._command import PROGRAM
 # `uma run` keeps the fabric up while this waits for a line, or for our death to close the pipe.
 _HOLDER = ["/bin/sh", "-c", 'printf "%s\\0" "$UMA_DIR"; exec >&-; read -r line']
 
+_holders: "weakref.WeakSet[subprocess.Popen[bytes]]" = weakref.WeakSet()
+
+
+def _close_pipes_in_child() -> None:
+    """Or a forked child that outlives its parent would keep the daemons running."""
+    for holder in _holders:
+        if holder.stdin is not None:
+            holder.stdin.close()
+
+
+os.register_at_fork(after_in_child=_close_pipes_in_child)
+
 
 def _stop(process: "subprocess.Popen[bytes]", owner: int, files: ExitStack) -> None:
     with files:
         if os.getpid() != owner:
             return
-        # Closing the pipe would not do: forked children hold it too.
+        # Closing the pipe would not do: a child that a C library forked holds it too.
         process.communicate(b"\n")
 
 
@@ -32,11 +44,13 @@ class Daemons:
         # In a session of its own, it outlasts a Ctrl-C at the terminal.
         process = subprocess.Popen(
             [PROGRAM, "run", *options, "--", *_HOLDER],
+            bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
             start_new_session=True,
         )
+        _holders.add(process)
         # At exit, libuma must detach before the daemons go, so that is left to the pipe.
         weakref.finalize(self, _stop, process, os.getpid(), files).atexit = False
         assert process.stdout is not None

@@ -15,6 +15,9 @@ from uma._spawn import Job
 
 T = TypeVar("T")
 
+# `uma run` applies these to its command, which for a Fabric only holds the daemons.
+_JOB_OPTIONS = {"ranks", "keep_going", "check", "shake", "repeat", "chaos", "mpi", "mpi_summary"}
+
 
 def _words(options: Mapping[str, object]) -> Iterator[str]:
     for name, value in options.items():
@@ -40,6 +43,8 @@ class Fabric:
     """
 
     def __init__(self, **options: object) -> None:
+        if misplaced := sorted(_JOB_OPTIONS & options.keys()):
+            raise errors.InvalidArgumentError(f"{misplaced[0]} is for one job, so give it to spawn")
         self._options = options
         self._last_log = ""
         self._daemons: Daemons | None = Daemons(list(_words(options)))
@@ -106,6 +111,7 @@ class Fabric:
         timeout: float | None = None,
         keep_going: Literal[False] = False,
         env: Mapping[str, str] | None = None,
+        **options: object,
     ) -> list[T]: ...
     @overload
     def spawn(
@@ -116,6 +122,7 @@ class Fabric:
         timeout: float | None = None,
         keep_going: bool,
         env: Mapping[str, str] | None = None,
+        **options: object,
     ) -> list[T | BaseException]: ...
     def spawn(
         self,
@@ -125,6 +132,7 @@ class Fabric:
         timeout: float | None = None,
         keep_going: bool = False,
         env: Mapping[str, str] | None = None,
+        **options: object,
     ) -> list[Any]:
         """Calls `function(*args)` in a new process for each rank, and returns their results.
 
@@ -135,10 +143,12 @@ class Fabric:
         The first failure ends all ranks and is raised: the rank's own exception, or RankLostError
         if it died. With `keep_going`, the others run on and it takes that rank's place in the list.
         After `timeout` seconds, TimeoutError says what the ranks were waiting for.
+
+        Further options are those of `uma run --attach`, such as `check=True` or `shake=1`.
         """
         if ranks is None:
             ranks = sum(node["gpus"] for node in self.status()["nodes"])
-        options = {"ranks": ranks, "deadline": timeout, "keep_going": keep_going}
+        options |= {"ranks": ranks, "deadline": timeout, "keep_going": keep_going}
         job = Job(function, args, ranks)
         outcome = job.run(list(_words(options)), {**self.environment, **(env or {})})
         return outcome.all() if keep_going else outcome.results()

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from uma import _native
 from uma._attachment import attached
-from uma._buffers import Array, address, choice, integer
+from uma._buffers import Array, address, choice, integer, require_array
 
 Advice: TypeAlias = Literal["read_mostly", "preferred_location", "accessed_by"]
 
@@ -30,14 +30,14 @@ def _device(device: int | None) -> int:
 def advise(array: Array, advice: Advice, device: int | None = None, *, unset: bool = False) -> None:
     """As cuMemAdvise, for every process. The device is this rank's own unless one is given."""
     arguments = choice(_ADVICE, advice, "advice") + bool(unset), _device(device)
-    if array.size:
+    if require_array(array).size:
         _native.advise(*_span(array), *arguments)
 
 
 def prefetch(array: Array, device: int | None = None) -> None:
     """Moves the array to a GPU, host memory or a pool: by default to this rank's GPU."""
     destination = _device(device)
-    if array.size:
+    if require_array(array).size:
         _native.prefetch(*_span(array), destination)
 
 
@@ -65,9 +65,11 @@ def residence(array: Array) -> Residence:
 
 def drain_pool(pool: int) -> None:
     """Moves all managed memory off a pool, and keeps it off until `resume_pool`."""
-    _native.pool_drain(_device(pool))
+    attached()
+    _native.pool_drain(integer(pool, "pool"))
 
 
 def resume_pool(pool: int) -> None:
     """Opens a drained pool to managed memory again."""
-    _native.pool_resume(_device(pool))
+    attached()
+    _native.pool_resume(integer(pool, "pool"))

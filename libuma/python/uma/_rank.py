@@ -19,7 +19,10 @@ from uma._attachment import finalize, init
 from uma._call import unpack
 
 CALL_FILE = "call"
+STARTED_FILE = "started"
 EXIT_RAISED = 70
+# How long other threads and exit handlers may keep a rank that has failed.
+_LINGER_SECONDS = 2
 
 
 @dataclass
@@ -47,11 +50,14 @@ def _call(folder: Path) -> Report:
 
 def _failure(error: BaseException) -> Report:
     text = "".join(traceback.format_exception(error))
+    lost_a_rank = isinstance(error, errors.RankLostError)
+    if isinstance(error, SystemExit):  # it would end the parent, and without a word
+        error = errors.RankLostError(f"the rank called sys.exit({error.code!r})")
     try:
         value = cloudpickle.dumps(error)
     except Exception:
         value = b""
-    return Report(value, text, time.monotonic(), isinstance(error, errors.RankLostError))
+    return Report(value, text, time.monotonic(), lost_a_rank)
 
 
 def _end_with_parent() -> None:
@@ -64,6 +70,7 @@ def _end_with_parent() -> None:
 
 def main() -> None:
     folder, rank = Path(sys.argv[1]), int(os.environ["UMA_RANK"])
+    (folder / STARTED_FILE).touch()
     threading.Thread(target=_end_with_parent, name="uma-parent", daemon=True).start()
     # Each line is one write, so that those of different ranks do not mix.
     for stream in (sys.stdout, sys.stderr):
@@ -76,4 +83,8 @@ def main() -> None:
     draft = report_file(folder, rank).with_suffix(".draft")
     draft.write_bytes(pickle.dumps(report))
     draft.rename(report_file(folder, rank))
-    sys.exit(EXIT_RAISED if report.traceback else 0)
+    if report.traceback:
+        last_resort = threading.Timer(_LINGER_SECONDS, os._exit, [EXIT_RAISED])
+        last_resort.daemon = True
+        last_resort.start()
+        sys.exit(EXIT_RAISED)

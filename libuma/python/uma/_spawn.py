@@ -16,8 +16,9 @@ from typing import Any
 from uma import errors
 from uma._call import pack
 from uma._command import PROGRAM
-from uma._rank import CALL_FILE, EXIT_RAISED, Report, report_file
+from uma._rank import CALL_FILE, EXIT_RAISED, STARTED_FILE, Report, report_file
 
+_EXIT_USAGE = 2
 _EXIT_DEADLINE = 124
 _KEPT_CHARACTERS = 1 << 14
 _MAIN = "from uma._rank import main; main()"
@@ -91,6 +92,11 @@ class Outcome:
             first, rank = min(raised, key=lambda entry: (entry[0].lost_a_rank, entry[0].time))
             if not (first.lost_a_rank and silent):
                 raise self._exception(rank, first)
+        if not silent and self.status not in (0, _EXIT_DEADLINE):
+            said = self.last_errors.strip()
+            raise errors.Error(
+                f"all ranks returned, but the job's status is {self.status}:\n{said}"
+            )
         if silent or self.status != 0:
             named = re.findall(r"^uma: rank (\d+) \(pid", self.last_errors, re.MULTILINE)
             suspects = [rank for rank in map(int, named) if rank in silent] or silent
@@ -125,6 +131,8 @@ class Job:
                     process.terminate()
                     process.communicate()
                     raise
+            if process.returncode == _EXIT_USAGE and not (folder / STARTED_FILE).exists():
+                raise errors.InvalidArgumentError(f"cannot start the ranks: {last_errors.strip()}")
             files = [report_file(folder, rank) for rank in range(self._ranks)]
             reports = [pickle.loads(file.read_bytes()) if file.exists() else None for file in files]
         return Outcome(process.returncode, reports, last_errors)

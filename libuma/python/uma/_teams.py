@@ -1,15 +1,15 @@
 """Teams of ranks, and their collectives."""
 
-import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Literal, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from uma import _native, errors
-from uma._attachment import attached
+from uma._attachment import attached, keeping_attached
 from uma._buffers import Array, address, choice, integer, require_form, source, target
-from uma._waiting import interruptibly
+from uma._waiting import Turns
 
 T = TypeVar("T")
 Op: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
@@ -57,7 +57,8 @@ class Team:
     def __init__(self, handle: int) -> None:
         """Teams come from `uma.world`, `split` and `shrink`."""
         self._handle = handle
-        self._lock = threading.Lock()
+        self._turns = Turns()
+        self._destroyed = False
 
     def __repr__(self) -> str:
         return "uma.world" if self._handle == _WORLD else f"<uma.Team {self._handle}>"
@@ -74,14 +75,8 @@ class Team:
         self.destroy()
 
     def _collective(self, call: Callable[[int], T]) -> T:
-        attachment = attached()
-
-        def in_turn() -> T:
-            # An interrupted call may still be running.
-            with attachment.world_lock if self._handle == _WORLD else self._lock:
-                return call(self._handle)
-
-        return interruptibly(in_turn)
+        turns = attached().world_turns if self._handle == _WORLD else self._turns
+        return turns.take(keeping_attached(partial(call, self._handle)))
 
     def _ask(self, query: Callable[[int], int]) -> int:
         attached()
@@ -121,8 +116,14 @@ class Team:
         return Team(self._collective(_native.team_shrink))
 
     def destroy(self) -> None:
-        """Leaves the team. To the other ranks it is as if this one had exited."""
-        self._collective(_native.team_destroy)
+        """Leaves the team. To the other ranks it is as if this one had exited.
+
+        It does not wait for an interrupted collective, and a second call does nothing.
+        """
+        if not self._destroyed:
+            leave = keeping_attached(partial(_native.team_destroy, self._handle))
+            self._turns.take_without_waiting(leave)
+            self._destroyed = True
 
     def barrier(self) -> None:
         """A release, a wait for all ranks, and an acquire."""

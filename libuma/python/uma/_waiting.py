@@ -7,9 +7,10 @@ An interrupted call goes on, with its buffers alive, and the rank stays in step 
 
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 
@@ -37,6 +38,9 @@ class _Call(Generic[T]):
     def wait(self) -> T:
         while not self.pending.acquire(timeout=_POLL_SECONDS):
             pass
+        return self.outcome()
+
+    def outcome(self) -> T:
         if self.failure:
             raise self.failure.pop()
         return self.result
@@ -75,3 +79,30 @@ def interruptibly(function: Callable[[], T]) -> T:
             _idle_helpers.append(helper)
         else:
             helper.put(None)
+
+
+class Turns:
+    """Runs calls one at a time, in the order in which they were made, interrupted ones included."""
+
+    def __init__(self) -> None:
+        self._queue: deque[_Call[Any]] = deque()
+        self._running = threading.Lock()
+
+    def _run_up_to(self, call: _Call[T]) -> None:
+        # Threads get a lock in any order, so the one that has it runs the earlier calls too.
+        with self._running:
+            while call.function is not None:
+                self._queue.popleft().run()
+
+    def take(self, function: Callable[[], T]) -> T:
+        """Returns `function()` as `interruptibly` does, after all earlier calls."""
+        self._queue.append(call := _Call(function))
+        interruptibly(lambda: self._run_up_to(call))
+        return call.outcome()
+
+    def take_without_waiting(self, function: Callable[[], None]) -> None:
+        """The same, unless earlier calls are unfinished: then it follows them in the background."""
+        if not self._queue and not self._running.locked():
+            return self.take(function)
+        self._queue.append(call := _Call(function))
+        threading.Thread(target=self._run_up_to, args=[call], name="uma-waits", daemon=True).start()

@@ -1,5 +1,6 @@
 """The `uma_fabric` fixture, which pytest finds once the package is installed."""
 
+import sys
 from collections.abc import Iterator
 
 import pytest
@@ -16,6 +17,10 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def uma_fabric(request: pytest.FixtureRequest) -> Iterator[Fabric]:
     """A new uma.Fabric for this test. `@pytest.mark.uma_fabric(nodes=4)` gives its options."""
+    # pytest keeps a failed test's frames there until the next test's body. Their arrays would tie
+    # this test's fixtures to that test's fabric.
+    for name in ("last_exc", "last_type", "last_value", "last_traceback"):
+        vars(sys).pop(name, None)
     options: dict[str, object] = {}
     for marker in reversed(list(request.node.iter_markers("uma_fabric"))):
         options.update(marker.kwargs)
