@@ -182,3 +182,30 @@ def test_a_refused_option_is_no_ranks_death(uma_fabric):
 def test_a_timeout_ends_the_ranks(uma_fabric):
     with pytest.raises(TimeoutError, match="deadline of 0.5 s"):
         uma_fabric.spawn(lambda: threading.Event().wait(), ranks=1, timeout=0.5)
+
+
+@pytest.mark.uma_fabric(isolate_gpus=True)
+def test_ranks_can_be_checked(uma_fabric):
+    def run(ordered):
+        shared = uma.alloc_all(1, int)[0]
+        if world.rank == 1:
+            uma.put(shared, [5])
+        if ordered:
+            world.barrier()
+        return uma.load_acquire(shared, 0) if ordered else uma.put(shared, [6])
+
+    assert uma_fabric.spawn(run, True, check=True, shake=1, timeout=LIMIT) == [5, 5]
+    with pytest.raises(uma.Error, match=r"(?s)all ranks returned.*race"):
+        uma_fabric.spawn(run, False, check=True, timeout=LIMIT)
+
+
+def test_arrays_are_shared_under_strict_addresses(uma_fabric):
+    def run(handle):
+        parts = uma.alloc_all(3, int)
+        parts[1 - world.rank][:] = uma.import_(handle) + world.rank
+        world.barrier()
+        return parts[world.rank].tolist(), uma.locate(parts[0]).private
+
+    values = uma.array(range(5), device=1)
+    found = uma_fabric.spawn(run, uma.export(values[2:]), strict=True, timeout=LIMIT)
+    assert found == [([3, 4, 5], True), ([2, 3, 4], True)]

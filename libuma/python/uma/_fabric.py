@@ -16,7 +16,17 @@ from uma._spawn import Job
 T = TypeVar("T")
 
 # `uma run` applies these to its command, which for a Fabric only holds the daemons.
-_JOB_OPTIONS = {"ranks", "keep_going", "check", "shake", "repeat", "chaos", "mpi", "mpi_summary"}
+_JOB_OPTIONS = {
+    "ranks",
+    "keep_going",
+    "check",
+    "shake",
+    "repeat",
+    "strict",
+    "chaos",
+    "mpi",
+    "mpi_summary",
+}
 
 
 def _words(options: Mapping[str, object]) -> Iterator[str]:
