@@ -162,7 +162,8 @@ int CheckOptions::conclude(const Folder& folder, int status) const {
   const CheckReport report = write_check_report(run);
   write_error(report.text);
   const bool clean = report.errors == 0 && run.why_cut.empty();
-  if (json_) fmt::print("{}", report.json);
+  // Of many seeds, only the last to run prints, so that the output is one document.
+  if (json_ && (repeat_ <= 1 || status != 0 || !clean)) fmt::print("{}", report.json);
   if (!json_file_.empty()) write_json(json_file_, report.json);
   return status != 0 || clean ? status : kExitFindings;
 }
@@ -189,6 +190,7 @@ int CheckOptions::run(const Job& job, const std::function<int(const Job&)>& run_
   const uint64_t first = seed_.value_or(1);
   for (unsigned i = 0; i < repeat_; ++i) {
     one.seed_ = first + i;
+    one.repeat_ = repeat_ - i;
     const int status = run_once(one.supervised(job));
     if (status == 0) continue;
     say(fmt::format("seed {} ended with status {}, after {} had passed; to run it again:\n  {}",

@@ -76,7 +76,6 @@ void Lifetimes::drop_one(Life& life, const Event& event, const Clock& clock) {
   life.last_drop = step;
   if (reference.role == Step::kAllocate) {
     life.owners_drop = step;
-    life.owners_moment = clock.now();
     // An exit that only happened to come first would have kept the memory in another run.
     for (const Abandoned& import : std::exchange(life.abandoned, {})) {
       if (step.role == Step::kFree && !clock.knows(import.moment)) report_forgotten(life, import);
@@ -86,7 +85,7 @@ void Lifetimes::drop_one(Life& life, const Event& event, const Clock& clock) {
     // Ranks that all leave their memory to uma_finalize have forgotten nothing.
     if (!life.owners_drop) {
       life.abandoned.push_back(import);
-    } else if (life.owners_drop->role == Step::kFree || clock.knows(life.owners_moment)) {
+    } else if (life.owners_drop->role == Step::kFree) {
       report_forgotten(life, import);
     }
   }

@@ -35,7 +35,6 @@ class Lifetimes {
     std::multimap<uint32_t, Step> references;  // by process; the allocator's own comes first
     std::optional<Step> last_drop;
     std::optional<Step> owners_drop;
-    Moment owners_moment;
     std::vector<Abandoned> abandoned;   // imports that ended with their process
     std::optional<Finding> late_write;  // posted when there was no reference
   };

@@ -63,7 +63,8 @@ void start(Session& session) {
             .value = static_cast<uint64_t>(getpid())});
     observe_outside();
   }
-  owner = getpid();
+  if (modes != 0 && owner == 0) std::at_quick_exit(stop_at_exit);
+  if (modes != 0) owner = getpid();
   running = modes != 0;
 }
 

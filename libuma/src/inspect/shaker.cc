@@ -2,6 +2,7 @@
 // newest, each followed by a pause in which peers can act on it; and then the rest, newest first.
 #include "libuma/src/inspect/shaker.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <bitset>
@@ -275,19 +276,19 @@ class Shaker {
 
 // It stays until the next session's, since at exit other threads may still be in it.
 constinit std::atomic<Shaker*> shaker{nullptr};
-constinit pid_t shakers_process = 0;
 
 }  // namespace
 
 void start_shaker(Port& port, Dice dice) {
-  Shaker* last = shaker.exchange(new Shaker(port, dice));
-  // A forked child has the object and not its thread.
-  if (std::exchange(shakers_process, getpid()) == getpid()) delete last;
+  // A forked child has the object, but neither its thread nor its port.
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { shaker = nullptr; });
+  delete shaker.exchange(new Shaker(port, dice));
 }
 
 void stop_shaker() {
   const Passage passage;
-  if (Shaker* running = shaker; running != nullptr && shakers_process == getpid()) running->stop();
+  if (Shaker* running = shaker) running->stop();
 }
 
 void stall(Point point) {
