@@ -5,12 +5,17 @@
 #include <cstdio>
 #include <uma/uma.hpp>
 
+// `uma run --check` traps every access, so its tests build this smaller.
+#ifndef SHRINK
+#define SHRINK 1
+#endif
+
 namespace {
 
 constexpr unsigned kLayers = 8;
 constexpr unsigned kPages = 16;  // of the request, in each layer
 constexpr unsigned kPoolPages = 61;
-constexpr size_t kPageValues = 8192;
+constexpr size_t kPageValues = 8192 / SHRINK;
 
 struct Page {
   uint16_t values[kPageValues];

@@ -8,10 +8,15 @@
 #include <random>
 #include <uma/uma.hpp>
 
+// `uma run --check` traps every access, so its tests build this smaller.
+#ifndef SHRINK
+#define SHRINK 1
+#endif
+
 namespace {
 
 constexpr int kTokens = 96;  // on each rank
-constexpr int kHidden = 256;
+constexpr int kHidden = 256 / SHRINK;
 constexpr int kTopK = 2;
 constexpr int kExpertsPerRank = 4;
 constexpr int kChoices = kTokens * kTopK;

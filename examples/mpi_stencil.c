@@ -7,7 +7,12 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { kRows = 48, kColumns = 50, kSteps = 10 };
+/* Tests that trace every access build it smaller. */
+#ifndef SHRINK
+#define SHRINK 1
+#endif
+
+enum { kRows = 48 / SHRINK, kColumns = 50 / SHRINK, kSteps = 10 };
 
 typedef double Row[kColumns];
 

@@ -8,10 +8,15 @@
 #include <uma/uma.hpp>
 #include <vector>
 
+// `uma run --check` traps every access, so its tests build this smaller.
+#ifndef SHRINK
+#define SHRINK 1
+#endif
+
 namespace {
 
-constexpr size_t kColumns = 256;
-constexpr size_t kRows = 32;  // in each band
+constexpr size_t kColumns = 256 / SHRINK;
+constexpr size_t kRows = std::max(32 / SHRINK, 4);  // in each band
 constexpr unsigned kSteps = 4;
 
 struct Row {
