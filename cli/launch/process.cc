@@ -52,6 +52,8 @@ void prepare_child(const Spawn& spec, pid_t parent, const std::set<int>& unwante
   for (const int fd : unwanted_fds) {
     if (fd > STDERR_FILENO) close(fd);
   }
+  // The metrics server has this process ignore it, which would outlast exec.
+  signal(SIGPIPE, SIG_DFL);
   sigset_t none;
   sigemptyset(&none);
   sigprocmask(SIG_SETMASK, &none, nullptr);

@@ -2,10 +2,13 @@
 #include "cli/watch/metrics.h"
 
 #include <fmt/core.h>
+#include <netinet/in.h>
 #include <prometheus/collectable.h>
 #include <prometheus/exposer.h>
 #include <prometheus/metric_family.h>
+#include <sys/socket.h>
 
+#include <filesystem>
 #include <limits>
 #include <nlohmann/json.hpp>
 
@@ -162,6 +165,28 @@ class Scraper : public prometheus::Collectable {
   Manager manager_;
 };
 
+bool listens_on(int fd, uint16_t port) {
+  int listens = 0;
+  socklen_t option_bytes = sizeof listens;
+  sockaddr_in6 address{};  // IPv4 has its port in the same place
+  socklen_t address_bytes = sizeof address;
+  return getsockopt(fd, SOL_SOCKET, SO_ACCEPTCONN, &listens, &option_bytes) == 0 && listens != 0 &&
+         getsockname(fd, reinterpret_cast<sockaddr*>(&address), &address_bytes) == 0 &&
+         (address.sin6_family == AF_INET || address.sin6_family == AF_INET6) &&
+         ntohs(address.sin6_port) == port;
+}
+
+// The server does not give its socket out, and sleeps on it for 2 s before it sees that it must
+// stop.
+void stop_listening(uint16_t port) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry("/proc/self/fd", error), end; entry != end;
+       entry.increment(error)) {
+    const auto fd = static_cast<int>(parse_whole(entry->path().filename().string()).value_or(0));
+    if (listens_on(fd, port)) shutdown(fd, SHUT_RDWR);
+  }
+}
+
 }  // namespace
 
 media::Address metrics_address(const std::string& text) {
@@ -199,7 +224,7 @@ MetricsServer::MetricsServer(const Manager& manager, const media::Address& addre
                      static_cast<uint16_t>(state_->exposer->GetListeningPorts().at(0))};
 }
 
-MetricsServer::~MetricsServer() = default;
+MetricsServer::~MetricsServer() { stop_listening(state_->address.port); }
 
 std::string MetricsServer::url() const {
   return "http://" + state_->address.to_string() + "/metrics";
