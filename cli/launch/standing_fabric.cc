@@ -97,11 +97,11 @@ void StandingFabric::check_alive(const std::string& only) const {
   }
 }
 
-void StandingFabric::remove(const std::string& name) {
+void StandingFabric::remove(const std::string& name, Duration extra) {
   const auto daemon =
       std::ranges::find_if(daemons_, [&](const Daemon& d) { return d.spec.name == name; });
   if (daemon == daemons_.end()) return;
-  end({daemon, 1});
+  end({daemon, 1}, extra);
   remove_files({daemon, 1});
   daemons_.erase(daemon);
   save();
@@ -146,7 +146,7 @@ void StandingFabric::save() const {
   write_file(folder_.file(kRecord), record.dump() + "\n");
 }
 
-void StandingFabric::end(std::span<const Daemon> daemons) {
+void StandingFabric::end(std::span<const Daemon> daemons, Duration extra) {
   const auto any_alive = [&] {
     return std::ranges::any_of(daemons, [](const Daemon& d) { return d.process.alive(); });
   };
@@ -155,7 +155,7 @@ void StandingFabric::end(std::span<const Daemon> daemons) {
       daemon.process.signal(signal);
       daemon.process.signal(SIGCONT);
     }
-    const TimePoint deadline = Clock::now() + kStopLimit;
+    const TimePoint deadline = Clock::now() + kStopLimit + std::exchange(extra, {});
     while (any_alive() && Clock::now() < deadline) std::this_thread::sleep_for(5ms);
   }
   if (any_alive()) throw Failure(UMA_ERROR_TIMEOUT, "some daemons do not end when killed");

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "cli/launch/daemon_plan.h"
 
@@ -25,8 +26,9 @@ class StandingFabric {
   Words restart_dead(const std::string& only = {});
   // Throws a Failure, with the end of its log, if a daemon has died, or the one named.
   void check_alive(const std::string& only = {}) const;
-  // Ends that daemon, if it is recorded, and forgets it.
-  void remove(const std::string& name);
+  // Ends that daemon, if it is recorded, and forgets it. `extra` is added to its time to end
+  // before it is killed.
+  void remove(const std::string& name, Duration extra = {});
   // Ends the recorded daemons, and removes the fabric's files and no others.
   void stop();
 
@@ -39,7 +41,7 @@ class StandingFabric {
   std::string log_file(const Daemon& daemon) const;
   void launch(Daemon& daemon);
   void save() const;
-  static void end(std::span<const Daemon> daemons);
+  static void end(std::span<const Daemon> daemons, Duration extra = {});
   void remove_files(std::span<const Daemon> daemons) const;
 
   Folder folder_;

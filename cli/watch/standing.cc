@@ -15,6 +15,8 @@ namespace {
 
 constexpr const char* kName = "watcher";
 constexpr Duration kStartPatience = 60s;
+// It waits for a frozen fabric twice, and may then have a million operations to write.
+constexpr Duration kWritingPatience = 55s;
 
 std::string log_of(const Folder& folder) { return folder.file(std::string(kName) + ".log"); }
 
@@ -37,7 +39,7 @@ void start_watcher(StandingFabric& fabric, const Folder& folder, const WatchOpti
 
 void stop_watcher(StandingFabric& fabric, const Folder& folder) {
   std::ifstream log(log_of(folder), std::ios::ate);
-  fabric.remove(kName);
+  fabric.remove(kName, kWritingPatience);
   std::ostringstream last_words;
   last_words << log.rdbuf();
   write_error(last_words.str());
