@@ -9,7 +9,7 @@ namespace uma::fabricd {
 namespace {
 
 constexpr Duration kSurveyPatience = 1s;
-constexpr size_t kMaxAllocations = 1024;
+constexpr size_t kMaxAllocations = 2048;
 constexpr size_t kMaxJobs = 32;
 constexpr size_t kMaxSites = 256;
 

@@ -1,8 +1,16 @@
 #include "node/core/ledger.h"
 
 #include <algorithm>
+#include <array>
 
 namespace uma::node {
+namespace {
+
+// Half of each list goes to those that rank highest by this, or an old job's busy allocations would
+// hide all of a later one's. Addresses rise until the window wraps.
+auto freshness(const Ledger::Entry* entry) { return std::pair(!entry->freed, entry->extent.base); }
+
+}  // namespace
 
 void Ledger::bind(GrantKey key, Entry* entry) {
   if (key == GrantKey::kNone) return;
@@ -24,7 +32,14 @@ void Ledger::remove(const program::Extent& extent) {
   if (entry.accesses == 0) return;
   entry.freed = true;
   freed_.emplace(entry.traffic(), std::move(entry));
-  if (freed_.size() > kMaxFreed) freed_.erase(freed_.begin());
+  if (freed_.size() <= kMaxFreed) return;
+
+  std::array<const Entry*, kMaxFreed + 1> all{};
+  std::ranges::transform(freed_, all.begin(), [](const auto& old) { return &old.second; });
+  const auto middle = all.begin() + kMaxFreed / 2;
+  std::ranges::nth_element(all, middle, std::greater{}, freshness);
+  freed_.erase(std::ranges::find_if(
+      freed_, [&](const auto& old) { return freshness(&old.second) <= freshness(*middle); }));
 }
 
 // By its key, since a program may have mapped it at an address of its own.
@@ -42,10 +57,14 @@ std::vector<const Ledger::Entry*> Ledger::busiest(size_t limit) const {
     if (entry.accesses != 0 || !entry.name.empty()) entries.push_back(&entry);
   }
   for (const auto& [traffic, entry] : freed_) entries.push_back(&entry);
-  limit = std::min(limit, entries.size());
-  std::ranges::partial_sort(entries, entries.begin() + static_cast<ptrdiff_t>(limit),
-                            std::greater{}, &Entry::traffic);
-  entries.resize(limit);
+  if (entries.size() > limit) {
+    const auto middle = entries.begin() + static_cast<ptrdiff_t>((limit + 1) / 2);
+    const auto end = entries.begin() + static_cast<ptrdiff_t>(limit);
+    std::ranges::nth_element(entries, middle, std::greater{}, &Entry::traffic);
+    std::ranges::nth_element(middle, end, entries.end(), std::greater{}, freshness);
+    entries.resize(limit);
+  }
+  std::ranges::sort(entries, std::greater{}, &Entry::traffic);
   return entries;
 }
 

@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <set>
+#include <thread>
 
 #include "base/fd.h"
 #include "tests/seeing/mover.h"
@@ -161,6 +162,20 @@ TEST(Seeing, AnAttachedRunReportsOnlyItself) {
             bytes_of_ranks(2) + bytes_of_ranks(1));
 }
 
+TEST(Seeing, OldBusyAllocationsDoNotHideNewOnes) {
+  const Fabric fabric;
+  ASSERT_TRUE(fabric.run(1, {program("mover"), "churn"}).ok());
+  ASSERT_TRUE(fabric.run(1, {program("mover"), "move", "latecomer"}).ok());
+  const Json allocations = fabric.status().at("allocations");
+  EXPECT_EQ(allocations.size(), 1U + 128U);  // node 0 has one
+  EXPECT_TRUE(has(allocations.dump(), "latecomer"));
+}
+
+TEST(Seeing, MetricsLeaveTheJobsSignalsAlone) {
+  const Result job = run_uma({"run", "--metrics", "0", "--", "sh", "-c", "kill -PIPE $$"});
+  EXPECT_EQ(job.status, 128 + SIGPIPE);
+}
+
 TEST(Seeing, FaultsHaveTimesAndTheDeadKeepTheirCounts) {
   const Fabric fabric;
   ASSERT_TRUE(fabric.run(2, {program("mover"), "move"}).ok());
@@ -197,6 +212,16 @@ TEST(Seeing, ARecordingOutlivesTheManager) {
   watch.signal(SIGTERM);
   EXPECT_TRUE(watch.wait().ok());
   EXPECT_TRUE(has(contents(files.file("r.html")), "the manager is lost"));
+}
+
+TEST(Seeing, DownWaitsForTheReportOfAFrozenFabric) {
+  const Scratch files;
+  const Fabric fabric({"--report", files.file("r.html"), "--trace", files.file("t.json")});
+  ASSERT_EQ(kill(fabric.pid("manager"), SIGSTOP), 0);
+  // So that a question is unanswered already.
+  std::this_thread::sleep_for(200ms);
+  ASSERT_TRUE(run_uma({"down"}, fabric.environment()).ok());
+  EXPECT_EQ(files.names(), (Words{"r.html", "t.json"}));
 }
 
 TEST(Seeing, AJobThatMostlyTrapsGetsAHint) {

@@ -79,6 +79,15 @@ void migrate() {
   REQUIRE(uma_prefetch(managed, kBufferBytes, uma_device() + 1) == UMA_OK);
 }
 
+// More than a node lists, each busier than those of move_known_bytes().
+void churn() {
+  for (int i = 0; i < 140; ++i) {
+    uint64_t* far = allocate(1);
+    for (int pass = 0; pass < 2; ++pass) REQUIRE(uma_memset(far, 1, kBufferBytes) == UMA_OK);
+    REQUIRE(uma_free(far) == UMA_OK);
+  }
+}
+
 void make_bad_calls() {
   uint64_t* far = allocate(1);
   const std::string longest(UMA_MAX_NAME_BYTES, 'n');
@@ -107,6 +116,8 @@ int main(int argc, char** argv) {
     fill_the_cache();
   } else if (task == "migrate") {
     migrate();
+  } else if (task == "churn") {
+    churn();
   } else if (task == "trap") {
     add_up(allocate(1), kSlowLoads);
   } else if (task == "crash") {
