@@ -19,9 +19,11 @@ fs::path real_path(const std::string& path) {
   return error ? fs::absolute(path) : real;
 }
 
+// Standard output may be a file that others write too, which must not be replaced.
 bool is_stream(const std::string& path) {
   std::error_code ignored;
-  return fs::is_other(fs::status(path, ignored));
+  return path == "/dev/stdout" || path == "/dev/stderr" || path.starts_with("/dev/fd/") ||
+         path.starts_with("/proc/self/fd/") || fs::is_other(fs::status(path, ignored));
 }
 
 }  // namespace
@@ -38,17 +40,17 @@ void check_output(const std::string& path) {
 }
 
 void write_output(const std::string& path, const std::function<void(std::ostream&)>& fill) {
-  const auto write = [&](const std::string& target) {
-    std::ofstream file(target, std::ios::binary);
+  const auto write = [&](const std::string& target, std::ios::openmode mode) {
+    std::ofstream file(target, std::ios::binary | mode);
     if (file) fill(file);
     if (file) file.close();
     if (!file) throw_errno("cannot write " + path);
   };
-  if (is_stream(path)) return write(path);
+  if (is_stream(path)) return write(path, std::ios::app);
   const std::string real = real_path(path);
   const std::string draft = fmt::format("{}.{}.new", real, getpid());
   try {
-    write(draft);
+    write(draft, std::ios::trunc);
     if (rename(draft.c_str(), real.c_str()) != 0) throw_errno("cannot write " + path);
   } catch (const std::exception&) {
     unlink(draft.c_str());

@@ -12,12 +12,25 @@
 #include <array>
 #include <filesystem>
 #include <optional>
+#include <tuple>
 #include <vector>
 
 #include "base/fd.h"
 
 namespace uma::cli {
 namespace {
+
+// Each holds a file open.
+constexpr size_t kMaxModules = 128;
+
+// Changes when a file is built again. It is empty for what is not a regular file.
+using Version = std::optional<std::tuple<dev_t, ino_t, off_t, time_t, long>>;
+
+Version version_of(const Fd& file) {
+  struct stat info{};
+  if (fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) return std::nullopt;
+  return {{info.st_dev, info.st_ino, info.st_size, info.st_ctim.tv_sec, info.st_ctim.tv_nsec}};
+}
 
 template <class T>
 using Allocated = std::unique_ptr<T, decltype([](T* memory) { std::free(memory); })>;
@@ -92,15 +105,16 @@ void find_line(Dwarf_Die& unit, Dwarf_Addr address, SourceLine& source) {
 
 class Symbolizer::Module {
  public:
-  explicit Module(const std::string& path) {
-    // The path came from a program, and opening a pipe would wait for ever.
-    Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    struct stat info{};
-    if (!session_ || fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode)) return;
+  Module(const std::string& path, const Fd& place) : version_(version_of(place)) {
+    if (!session_ || !version_) return;
+    Fd file(open(fmt::format("/proc/self/fd/{}", place.get()).c_str(), O_RDONLY | O_CLOEXEC));
+    if (!file) return;
     module_ = dwfl_report_elf(session_.get(), path.c_str(), path.c_str(), file.get(), 0, true);
     if (module_ != nullptr) file.release();
     dwfl_report_end(session_.get(), nullptr, nullptr);
   }
+
+  const Version& version() const { return version_; }
 
   SourceLine find(uint64_t offset) const {
     const std::optional<Dwarf_Addr> address = address_of(offset);
@@ -132,6 +146,7 @@ class Symbolizer::Module {
     return std::nullopt;
   }
 
+  Version version_;
   std::unique_ptr<Dwfl, decltype(&dwfl_end)> session_{dwfl_begin(&kCallbacks), dwfl_end};
   Dwfl_Module* module_ = nullptr;
 };
@@ -140,8 +155,13 @@ Symbolizer::Symbolizer() = default;
 Symbolizer::~Symbolizer() = default;
 
 SourceLine Symbolizer::find(const std::string& module, uint64_t offset) {
+  // The path came from a program, and opening a pipe or a device can wait, or set something off.
+  const Fd place(open(module.c_str(), O_PATH | O_CLOEXEC));
+  if (modules_.size() >= kMaxModules && !modules_.contains(module)) modules_.clear();
   std::unique_ptr<Module>& opened = modules_[module];
-  if (!opened) opened = std::make_unique<Module>(module);
+  if (!opened || opened->version() != version_of(place)) {
+    opened = std::make_unique<Module>(module, place);
+  }
   return opened->find(offset);
 }
 

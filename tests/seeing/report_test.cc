@@ -1,7 +1,12 @@
 // Stored traces, damaged ones, and the arithmetic and quoting behind every view.
+#include <fcntl.h>
+#include <poll.h>
+
+#include <filesystem>
 #include <random>
 
 #include "base/failure.h"
+#include "base/fd.h"
 #include "cli/report/page.h"
 #include "cli/report/picture.h"
 #include "cli/report/recording.h"
@@ -46,6 +51,15 @@ TEST(StoredTrace, ThatCannotBeUsedSaysWhy) {
   EXPECT_TRUE(run_uma({"report", own, "-o", own}).ended(1, "would replace its trace"));
   EXPECT_TRUE(run_uma({"report", own, "-o", "/dev/full"}).ended(1, "No space left"));
   EXPECT_EQ(contents(own), text);
+}
+
+TEST(StoredTrace, ReportedToStandardOutputAddsToItsFile) {
+  const Scratch files;
+  const std::string log = files.write("log", "earlier\n");
+  ASSERT_TRUE(run({"sh", "-c", R"("$0" report "$1" -o /dev/stdout >>"$2")", program("uma"),
+                   stored_trace(), log})
+                  .ok());
+  EXPECT_TRUE(contents(log).starts_with("earlier\n<!doctype html>"));
 }
 
 TEST(StoredTrace, WithAnyValueChangedIsRefusedOrStaysText) {
@@ -114,6 +128,39 @@ TEST(Latency, QuantilesLieInTheirBuckets) {
     EXPECT_EQ(profile::latency_bucket(operation.quantile(0.5)), bucket);
     EXPECT_EQ(profile::latency_bucket(operation.quantile(0.99)), bucket + 1);
   }
+}
+
+TEST(Symbolizer, OpensNoDevice) {
+  const Fd terminal(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  ASSERT_EQ(unlockpt(terminal.get()), 0);
+  const std::string device = ptsname(terminal.get());
+  // A terminal hangs up once its other end has been opened and closed.
+  pollfd hangup{terminal.get(), 0, 0};
+  cli::Symbolizer().find(device, 0);
+  EXPECT_EQ(poll(&hangup, 1, 0), 0);
+  ASSERT_TRUE(Fd(open(device.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)));
+  EXPECT_EQ(poll(&hangup, 1, 0), 1);
+}
+
+TEST(Symbolizer, FollowsARebuiltProgramAndKeepsFewOpen) {
+  namespace fs = std::filesystem;
+  const Scratch files;
+  cli::Symbolizer symbolizer;
+  const uint64_t bytes = fs::file_size(program("mover"));
+  uint64_t offset = 0;
+  while (offset < bytes && symbolizer.find(program("mover"), offset).function != "main") {
+    offset += 16;
+  }
+  const std::string path = files.write("program", "not built yet");
+  EXPECT_EQ(symbolizer.find(path, offset).function, "");
+  fs::copy_file(program("mover"), path, fs::copy_options::overwrite_existing);
+  EXPECT_EQ(symbolizer.find(path, offset).function, "main");
+
+  for (int i = 0; i < 300; ++i) {
+    fs::create_symlink(path, path + std::to_string(i));
+    symbolizer.find(path + std::to_string(i), 0);
+  }
+  EXPECT_LT(std::distance(fs::directory_iterator("/proc/self/fd"), {}), 200);
 }
 
 TEST(Symbolizer, KnowsNothingOfWhatIsNoProgram) {
