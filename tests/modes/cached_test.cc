@@ -1,7 +1,9 @@
 // Cached memory on a standing fabric: its traffic, the end of a process, and a home that fails.
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <future>
 #include <numeric>
 
@@ -87,6 +89,105 @@ TEST(Cache, AFrozenHomeHoldsUpOnlyTheThreadThatFetchesFromIt) {
     EXPECT_EQ(load(live[0]), 4U);
   }
   EXPECT_EQ(fetch.get(), 3U);
+}
+
+TEST(Cache, AWriteToAFrozenHomeLetsOtherMemoryFill) {
+  const Fabric fabric({"--nodes", "3", "--peer-timeout", "60"});
+  const Attached attached(fabric);
+  const Allocation<uint64_t> frozen(1, 1, UMA_CACHED);
+  const Allocation<uint64_t> live(2, 1, UMA_CACHED);
+  std::future<uma_status> add;
+  {
+    const Stopped stopped(fabric, "node-1");
+    add = std::async(std::launch::async,
+                     [&] { return uma_fetch_add_u64(frozen.data(), 3, nullptr); });
+    EXPECT_EQ(add.wait_for(200ms), std::future_status::timeout);
+    EXPECT_EQ(load(live[0]), 0U);
+    uma_cache_info info{.size = sizeof info};
+    check(uma_cache_query(&info));
+    EXPECT_NE(info.used_bytes, 0U);
+  }
+  EXPECT_EQ(add.get(), UMA_OK);
+}
+
+// Takes every mapping that the process has left, while it lasts.
+class AllMappingsTaken {
+ public:
+  explicit AllMappingsTaken(size_t limit)
+      : bytes_((limit + 2) * kPage),
+        pages_(static_cast<char*>(
+            mmap(nullptr, bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
+    for (size_t at = kPage; mprotect(pages_ + at, kPage, PROT_READ) == 0;) at += 2 * kPage;
+  }
+  AllMappingsTaken(const AllMappingsTaken&) = delete;
+  AllMappingsTaken& operator=(const AllMappingsTaken&) = delete;
+  ~AllMappingsTaken() { munmap(pages_, bytes_); }
+
+ private:
+  static constexpr size_t kPage = 4096;
+  size_t bytes_;
+  char* pages_;
+};
+
+TEST(Cache, NothingIsLostAtTheLimitOnMappings) {
+  size_t limit = 0;
+  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer needs mappings of its own";
+#endif
+  if (limit == 0 || limit > size_t{1} << 20) GTEST_SKIP() << "vm.max_map_count is " << limit;
+  const Fabric fabric;
+  setenv("UMA_TRAP", "sigsegv", 1);
+  const Attached attached(fabric);
+  const Allocation<uint64_t> words(1, kWords, UMA_CACHED);
+  constexpr size_t kMiddle = kWords / 2;
+  const auto store = [&](size_t i, uint64_t value) {
+    static_cast<volatile uint64_t&>(words[i]) = value;
+  };
+  const auto sum = [&] { return std::accumulate(words.begin(), words.end(), uint64_t{0}); };
+  const auto at_limit = [&](const auto& body) {
+    const AllMappingsTaken taken(limit);
+    body();
+  };
+  uint64_t seen = 0;
+
+  // A block leaves the middle of a mapping.
+  for (size_t i = 0; i < kWords; ++i) store(i, 1);
+  check(uma_fence_release());
+  at_limit([&] { check(uma_fetch_add_u64(&words[kMiddle], 1, nullptr)); });
+  EXPECT_EQ(sum(), kWords + 1);
+
+  // One is protected there, and written again.
+  for (size_t i = 0; i < kWords; ++i) store(i, 2);
+  at_limit([&] { check(uma_copy(&seen, &words[kMiddle], sizeof seen)); });
+  EXPECT_EQ(seen, 2U);
+  store(kMiddle, 3);
+  store(0, 3);
+  EXPECT_EQ(uma_fence_release(), UMA_OK);
+  check(uma_fence_acquire());
+  EXPECT_EQ(sum(), 2 * kWords + 2);
+
+  // One is made writable there.
+  at_limit([&] { store(kMiddle, 4); });
+  check(uma_fence_release());
+  check(uma_fence_acquire());
+  EXPECT_EQ(sum(), 2 * kWords + 3);
+}
+
+TEST(Cache, ChangesThatAFreeLostAreReportedAtExit) {
+  const Fabric fabric;
+  testing::internal::CaptureStderr();
+  const bool ended = in_other_program(fabric, 0, [&] {
+    void* memory = nullptr;
+    check(uma_alloc(1, 8, UMA_CACHED, &memory));
+    *static_cast<volatile uint64_t*>(memory) = 1;
+    fabric.kill("node-1");
+    uma_free(memory);
+    std::exit(0);
+  });
+  const std::string errors = testing::internal::GetCapturedStderr();
+  EXPECT_TRUE(ended);
+  EXPECT_NE(errors.find("cannot write back cached memory"), std::string::npos) << errors;
 }
 
 TEST(Cache, ALimitOnFileSizeIsAnErrorAndNotASignal) {

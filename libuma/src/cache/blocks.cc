@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/failure.h"
 #include "libuma/src/error.h"
 #include "libuma/src/memory/mapped_resource.h"
 #include "libuma/src/trap/pages.h"
@@ -19,6 +20,15 @@ constinit std::array<std::byte, kMaxBlockBytes> zeros{};
 
 const std::byte* contents(VirtualAddress address) {
   return static_cast<const std::byte*>(address.pointer());
+}
+
+template <class Body>
+uma_status unless_out_of_memory(Body body) {
+  try {
+    return body();
+  } catch (const std::bad_alloc&) {
+    return fail(UMA_ERROR_OUT_OF_MEMORY, "this process has no memory or mapping left to cache it");
+  }
 }
 
 }  // namespace
@@ -76,9 +86,17 @@ size_t CacheBlocks::run_from(VirtualAddress address, size_t most) const {
   return run;
 }
 
-// What can throw comes before the pages change.
 uma_status CacheBlocks::add(const program::Extent& extent, VirtualAddress address, Bytes data,
                             bool writable) {
+  const auto attempt = [&] { return try_add(extent, address, data, writable); };
+  if (unless_out_of_memory(attempt) == UMA_OK) return UMA_OK;
+  drop(kEverything);
+  return unless_out_of_memory(attempt);
+}
+
+// What can throw comes before the pages change.
+uma_status CacheBlocks::try_add(const program::Extent& extent, VirtualAddress address, Bytes data,
+                                bool writable) {
   make_room(writable ? 2 * data.size() : data.size());
   Ages age({address}, &node_memory_);
   Table one(&node_memory_);
@@ -96,18 +114,18 @@ uma_status CacheBlocks::add(const program::Extent& extent, VirtualAddress addres
   return UMA_OK;
 }
 
-uma_status CacheBlocks::make_writable(VirtualAddress address) {
-  const auto& [start, block] = *first_ending_after(address);
-  if (twins_.contains(start)) return UMA_OK;
-  save_twin(start, {contents(start), block.bytes});
-  if (const uma_status status = protect_pages(start, block.bytes, Protection::kWrite);
-      status != UMA_OK) {
-    forget_twin(start, block.bytes);
-    return status;
-  }
-  ages_.splice(ages_.end(), ages_, block.age);
+// A block with a twin may have been protected along with a neighbour.
+void CacheBlocks::make_writable(VirtualAddress address) {
+  const auto block = first_ending_after(address);
+  const VirtualAddress start = block->first;
+  const size_t bytes = block->second.bytes;
+  const uma_status status = unless_out_of_memory([&] {
+    if (!twins_.contains(start)) save_twin(start, {contents(start), bytes});
+    return protect_pages(start, bytes, Protection::kWrite);
+  });
+  if (status != UMA_OK) return drop(kEverything);
+  ages_.splice(ages_.end(), ages_, block->second.age);
   make_room(0);
-  return UMA_OK;
 }
 
 void CacheBlocks::save_twin(VirtualAddress address, Bytes data) {
@@ -145,28 +163,45 @@ void CacheBlocks::clean(Table::const_iterator block) {
   forget_twin(address, facts.bytes);
 }
 
-void CacheBlocks::write_back(AddressRange range) {
+void CacheBlocks::clean(AddressRange range) {
   const auto first = first_ending_after(range.begin);
   if (first == table_.end()) return;
   for (auto twin = twins_.lower_bound(first->first);
        twin != twins_.end() && twin->first < range.end;) {
     clean(table_.find((twin++)->first));
   }
+}
+
+void CacheBlocks::write_back(AddressRange range) {
+  clean(range);
   make_room(0);
 }
 
-// Drops this block and those that follow it without a gap before `end`, and moves past them.
-void CacheBlocks::drop_run(Table::const_iterator& block, VirtualAddress end) {
-  const VirtualAddress start = block->first;
-  size_t run = 0;
+// Cleans and forgets this block and those that follow it without a gap before `end`, moves past
+// them, and returns their end. Their pages stay.
+VirtualAddress CacheBlocks::forget_run(Table::const_iterator& block, VirtualAddress end) {
+  VirtualAddress next = block->first;
   do {
     clean(block);
-    run += block->second.bytes;
+    next = next + block->second.bytes;
+    block_bytes_ -= block->second.bytes;
     ages_.erase(block->second.age);
     block = table_.erase(block);
-  } while (block != table_.end() && block->first == start + run && block->first < end);
-  drop_pages(start, run);
-  block_bytes_ -= run;
+  } while (block != table_.end() && block->first == next && block->first < end);
+  return next;
+}
+
+void CacheBlocks::drop_run(Table::const_iterator& block, VirtualAddress end) {
+  const VirtualAddress start = block->first;
+  VirtualAddress stop = forget_run(block, end);
+  if (drop_pages(start, stop - start)) return;
+  // No mapping can be split, so the neighbours go too.
+  const VirtualAddress first{start.value - run_below(start, SIZE_MAX)};
+  if (Table::const_iterator below = table_.find(first); below != table_.end())
+    forget_run(below, start);
+  if (block != table_.end() && block->first == stop) stop = forget_run(block, kEverything.end);
+  const bool dropped = drop_pages(first, stop - first);
+  UMA_ASSERT(dropped);
 }
 
 void CacheBlocks::drop(AddressRange range) {

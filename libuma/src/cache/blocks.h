@@ -22,6 +22,8 @@ struct AddressRange {
   bool overlaps(const AddressRange& other) const { return begin < other.end && other.begin < end; }
 };
 
+inline constexpr AddressRange kEverything{{0}, {UINT64_MAX}};
+
 // For one thread at a time, with signals blocked; only the sizes may be read otherwise. Changed
 // bytes go to the WriteBack, which the caller flushes before another thread may go on.
 class CacheBlocks {
@@ -48,12 +50,15 @@ class CacheBlocks {
   size_t run_below(VirtualAddress address, size_t most) const;
   size_t run_from(VirtualAddress address, size_t most) const;
 
+  // These two empty the cache if the process is out of memory or of mappings.
+  //
   // Adds a block where there is none, and evicts to make room for it.
   uma_status add(const program::Extent& extent, VirtualAddress address, Bytes data, bool writable);
-  // Lets stores into the block that holds `address`.
-  uma_status make_writable(VirtualAddress address);
+  // Lets stores into the block that holds `address`, or else drops it.
+  void make_writable(VirtualAddress address);
 
-  // Each takes whole blocks, and leaves them clean.
+  // Each takes whole blocks, and leaves them clean. All but the first may evict others.
+  void clean(AddressRange range);
   void write_back(AddressRange range);
   void drop(AddressRange range);
 
@@ -68,9 +73,12 @@ class CacheBlocks {
   using Table = std::pmr::map<VirtualAddress, Block>;
 
   Table::const_iterator first_ending_after(VirtualAddress address) const;
+  uma_status try_add(const program::Extent& extent, VirtualAddress address, Bytes data,
+                     bool writable);
   void save_twin(VirtualAddress address, Bytes data);
   void forget_twin(VirtualAddress address, size_t bytes);
   void clean(Table::const_iterator block);
+  VirtualAddress forget_run(Table::const_iterator& block, VirtualAddress end);
   void drop_run(Table::const_iterator& block, VirtualAddress end);
   void make_room(size_t bytes);
 

@@ -26,7 +26,6 @@ constexpr size_t kMaxFills = program::kSlots / 4;
 // After this long a thread fetches for itself what another is fetching. The other may be waiting
 // for a dead home, or for a ring that this thread held when a signal came.
 constexpr Duration kPatience = 50ms;
-constexpr AddressRange kEverything{{0}, {UINT64_MAX}};
 
 size_t limit_from_environment() {
   const char* text = std::getenv("UMA_CACHE_SIZE");
@@ -88,7 +87,8 @@ class Cache::Flight {
   void start(AddressRange range) {
     range_ = range;
     cache_.needs_acquire_ = true;
-    spoiled_ = cache_.unlisted_writes_ != 0;
+    for (const uint64_t write : cache_.unlisted_writes_)
+      spoiled_ |= range.overlaps({{write}, {write + kPageBytes}});
     for (const Flight* other = cache_.flights_; other != nullptr; other = other->next_)
       spoiled_ |= other->kind_ == kWrite && other->range_.overlaps(range);
     next_ = std::exchange(cache_.flights_, this);
@@ -114,9 +114,13 @@ class Cache::DirectWrite {
   DirectWrite(Cache& cache, const Place& place, size_t bytes) : flight_(cache, Flight::kWrite) {
     if (bytes <= kPageBytes && !cache.needs_acquire_) {
       // Either this sees a fill that starts, or the fill sees this.
-      unlisted_ = &cache.unlisted_writes_;
-      ++*unlisted_;
-      if (!cache.needs_acquire_) return;
+      for (std::atomic<uint64_t>& word : cache.unlisted_writes_) {
+        if (uint64_t none = 0; word.compare_exchange_strong(none, place.address.value)) {
+          unlisted_ = &word;
+          if (!cache.needs_acquire_) return;
+          break;
+        }
+      }
     }
     const AddressRange range{place.address, place.address + bytes};
     const Locked locked(cache);
@@ -127,12 +131,12 @@ class Cache::DirectWrite {
   DirectWrite(const DirectWrite&) = delete;
   DirectWrite& operator=(const DirectWrite&) = delete;
   ~DirectWrite() {
-    if (unlisted_ != nullptr) --*unlisted_;
+    if (unlisted_ != nullptr) *unlisted_ = 0;
   }
 
  private:
   Flight flight_;
-  std::atomic<uint32_t>* unlisted_ = nullptr;
+  std::atomic<uint64_t>* unlisted_ = nullptr;
 };
 
 Cache::Cache(Session& session)
@@ -237,7 +241,8 @@ uma_status Cache::fault(const Entry& entry, VirtualAddress address, bool write, 
       if (blocks_.any_in(page)) {
         if (!write) return UMA_OK;
         needs_release_ = true;
-        return blocks_.make_writable(address);
+        blocks_.make_writable(address);
+        return UMA_OK;
       }
       if (!is_being_fetched(page) || Clock::now() >= until) {
         flight.start(plan(entry.extent, start));
@@ -290,9 +295,11 @@ void Cache::revoke(const Entry& entry) {
   const Locked locked(*this);
   spoil(range);
   write_back_.expect_freed(true);
-  blocks_.drop(range);
+  blocks_.clean(range);
   write_back_.flush();
   write_back_.expect_freed(false);
+  // Only now, since it may evict the blocks of memory that lives.
+  blocks_.drop(range);
 }
 
 uma_status Cache::release() {

@@ -53,8 +53,9 @@ class Cache final : public Pager, private CacheBlocks::Listener {
   // As of the last unlock, so that a fence with nothing to do needs no lock.
   std::atomic<bool> needs_release_{false};
   std::atomic<bool> needs_acquire_{false};
-  std::atomic<uint32_t> unlisted_writes_{0};  // in flight, and not among flights_
-  std::atomic<uint32_t> progress_{0};         // a futex that rises when a fill lands or ends
+  // The addresses of small writes that are in flight and not among flights_; 0 is a free place.
+  std::array<std::atomic<uint64_t>, 16> unlisted_writes_{};
+  std::atomic<uint32_t> progress_{0};  // a futex that rises when a fill lands or ends
   std::atomic<uint32_t> waiters_{0};
 };
 

@@ -15,6 +15,7 @@
 #include <new>
 #include <utility>
 
+#include "base/failure.h"
 #include "libuma/src/error.h"
 #include "libuma/src/lock.h"
 #include "libuma/src/trap/backend.h"
@@ -56,16 +57,28 @@ class FilePages {
 
   uma_status protect(VirtualAddress address, size_t bytes, Protection protection) {
     const int access = protection == Protection::kWrite ? PROT_READ | PROT_WRITE : PROT_READ;
-    if (mprotect(address.pointer(), bytes, access) != 0) return refuse("protect", address, errno);
+    if (mprotect(address.pointer(), bytes, access) != 0) {
+      if (errno != ENOMEM || protection != Protection::kRead)
+        return refuse("protect", address, errno);
+      // A whole mapping can be changed without a split.
+      constexpr auto kWritable = static_cast<uint8_t>(Protection::kWrite);
+      while (state_at(address + bytes) == kWritable) bytes += kPageBytes;
+      for (; state_at({address.value - kPageBytes}) == kWritable; bytes += kPageBytes)
+        address.value -= kPageBytes;
+      if (mprotect(address.pointer(), bytes, access) != 0) return refuse("protect", address, errno);
+    }
     note(address, bytes, static_cast<uint8_t>(protection));
     return UMA_OK;
   }
 
-  void drop(VirtualAddress address, size_t bytes) {
+  // A hole under a page that is still readable would read as zeros.
+  bool drop(VirtualAddress address, size_t bytes) {
+    if (mprotect(address.pointer(), bytes, PROT_NONE) != 0) return false;
     unmap(address, bytes);
     fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
               static_cast<off_t>(offset_of(address)), static_cast<off_t>(bytes));
     note(address, bytes, 0);
+    return true;
   }
 
   // Calls `visit(start, bytes, in_file)` for each longest run of one kind, until it fails.
@@ -219,7 +232,8 @@ void close_pages(VirtualAddress address, size_t bytes, bool opened) {
     --registered_ranges;
     return;
   }
-  drop_pages(address, bytes);
+  const bool dropped = drop_pages(address, bytes);
+  UMA_ASSERT(dropped);
   const std::lock_guard lock(file_lock);
   file_pages.trim(address, bytes);
 }
@@ -244,18 +258,18 @@ uma_status protect_pages(VirtualAddress address, size_t bytes, Protection protec
   });
 }
 
-void drop_pages(VirtualAddress address, size_t bytes) {
+bool drop_pages(VirtualAddress address, size_t bytes) {
   const std::lock_guard lock(file_lock);
-  file_pages.for_each_run(address, bytes, [](VirtualAddress start, size_t run, bool filed) {
-    if (filed) {
-      file_pages.drop(start, run);
-    } else if (madvise(start.pointer(), run, MADV_DONTNEED) != 0) {
+  const auto drop = [](VirtualAddress start, size_t run, bool filed) {
+    if (filed) return file_pages.drop(start, run) ? UMA_OK : UMA_ERROR_LIMIT;
+    if (madvise(start.pointer(), run, MADV_DONTNEED) != 0) {
       // The program has locked its memory.
       munlock(start.pointer(), run);
       madvise(start.pointer(), run, MADV_DONTNEED);
     }
     return UMA_OK;
-  });
+  };
+  return file_pages.for_each_run(address, bytes, drop) == UMA_OK;
 }
 
 bool pages_are_crowded() { return file_pages.crowded(); }

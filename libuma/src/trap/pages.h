@@ -27,9 +27,11 @@ void close_pages(VirtualAddress address, size_t bytes, bool opened);
 uma_status fill_pages(VirtualAddress address, const void* data, size_t bytes,
                       Protection protection);
 // For present pages. Once kRead returns, every earlier store is in them and every later one traps.
+// At the limit on mappings, kRead protects the writable neighbours too, and kWrite may fail.
 uma_status protect_pages(VirtualAddress address, size_t bytes, Protection protection);
-// Makes pages absent, if they are not, and frees their memory.
-void drop_pages(VirtualAddress address, size_t bytes);
+// Makes pages absent, if they are not, and frees their memory. At the limit on mappings it may fail
+// and leave some as they were, but not for a range that has no present page on either side.
+[[nodiscard]] bool drop_pages(VirtualAddress address, size_t bytes);
 
 // Whether present pages take too many of the process's mappings. Each call above may add two, so
 // ask after them, and drop pages until this is false or none are left.
