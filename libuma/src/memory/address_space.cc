@@ -1,5 +1,6 @@
 #include "libuma/src/memory/address_space.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <uma/memory.h>
 
@@ -324,6 +325,12 @@ void AddressSpace::unmap_erased(const Entry& entry) {
   if (entry.mapped && entry.paged()) {
     pager_of(entry).revoke(entry);
     close_pages(entry.extent.base, entry.span_end() - entry.extent.base, entry.registered);
+  }
+  // At the limit on mappings, the middle of one cannot be unmapped until its neighbours are.
+  if (entry.mapped && entry.native() &&
+      mprotect((entry.extent.base + hidden_offset).pointer(), entry.extent.span(), PROT_NONE) !=
+          0) {
+    evict();
   }
   if (entry.mapped) unmap(entry.extent.base, entry.extent.span());
   if (mapped_runs_ >= kMaxMappedRuns) evict();
