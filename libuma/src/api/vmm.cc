@@ -19,9 +19,13 @@ uma_status with_mappings(const char* call, Body&& body) {
   return status == UMA_OK ? UMA_OK : fail_while(status, "%s", call);
 }
 
+// A failure does not stop the rest, which nothing else could free.
 uma_status free_unused(const Mappings::Unused& unused) {
-  for (const VirtualAddress base : unused) UMA_TRY(uma_free(base.pointer()));
-  return UMA_OK;
+  uma_status failure = UMA_OK;
+  for (const VirtualAddress base : unused) {
+    if (const uma_status status = uma_free(base.pointer()); status != UMA_OK) failure = status;
+  }
+  return failure;
 }
 
 // Takes the reference that the record asks for.

@@ -210,7 +210,10 @@ void Mappings::set_access(VirtualAddress base, uint64_t bytes,
       if (own == UMA_MEM_READ) extent.flags |= UMA_READ_ONLY;
       // This waits for the calls that are using it, which would otherwise fault.
       if (own == UMA_MEM_NO_ACCESS) space_.drop_private(extent.base, extent.bytes);
-      require(space_.put_private(extent, own != UMA_MEM_NO_ACCESS));
+      const uma_status status = space_.put_private(extent, own != UMA_MEM_NO_ACCESS);
+      // The old access has gone all the same, so asking for it again must map it again.
+      if (status != UMA_OK) mapped.access[device_] = UMA_MEM_NO_ACCESS;
+      require(status);
     }
     mapped.access = std::move(access);
   }
