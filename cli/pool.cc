@@ -117,7 +117,8 @@ int remove(const Options& options) {
       throw Failure(UMA_ERROR_TIMEOUT,
                     fmt::format("pool {} does not say what it holds; --force loses that", node));
     }
-    if (const uint64_t used = entry.at("pool").at("used_bytes"); used != 0) {
+    const Json close{{"node", node}, {"method", "pool.close"}, {"params", Json::object()}};
+    if (const uint64_t used = manager.call("relay", close); used != 0) {
       throw Failure(
           UMA_ERROR_NOT_READY,
           fmt::format("pool {} still holds {}; free or drain that, or lose it with --force", node,
@@ -136,6 +137,15 @@ int list(const ManagerOptions& options) {
 }
 
 }  // namespace
+
+void wait_for_pools(const Manager& manager, const StandingFabric& fabric,
+                    const std::vector<std::string>& daemons) {
+  for (unsigned node = 0; node < kMaxNodes; ++node) {
+    if (std::ranges::count(daemons, node_name(node)) == 0) continue;
+    const Json entry = entry_of(manager, node);
+    if (entry.is_null() || entry.at("gpus") == 0) wait_for_join(manager, fabric, node);
+  }
+}
 
 bool print_pools(const Json& status) {
   Json rows = Json::array();

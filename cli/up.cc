@@ -12,6 +12,7 @@
 #include "cli/launch/files.h"
 #include "cli/launch/manager.h"
 #include "cli/launch/standing_fabric.h"
+#include "cli/pool.h"
 #include "cli/watch/standing.h"
 
 namespace uma::cli {
@@ -101,6 +102,7 @@ int repair(const Options& options) {
   const Words restarted = fabric.restart_dead();
   const std::string missing =
       wait_for(fabric, folder, !read_address(folder.address_file()).is_unix());
+  if (missing.empty()) wait_for_pools(manager, fabric, restarted);
   for (const std::string& name : restarted) fmt::print("Restarted {}\n", name);
   if (restarted.empty()) fmt::print("Every daemon of this host is running\n");
   if (!missing.empty()) say(missing);

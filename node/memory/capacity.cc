@@ -12,11 +12,17 @@ using control::Reply;
 
 class Capacity : public Service {
  public:
-  Capacity(const Context& context, const Hbm& hbm) : context_(context), hbm_(hbm) {
+  Capacity(const Context& context, Hbm& hbm) : context_(context), hbm_(hbm) {
     context.manager.serve("usage", [this](const Json& params, const control::Respond& respond) {
       Json usage = describe(params.at("device"));
       usage["available_bytes"] = hbm_.free_bytes(params.at("device"), params.at("channel"));
       respond(usage);
+    });
+    // Answers with the bytes in use. If there are none, there never will be.
+    context.manager.serve("pool.close", [this](const Json&, const control::Respond& respond) {
+      const uint64_t used = hbm_.usage(kPoolDevice).used_bytes;
+      if (used == 0) hbm_.close(kPoolDevice);
+      respond(Json(used));
     });
   }
 
@@ -77,12 +83,12 @@ class Capacity : public Service {
   }
 
   const Context& context_;
-  const Hbm& hbm_;
+  Hbm& hbm_;
 };
 
 }  // namespace
 
-std::unique_ptr<Service> make_capacity(const Context& context, const Hbm& hbm) {
+std::unique_ptr<Service> make_capacity(const Context& context, Hbm& hbm) {
   return std::make_unique<Capacity>(context, hbm);
 }
 

@@ -6,6 +6,6 @@
 
 namespace uma::node {
 
-std::unique_ptr<Service> make_capacity(const Context& context, const Hbm& hbm);
+std::unique_ptr<Service> make_capacity(const Context& context, Hbm& hbm);
 
 }  // namespace uma::node

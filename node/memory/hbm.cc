@@ -73,7 +73,7 @@ const Hbm::Usage& Hbm::usage(unsigned device) const {
 }
 
 uint64_t Hbm::free_bytes(unsigned device, ChannelId channel) const {
-  if (!has_device(device)) return 0;
+  if (!has_device(device) || devices_.at(device).closed) return 0;
   const Usage& now = usage(device);
   const uint64_t free = now.capacity_bytes - now.used_bytes;
   if (now.quota_bytes == 0) return free;
@@ -102,6 +102,8 @@ void Hbm::discharge(unsigned device, uint64_t bytes, ChannelId channel) {
 
 void Hbm::require_room(unsigned device, uint64_t bytes, ChannelId channel) const {
   const Usage& now = usage(device);
+  if (devices_.at(device).closed)
+    throw Failure(UMA_ERROR_UNKNOWN_DEVICE, name_of(device) + " is being removed");
   if (const uint64_t free = now.capacity_bytes - now.used_bytes; bytes > free) {
     throw Failure(UMA_ERROR_OUT_OF_MEMORY,
                   fmt::format("{} is out of memory: {} of its {} bytes are free", name_of(device),

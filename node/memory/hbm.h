@@ -45,6 +45,8 @@ class Hbm : public Memory {
   // Host memory or a pool. One channel may hold `quota_bytes` of it, unless that is 0.
   void add_device(unsigned device, uint64_t capacity_bytes, uint64_t quota_bytes = 0);
   bool has_device(unsigned device) const { return devices_.contains(device); }
+  // It gives out no more memory.
+  void close(unsigned device) { devices_.at(device).closed = true; }
 
   // The file that holds a channel's memory on a device, each byte at its offset. It is kept for as
   // long as anyone holds this.
@@ -100,6 +102,7 @@ class Hbm : public Memory {
     uint64_t offset_bytes;
     RangeAllocator offsets;
     Usage usage;
+    bool closed = false;
   };
   struct Grant {
     GrantKey key = GrantKey::kNone;

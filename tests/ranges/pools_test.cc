@@ -54,6 +54,31 @@ TEST(Pools, JoinARunningProgramAndOutliveTheManager) {
   EXPECT_EQ(try_peek(memory), UMA_ERROR_NODE_LOST);
 }
 
+TEST(Pools, RemovalLosesNoAllocationThatRacesWithIt) {
+  const Fabric fabric;
+  const Attached attached(fabric);
+  ASSERT_TRUE(pool_command(fabric, {"add", "16MiB"}).ended(0, "Pool 2"));
+  const std::jthread user([](const std::stop_token& stop) {
+    void* memory = nullptr;
+    while (!stop.stop_requested() && uma_alloc(UMA_POOL_DEVICE(2), 8, 0, &memory) == UMA_OK) {
+      EXPECT_EQ(try_peek(static_cast<char*>(memory)), UMA_OK);
+      EXPECT_EQ(uma_free(memory), UMA_OK);
+      std::this_thread::sleep_for(1ms);
+    }
+  });
+  EXPECT_TRUE(eventually([&] { return pool_command(fabric, {"remove", "2"}).ok(); }));
+}
+
+TEST(Pools, RepairWaitsForOneThatWasAdded) {
+  const Fabric fabric;
+  const Attached attached(fabric);
+  ASSERT_TRUE(pool_command(fabric, {"add", "16MiB"}).ended(0, "Pool 2"));
+  fabric.kill("node-2");
+  ASSERT_TRUE(run_uma({"up", "--repair"}, fabric.environment()).ended(0, "Restarted node-2"));
+  EXPECT_EQ(pool_list(), std::vector{UMA_POOL_DEVICE(2)});
+  EXPECT_EQ(fabric.status()["nodes"][2]["state"], "up");
+}
+
 TEST(Pools, TheCommandNamesWhatIsWrong) {
   const Fabric fabric({"--pool", "8MiB", "--host-memory", "0"});
   const std::pair<Words, std::string> cases[] = {
