@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "libuma/src/error.h"
+#include "libuma/src/inspect/inspect.h"
 #include "libuma/src/managed/mode.h"
 #include "libuma/src/memory/access.h"
 #include "libuma/src/trap/window.h"
@@ -206,5 +207,8 @@ uma_status atomic(VirtualAddress address, AtomicOp op, size_t bytes, const void*
   kByWidth[std::countr_zero(bytes)](op, place, operand, expected, old);
   return UMA_OK;
 }
+
+// Nothing is checked or shaken here, so it is never called.
+void inspect::note_slowly(check::Kind /*kind*/, uint64_t /*address*/, uint64_t /*bytes*/) {}
 
 }  // namespace uma::lib
