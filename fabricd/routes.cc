@@ -24,7 +24,6 @@ class Routes : public Service {
         announce_(registry.loop(), [this] { announce(); }),
         missing_(registry.loop(), [this] { announce_missing(); }) {
     registry.listen("listening", std::bind_front(&Routes::learn_address, this));
-    missing_.set_after(Roster::patience(registry.topology()));
   }
 
   void on_joined(const Caller& caller, const Json& /*params*/) override {
@@ -32,7 +31,9 @@ class Routes : public Service {
     Json switches = Json::array();
     for (const auto& [number, entry] : addresses_) switches.push_back(entry);
     caller.channel->notify("switches", switches);
-    if (caller.role == Caller::Role::kNode) changed(caller.node());
+    if (caller.role != Caller::Role::kNode) return;
+    changed(caller.node());
+    if (patience_ends_ == kNever) be_patient();
   }
   void on_node_lost(NodeId node, Epoch /*epoch*/) override { changed(node); }
   void on_switch_lost(unsigned number) override { addresses_.erase(number); }
@@ -48,7 +49,15 @@ class Routes : public Service {
     if (!changes.empty()) broadcast("members", to_json(changes));
   }
 
+  // It counts from the first node's join, and not while the manager is frozen: a manager that no
+  // node could reach must not make them all start over.
+  void be_patient() {
+    patience_ends_ = Clock::now() + Roster::patience(registry_.topology());
+    missing_.set(patience_ends_);
+  }
+
   void announce_missing() {
+    if (Clock::now() - patience_ends_ > Membership::kStartGrace) return be_patient();
     registry_.give_up_on_absent();
     roster_.give_up_on_absent();
     announce();
@@ -72,6 +81,7 @@ class Routes : public Service {
   Roster roster_;
   Deferred announce_;
   Timer missing_;
+  TimePoint patience_ends_ = kNever;
 };
 
 }  // namespace

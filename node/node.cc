@@ -99,6 +99,10 @@ void Node::describe(Json& params) const {
   for (size_t bay = context_.topology.declared_nodes(); bay < members_.size(); ++bay) {
     if (members_[bay].epoch != Epoch::kNone && !members_[bay].lost) bays.push_back(bay);
   }
+  Json& lost = params["lost"] = Json::array();
+  for (size_t node = 0; node < members_.size(); ++node) {
+    if (members_[node].lost) lost.push_back({node, members_[node].epoch});
+  }
 }
 
 void Node::on_manager_joined() {
@@ -116,11 +120,7 @@ void Node::learn_member(const Json& entry) {
     member = {.epoch = epoch};
     transport_.set_member(node, epoch);
   }
-  if (entry.contains("lost")) {
-    lose_member(node, entry.at("lost"));
-  } else {
-    member.lost = false;
-  }
+  if (entry.contains("lost")) lose_member(node, entry.at("lost"));
 }
 
 void Node::lose_member(NodeId node, const std::string& why) {

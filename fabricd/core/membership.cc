@@ -55,8 +55,9 @@ void Membership::join(Caller& caller, const Application& application) {
   const auto& [role, number, epoch, pid, host, returning] = application;
   if (caller.role != Role::kOperator) throw Failure(UMA_ERROR_PROTOCOL, "it has joined already");
   Member& member = member_of(role, number);
-  // It ran under an earlier manager, and the others have let go of it since.
-  const bool missed = absent_are_lost_ && returning && member.state == Member::State::kAbsent;
+  // It ran under an earlier manager, and has been given up or replaced since.
+  const bool missed = returning && (member.state == Member::State::kAbsent ? absent_are_lost_
+                                                                           : member.epoch != epoch);
   if (role == Role::kNode && (missed || lost_epochs_.contains({number, epoch}))) {
     throw Failure(UMA_ERROR_STALE_HANDLE, "the manager had given this node up for lost");
   }
@@ -78,6 +79,14 @@ void Membership::join(Caller& caller, const Application& application) {
       .state = Member::State::kJoined, .caller = &caller, .pid = pid, .host = host, .epoch = epoch};
   caller.role = role;
   caller.number = number;
+}
+
+void Membership::learn_of_loss(unsigned node, Epoch epoch) {
+  const Member& member = member_of(Role::kNode, node);
+  if (!lost_epochs_.emplace(node, epoch).second || member.epoch != epoch) return;
+  const std::string why = "an earlier manager had given it up";
+  if (member.caller != nullptr) return expel(*member.caller, why);
+  lose(Role::kNode, node, Member::State::kLost, "is lost: " + why);
 }
 
 void Membership::leave(const Caller& caller) {

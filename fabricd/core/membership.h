@@ -68,6 +68,8 @@ class Membership {
   void expel(const Caller& caller, const std::string& why);
   void closed(const Caller& caller, const Failure& reason, TimePoint now);
 
+  // A node says that an earlier manager gave this incarnation up.
+  void learn_of_loss(unsigned node, Epoch epoch);
   // The others are about to hear that the nodes which have not joined are lost.
   void give_up_on_absent() { absent_are_lost_ = true; }
 

@@ -115,6 +115,9 @@ void Registry::join(Caller& caller, const Json& params, const Respond& respond) 
   if (application.role == Role::kNode)
     check_place(application.number, params.value("in_bay", false));
   membership_.join(caller, application);
+  for (const Json& lost : params.value("lost", Json::array())) {
+    if (lost.at(0) != caller.number) membership_.learn_of_loss(lost.at(0), lost.at(1));
+  }
   caller.channel->set_dead_after(topology_.peer_timeout);
   log::info("{} joined from {}", name_of(caller.role, caller.number), application.host);
   respond(params.contains("topology") ? Json::object() : Json{{"topology", topology_text_}});

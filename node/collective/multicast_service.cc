@@ -75,11 +75,15 @@ class MulticastService : public Service {
 
   void on_program_gone(Program& program) override {
     for (auto entry = groups_.begin(); entry != groups_.end();) {
-      if (entry->second.references.erase(&program) != 0 && !entry->second.stream) {
-        context_.manager.notify("group.abandon",
-                                {{"id", entry->first}, {"rank", program.identity().rank}});
-      }
+      if (entry->second.references.erase(&program) != 0 && !entry->second.stream)
+        give_up_on(entry->first, program);
       release_if_unused(entry++->first);
+    }
+  }
+
+  void on_program_abandoned(Program& program) override {
+    for (const auto& [id, group] : groups_) {
+      if (group.references.contains(&program) && !group.stream) give_up_on(id, program);
     }
   }
 
@@ -215,6 +219,11 @@ class MulticastService : public Service {
     group.node_set = encode_node_set(nodes);
     group.stream.emplace(context_, ~PlaneSet{0}, std::move(nodes));
     streams_[group.stream->stream()] = &*group.stream;
+  }
+
+  // Nobody should wait for that program to add its device.
+  void give_up_on(uint64_t id, const Program& program) const {
+    context_.manager.notify("group.abandon", {{"id", id}, {"rank", program.identity().rank}});
   }
 
   void release_if_unused(uint64_t id) {

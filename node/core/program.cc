@@ -102,7 +102,8 @@ bool Program::poll() {
 
 size_t Program::drain(RingReader& ring, size_t budget_bytes) {
   size_t bytes = 0;
-  while (bytes < budget_bytes && !blocked_ && !broken_ && !abandoned_) {
+  while (bytes < budget_bytes && !blocked_ && !broken_ && !abandoned_ &&
+         segment_.abandoned.load(std::memory_order_relaxed) == 0) {
     const std::optional<Bytes> record = ring.peek();
     if (!record) break;
     if (handle(*record)) {

@@ -147,6 +147,35 @@ TEST(Recovery, ANodeThatANewManagerGaveUpOnStartsOver) {
   EXPECT_TRUE(eventually([&] { return add_one(word.data()) == UMA_ERROR_NOT_MAPPED; }));
 }
 
+TEST(Recovery, ANodeThatTheLastManagerGaveUpOnStartsOver) {
+  const Fabric fabric({"--peer-timeout", "2"});
+  const Attached attached(fabric);
+  const Allocation<uint64_t> word(1, 1);
+  {
+    const Stopped stopped(fabric, "node-1");
+    EXPECT_TRUE(eventually([&] { return add_one(word.data()) == UMA_ERROR_NODE_LOST; }));
+    fabric.kill("manager");
+  }
+  fabric.repair();
+  EXPECT_TRUE(eventually([&] { return add_one(word.data()) == UMA_ERROR_NOT_MAPPED; }));
+}
+
+TEST(Recovery, ANewManagerThatNoNodeReachesInTimeMakesNoneStartOver) {
+  const Fabric fabric({"--peer-timeout", "1"});
+  const auto epoch = [&] { return fabric.status()["nodes"][1]["epoch"]; };
+  const auto before = epoch();
+  fabric.kill("manager");
+  std::future<void> repair;
+  {
+    const Stopped first(fabric, "node-0");
+    const Stopped second(fabric, "node-1");
+    repair = std::async(std::launch::async, [&] { fabric.repair(); });
+    std::this_thread::sleep_for(3s);
+  }
+  repair.get();
+  EXPECT_EQ(epoch(), before);
+}
+
 TEST(Recovery, AThawedNodeDropsWhatAProgramHasGivenUpOn) {
   // With no manager, nothing makes the node start over.
   const Fabric fabric({"--gpus-per-node", "2", "--isolate-gpus", "--peer-timeout", "1"});
