@@ -54,10 +54,14 @@ class Waits : public Service {
     unanswered_ = 1;
     programs_.clear();
     silent_.clear();
-    for (const Member& member : registry_.nodes()) {
-      if (member.caller == nullptr) continue;
+    for (unsigned number = 0; number < registry_.nodes().size(); ++number) {
+      const Member& member = registry_.nodes()[number];
+      if (member.caller == nullptr) {
+        if (member.why.empty() && !registry_.is_vacant(number)) silent_.insert(number);
+        continue;
+      }
       ask(*member.caller, "team.progress", [this](const Json& team) { note(team); });
-      ask(*member.caller, "program.waits", [this, node = member.caller->number](Json program) {
+      ask(*member.caller, "program.waits", [this, node = number](Json program) {
         program["node"] = node;
         programs_.push_back(std::move(program));
       });

@@ -75,8 +75,9 @@ uma_status fault(VirtualAddress address, bool write, Served& served) {
 
 uma_status load(void* data, VirtualAddress address, size_t bytes) {
   return with_session([&](Session& session) {
-    note_load(session.port(), address);
-    return transfer(session, data, address.pointer(), bytes, Completion::kByMode);
+    UMA_TRY(transfer(session, data, address.pointer(), bytes, Completion::kByMode));
+    note_load(session.port(), address, bytes_at(data, bytes));
+    return UMA_OK;
   });
 }
 

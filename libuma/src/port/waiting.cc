@@ -8,14 +8,14 @@ namespace uma::lib {
 namespace {
 
 constexpr Duration kInterval = 100ms;
-// Nobody sees the end of a wait by pointer, so its note lapses unless this many loads renew it.
-constexpr unsigned kLoadsPerNote = 256;
+// Nobody sees the end of a wait by pointer, so its note lapses unless loads renew it.
 constexpr Duration kPollLifetime = 1s;
 
 struct Poll {
   VirtualAddress address;
-  unsigned loads = 0;
+  uint64_t value = 0;
   TimePoint since;
+  TimePoint told;
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Poll poll;
 
@@ -85,13 +85,19 @@ void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
   }
 }
 
-void note_load(Port& port, VirtualAddress address) {
-  if (address != poll.address) poll = {address};
-  if (++poll.loads % kLoadsPerNote != 0) return;
+void note_load(Port& port, VirtualAddress address, Bytes loaded) {
+  uint64_t value = 0;
+  for (const std::byte byte : loaded.first(std::min(loaded.size(), sizeof value)))
+    value = value << 8 | std::to_integer<uint64_t>(byte);
+  if (address != poll.address || value != poll.value) {
+    poll = {address, value};
+    return;
+  }
   const TimePoint now = Clock::now();
-  if (poll.loads == kLoadsPerNote) poll.since = now;
+  if (now - poll.told > kPollLifetime) poll.since = poll.told = now;
   program::WaitNote& note = port.wait_notes().front();
-  if (now - poll.since < kInterval || note.taken.exchange(1) != 0) return;
+  if (now - poll.told < kInterval || note.taken.exchange(1) != 0) return;
+  poll.told = now;
   ++note.version;
   note.since_ns = poll.since.time_since_epoch() / 1ns;
   note.until_ns = (now + kPollLifetime).time_since_epoch() / 1ns;

@@ -27,7 +27,7 @@ class Waiting {
   TimePoint due_{};
 };
 
-// Call it for each small load through a pointer. A thread that keeps reading one word is waiting.
-void note_load(Port& port, VirtualAddress address);
+// Call it for each load through a pointer. A thread that keeps reading one value is waiting.
+void note_load(Port& port, VirtualAddress address, Bytes loaded);
 
 }  // namespace uma::lib
