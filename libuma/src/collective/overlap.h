@@ -11,10 +11,13 @@ namespace uma::lib {
 
 inline constexpr size_t kMaxOverlap = 32;
 
+inline bool wait_idly(Call& call, Duration limit) { return call.wait_for(limit); }
+
 // For each i from `first` to `end`, in order: send(call, i), and later finish(call, i), which
 // waits.
 template <class Send, class Finish>
-uma_status overlap(Port& port, size_t first, size_t end, size_t most, Send send, Finish finish) {
+uma_status overlap(Port& port, size_t first, size_t end, size_t most, Send send, Finish finish,
+                   bool (*wait)(Call&, Duration) = wait_idly) {
   if (first >= end) return UMA_OK;
   std::array<Call, kMaxOverlap> calls{Call(port)};
   size_t depth = 1;
@@ -26,7 +29,7 @@ uma_status overlap(Port& port, size_t first, size_t end, size_t most, Send send,
     for (; sent < std::min(end, done + depth); ++sent) UMA_TRY(send(calls[sent % depth], sent));
     // One sleep for several answers. It is brief, since a long wait is for `finish` to explain.
     const size_t later = std::min(done + (depth - 1) / 2, sent - 1);
-    if (later != done && !calls[done % depth].ready()) calls[later % depth].wait_for(200ms);
+    if (later != done && !calls[done % depth].ready()) wait(calls[later % depth], 200ms);
     UMA_TRY(finish(calls[done % depth], done));
   }
   return UMA_OK;

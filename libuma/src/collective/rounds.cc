@@ -10,6 +10,7 @@
 #include "libuma/src/collective/overlap.h"
 #include "libuma/src/inspect/inspect.h"
 #include "libuma/src/memory/transfer.h"
+#include "libuma/src/progress.h"
 
 namespace uma::lib {
 namespace {
@@ -77,8 +78,8 @@ class Pipeline {
     const bool stages = operand_.key == GrantKey::kNone || result_.key == GrantKey::kNone;
     return overlap(team_.port, first, end,
                    stages ? size_t{2} * collective::window_rounds(team_.node_count) : kMaxOverlap,
-                   std::bind_front(&Pipeline::send, this),
-                   std::bind_front(&Pipeline::finish, this));
+                   std::bind_front(&Pipeline::send, this), std::bind_front(&Pipeline::finish, this),
+                   wait_making_progress);
   }
 
   size_t bytes_in(size_t round) const { return std::min(piece_, longest_ - round * piece_); }
