@@ -30,5 +30,6 @@ endforeach()
 
 # Debian builds hpcc and mpi4py with Open MPI.
 if(TARGET uma_openmpi_library)
-  mpi_tests(openmpi ${UMA_openmpi_LAUNCHER} hpcc mpi4py no_route node_lost bystanders bad_settings)
+  mpi_tests(openmpi ${UMA_openmpi_LAUNCHER} hpcc mpi4py no_route node_lost lock_lost
+            bystanders bad_settings)
 endif()

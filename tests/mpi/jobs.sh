@@ -21,7 +21,7 @@ job() { uma run --deadline 240 --mpi-summary "$@" 2>&1 | tee output; }
 on_ranks() {
   job --nodes 3 "${@:3}" -- "$launcher" -n "$1" "$ranks" --gtest_color=no "--gtest_filter=$2" \
     "${level[@]}"
-  [[ $(grep -cE 'PASSED +\] [1-9]' output) == "$1" ]] || fail "a rank ran no test"
+  [[ $(grep -oE 'a rank passed [1-9]' output | wc -l) == "$1" ]] || fail "a rank ran no test"
 }
 level=()
 
@@ -50,8 +50,9 @@ by_library() {
 }
 
 windows() {
-  on_ranks 4 'Window*'
+  on_ranks 4 'Window*:Warned.*'
   row MPI_Win_allocate_shared "$some +0"
+  grep -q 'uma: MPI_Win_create: .* is fabric memory' output || fail "the library's window got no warning"
 }
 
 full_table() {
@@ -114,6 +115,9 @@ no_route() {
   row MPI_Barrier "0 +$some  no route $some"
   expect 1 "only 1 of the 2 ranks share memory" \
     uma run --deadline 240 -- "$launcher" -n 2 uma run --mpi=shared -- "$stencil"
+  # One fabric, and a channel each.
+  expect 1 "only 1 of the 2 ranks share memory" uma run --deadline 240 --nodes 2 --mpi=shared -- \
+    "$launcher" -n 1 env UMA_CHANNEL=one "$stencil" : -n 1 env UMA_CHANNEL=two "$stencil"
 }
 
 node_lost() {
@@ -121,6 +125,15 @@ node_lost() {
   ! job --nodes 3 --chaos fault.json -- "$launcher" -n 3 "$ranks" --gtest_filter=Forever.* ||
     fail "the job went on"
   grep -qE 'uma: MPI_Allreduce: UMA_ERROR_(NODE_LOST|NO_FABRIC).*node 1' output ||
+    fail "the loss is not explained"
+}
+
+lock_lost() {
+  echo '{"start": {"traffic": "1MB"}, "events": [{"target": "node-2", "fault": "kill"}]}' >fault.json
+  ! job --nodes 3 --chaos fault.json -- "$launcher" -n 3 "$ranks" --gtest_filter=Lost.* ||
+    fail "the job went on"
+  grep -q 'rank 0 went on' output || fail "rank 0 did not get past the locks"
+  grep -q 'uma: MPI_Win_lock: UMA_ERROR_NODE_LOST: rank 2 may hold' output ||
     fail "the loss is not explained"
 }
 

@@ -131,6 +131,9 @@ int main(int argc, char** argv) {
   MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr);
 
   const int failed = RUN_ALL_TESTS();
+  // In one write: MPICH unbuffers stdout, so the ranks' pieces of GoogleTest's lines mix.
+  std::fprintf(stderr, "a rank passed %d tests\n",
+               testing::UnitTest::GetInstance()->successful_test_count());
   MPI_Finalize();
   const bool is_attached = ranks_at_the_end == uma_size() && uma_barrier(UMA_WORLD) == UMA_OK;
   return uma_finalize() == UMA_OK && is_attached && uma_rank() == -1 ? failed : 1;

@@ -134,6 +134,87 @@ TEST(Window, OneRanksMistakeFailsAtAll) {
   MPI_Win_fence(0, window.win);
 }
 
+// Rank 1's send ends only if rank 0's library answers it, while rank 0 does nothing but poll.
+TEST(Window, MpiMovesWhileARankPolls) {
+  const SharedWindow window(2, {{"uma_mode", "direct"}});
+  const MPI_Win win = window.win;
+  volatile int* flags = window.of(0);
+  int seen = 0;
+  const auto get = [&] { MPI_Get(&seen, 1, MPI_INT, 0, 1, 1, MPI_INT, win); };
+  const std::function<void()> polls[] = {
+      [&] { MPI_Win_sync(win), seen = flags[1]; }, [&] { get(), MPI_Win_flush(0, win); },
+      [&] { get(), MPI_Win_flush_local(0, win); },
+      [&] { get(), MPI_Win_unlock_all(win), MPI_Win_lock_all(0, win); },
+      [&] {
+        MPI_Request request = MPI_REQUEST_NULL;
+        MPI_Rget(&seen, 1, MPI_INT, 0, 1, 1, MPI_INT, win, &request);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+      }};
+  MPI_Win_lock_all(0, win);
+  for (int turn = 1; turn <= std::ssize(polls); ++turn) {
+    if (rank_in() == 0) {
+      int received = 0;
+      MPI_Request request = MPI_REQUEST_NULL;
+      MPI_Irecv(&received, 1, MPI_INT, 1, 0, MPI_COMM_WORLD, &request);
+      flags[0] = turn;
+      while (seen != turn) polls[turn - 1]();
+      MPI_Wait(&request, MPI_STATUS_IGNORE);
+      EXPECT_EQ(received, turn);
+    } else if (rank_in() == 1) {
+      while (flags[0] != turn) MPI_Win_sync(win);
+      MPI_Ssend(&turn, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+      flags[1] = turn;
+    }
+  }
+  MPI_Win_unlock_all(win);
+}
+
+// The layer sees no call between the message's arrival and MPI_Win_free.
+TEST(Window, AFreedReceiveEndsBeforeItsWindow) {
+  const SharedWindow window(1, {{"uma_mode", "direct"}});
+  const int value = 7;
+  MPI_Request request = MPI_REQUEST_NULL;
+  MPI_Irecv(window.own, 1, MPI_INT, previous(), 0, MPI_COMM_WORLD, &request);
+  MPI_Request_free(&request);
+  PMPI_Barrier(MPI_COMM_WORLD);
+  PMPI_Ssend(&value, 1, MPI_INT, next(), 0, MPI_COMM_WORLD);
+  PMPI_Barrier(MPI_COMM_WORLD);
+}
+
+// jobs.sh looks for the warning.
+TEST(Warned, OfALibraryWindowOverFabricMemory) {
+  const SharedWindow window(1024, {{"uma_mode", "direct"}});
+  MPI_Win win = MPI_WIN_NULL;
+  ASSERT_EQ(MPI_Win_create(window.own, 64, 4, MPI_INFO_NULL, MPI_COMM_WORLD, &win), MPI_SUCCESS);
+  MPI_Win_free(&win);
+}
+
+// Rank 0's puts set off the loss of node 2, whose rank holds a lock. The job cannot end in order.
+TEST(Lost, ANodeLeavesNobodyWaitingForALock) {
+  const Ints block(4096);
+  const SharedWindow window(std::ssize(block), {{"uma_mode", "direct"}});
+  const MPI_Win win = window.win;
+  MPI_Win_set_errhandler(win, MPI_ERRORS_RETURN);
+  if (rank_in() == 2) MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 0, 0, win);
+  PMPI_Barrier(MPI_COMM_WORLD);
+  if (rank_in() != 0) PMPI_Barrier(MPI_COMM_WORLD);
+
+  const int count = static_cast<int>(block.size());
+  const auto put = [&] { return MPI_Put(block.data(), count, MPI_INT, 2, 0, count, MPI_INT, win); };
+  const auto add = [&] {
+    return MPI_Accumulate(&count, 1, MPI_INT, 1, 0, 1, MPI_INT, MPI_SUM, win);
+  };
+  for (const int rank : {1, 2}) MPI_Win_lock(MPI_LOCK_SHARED, rank, 0, win);
+  while (put() == MPI_SUCCESS && add() == MPI_SUCCESS) {
+  }
+  for (const int rank : {2, 1}) MPI_Win_unlock(rank, win);
+  EXPECT_EQ(MPI_Win_lock(MPI_LOCK_EXCLUSIVE, 1, 0, win), MPI_SUCCESS);
+  EXPECT_EQ(add(), MPI_SUCCESS);
+  EXPECT_EQ(MPI_Win_lock(MPI_LOCK_SHARED, 0, 0, win), MPI_ERR_OTHER);
+  if (!HasFailure()) std::fputs("rank 0 went on\n", stderr);
+  MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
 // Parts are small, so ranks on different nodes write the same page.
 class InEachMode : public testing::TestWithParam<const char*> {
  protected:
@@ -203,6 +284,29 @@ TEST_P(InEachMode, LocksExclude) {
   }
   MPI_Win_fence(0, win_);
   EXPECT_EQ(pair[0], kTurns * size_of());
+}
+
+// Rank 0's first put may leave it a copy in which the second changes nothing.
+TEST_P(InEachMode, AGappedPutOverwritesWhatItHasNotSeen) {
+  const Shape gapped(Shape::kGapped);
+  const int zero = 0;
+  const int five = 5;
+  int value = -1;
+  MPI_Win_lock_all(0, win_);
+  PMPI_Barrier(MPI_COMM_WORLD);
+  if (rank_in() == 0) MPI_Put(&five, 1, MPI_INT, 1, 0, 1, gapped.type, win_);
+  PMPI_Barrier(MPI_COMM_WORLD);
+  if (rank_in() == 2) {
+    MPI_Put(&five, 1, MPI_INT, 1, 2, 1, MPI_INT, win_);
+    MPI_Win_flush(1, win_);
+  }
+  PMPI_Barrier(MPI_COMM_WORLD);
+  if (rank_in() == 0) MPI_Put(&zero, 1, MPI_INT, 1, 2, 1, gapped.type, win_);
+  MPI_Win_flush(1, win_);
+  PMPI_Barrier(MPI_COMM_WORLD);
+  MPI_Get(&value, 1, MPI_INT, 1, 2, 1, MPI_INT, win_);
+  MPI_Win_unlock_all(win_);
+  EXPECT_EQ(value, 0);
 }
 
 TEST_P(InEachMode, OneSidedCalls) {

@@ -88,8 +88,8 @@ dispatch:
   counted Neighbor_alltoallv, Ineighbor_alltoallv, Neighbor_alltoallv_init
   counted Neighbor_alltoallw, Ineighbor_alltoallw, Neighbor_alltoallw_init
 
-  counted Win_allocate_shared, Win_shared_query
-  calls Win_free, Win_get_attr, Win_get_group, Win_get_info, Win_fence, Win_sync
+  counted Win_allocate_shared, Win_shared_query, Win_create
+  calls Win_attach, Win_free, Win_get_attr, Win_get_group, Win_get_info, Win_fence, Win_sync
   calls Win_post, Win_start, Win_complete, Win_wait, Win_test
   calls Win_lock, Win_unlock, Win_lock_all, Win_unlock_all
   calls Win_flush, Win_flush_all, Win_flush_local, Win_flush_local_all

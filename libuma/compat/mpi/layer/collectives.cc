@@ -225,13 +225,6 @@ Typed repeated(const Typed& block, int times) {
   return {block.base, block.count * times, block.type};
 }
 
-// A team with too many ranks on one node is refused at every rank, before anything is sent.
-Path path_after_alltoall(uma_status status) {
-  if (status == UMA_ERROR_LIMIT) return Path::kLimit;
-  check(status);
-  return Path::kFabric;
-}
-
 Path allgather(Communicator& comm, const void* sent, MPI_Count send_count, MPI_Datatype send_type,
                void* received, MPI_Count count, MPI_Datatype type) {
   Exchange blocks(sent, send_count, send_type, received, count, type);
@@ -250,12 +243,12 @@ Path alltoall(Communicator& comm, const void* sent, MPI_Count send_count, MPI_Da
               void* received, MPI_Count count, MPI_Datatype type) {
   const Exchange blocks(sent, send_count, send_type, received, count, type);
   if (const Path path = blocks.join_if_valid(comm); path != Path::kFabric) return path;
+  if (const Path path = comm.alltoall_path(); path != Path::kFabric) return path;
   const Flat out(repeated(blocks.out, comm.size), kSent);
   const Flat in(repeated(blocks.in, comm.size), kReceived);
-  const Path path =
-      path_after_alltoall(uma_alltoall(comm.team, in.get(), out.get(), blocks.in.bytes()));
-  if (path == Path::kFabric) in.store();
-  return path;
+  check(uma_alltoall(comm.team, in.get(), out.get(), blocks.in.bytes()));
+  in.store();
+  return Path::kFabric;
 }
 
 // No rank knows whether the others have data, so an empty call runs on the fabric too.
@@ -273,13 +266,13 @@ Path alltoallv(Communicator& comm, const void* sent, Numbers send_counts, Number
   const bool is_valid = out_type.valid && in_type.valid && sent_total >= 0 && total >= 0 &&
                         send_places && places && received != MPI_IN_PLACE;
   if (const Path path = join(comm, is_valid, true); path != Path::kFabric) return path;
+  if (const Path path = comm.alltoall_path(); path != Path::kFabric) return path;
   const FlatBlocks out(sent, comm.size, send_counts, send_places, out_type, kSent);
   const FlatBlocks in(received, comm.size, counts, places, in_type, kReceived);
-  const Path path =
-      path_after_alltoall(uma_alltoallv(comm.team, in.get(), in.sizes.data(), in.offsets.data(),
-                                        out.get(), out.sizes.data(), out.offsets.data()));
-  if (path == Path::kFabric) in.store();
-  return path;
+  check(uma_alltoallv(comm.team, in.get(), in.sizes.data(), in.offsets.data(), out.get(),
+                      out.sizes.data(), out.offsets.data()));
+  in.store();
+  return Path::kFabric;
 }
 
 // `kRun` takes the communicator, and then the arguments that come before it.

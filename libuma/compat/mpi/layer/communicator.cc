@@ -1,6 +1,11 @@
 #include "libuma/compat/mpi/layer/communicator.h"
 
+#include <unistd.h>
+
+#include <cstdlib>
 #include <cstring>
+#include <optional>
+#include <string_view>
 
 #include "libuma/compat/mpi/layer/life_cycle.h"
 
@@ -30,21 +35,27 @@ intptr_t form_team(Communicator& comm) {
 
 struct Seat {
   int split_type;
-  int device;
-  uint8_t cluster[16];
+  int device = -1;  // stays so if the rank has lost the fabric
+  uint64_t channel = 0;
+  uint8_t cluster[16] = {};
 };
 
-Seat own_seat(int split_type) {
+void take_seat(Seat& seat) {
   uma_probe_info probe{.size = sizeof probe};
   check(uma_probe(&probe));
-  Seat seat{split_type, uma_device(), {}};
   std::ranges::copy(probe.cluster_uuid, seat.cluster);
-  return seat;
+  // Each user has a default channel.
+  const char* name = std::getenv("UMA_CHANNEL");
+  seat.channel = name != nullptr && *name != '\0' ? std::hash<std::string_view>{}(name) : geteuid();
+  seat.device = uma_device();
 }
 
 bool reaches(const Seat& own, const Seat& other) {
   int can = 0;
-  if (std::memcmp(own.cluster, other.cluster, sizeof own.cluster) != 0) return false;
+  if (other.device < 0 || own.channel != other.channel ||
+      std::memcmp(own.cluster, other.cluster, sizeof own.cluster) != 0) {
+    return false;
+  }
   check(uma_can_access_peer(own.device, other.device, &can));
   return can != 0;
 }
@@ -57,14 +68,30 @@ struct SplitType {
     if (!layer().shared_spans_fabric || comm.size == 0 || comm.is_inter) {
       return library(handle, type, key, info, part);
     }
+    // A rank that fails still takes part, or the others would wait for ever.
+    std::optional<Error> failure;
+    const auto attempt = [&](auto step) {
+      try {
+        if (!failure) step();
+      } catch (const Error& error) {
+        failure = error;
+      }
+    };
+    Seat own{type};
+    attempt([&] { take_seat(own); });
     // A rank that passes MPI_UNDEFINED learns only here which kind of split it is in.
-    const std::vector<Seat> seats = comm.gather(own_seat(type));
+    const std::vector<Seat> seats = comm.gather(own);
     if (std::ranges::count(seats, MPI_COMM_TYPE_SHARED, &Seat::split_type) == 0) {
       return library(handle, type, key, info, part);
     }
+    if (type != MPI_COMM_TYPE_SHARED) return PMPI_Comm_split(handle, MPI_UNDEFINED, key, part);
     int color = 0;
-    while (color < comm.rank && !reaches(seats[comm.rank], seats[color])) ++color;
-    return PMPI_Comm_split(handle, type == MPI_COMM_TYPE_SHARED ? color : MPI_UNDEFINED, key, part);
+    attempt([&] {
+      while (color < comm.rank && !reaches(own, seats[color])) ++color;
+    });
+    const int code = PMPI_Comm_split(handle, failure ? MPI_UNDEFINED : color, key, part);
+    if (failure) throw Error{*failure};
+    return code;
   }
 };
 
@@ -95,6 +122,22 @@ Path Communicator::join() {
   if (value < 0) return static_cast<Path>(-value);
   team = static_cast<uma_team>(value);
   return Path::kFabric;
+}
+
+// A real call can meet other limits, at one rank alone. A trial in ordinary memory can only be
+// refused for the team's shape, and so at every rank.
+Path Communicator::alltoall_path() const {
+  intptr_t value = 0;
+  int found = 0;
+  PMPI_Comm_get_attr(handle, layer().alltoall_key, &value, &found);
+  if (found != 0) return static_cast<Path>(value);
+  std::vector<char> bytes(size);
+  const uma_status status = uma_alltoall(team, bytes.data(), bytes.data(), 1);
+  if (status != UMA_ERROR_LIMIT) check(status);
+  const Path path = status == UMA_OK ? Path::kFabric : Path::kLimit;
+  value = static_cast<intptr_t>(path);
+  check_mpi(PMPI_Comm_set_attr(handle, layer().alltoall_key, reinterpret_cast<void*>(value)));
+  return path;
 }
 
 Path Communicator::barrier() {

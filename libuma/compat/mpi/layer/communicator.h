@@ -17,6 +17,8 @@ struct Communicator {
   // Sets `team`. The first call on a communicator is a collective, whose answer is the same at
   // every rank and holds until the communicator is freed.
   Path join();
+  // After join(), and a collective like it: whether the team is within the limit of all-to-alls.
+  Path alltoall_path() const;
   // A release, a barrier by whichever path it has, and an acquire.
   Path barrier();
 

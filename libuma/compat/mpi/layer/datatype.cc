@@ -99,6 +99,9 @@ void convert_in_runs(const Typed& data, MPI_Count elements, Convert convert) {
   if (type.size > INT_MAX) {
     throw Error{MPI_ERR_TYPE, "one element of a datatype that needs packing has 2 GiB or more"};
   }
+  // Like a copy, they must meet what the home has. Through a stale cache, a load would see old
+  // data, and a store of the value that is cached would never be written back.
+  if (data.is_in_fabric()) check(uma_fence_acquire());
   int code = MPI_SUCCESS;
   auto body = [&] {
     const MPI_Count most = INT_MAX / type.size;

@@ -39,9 +39,7 @@ void read_settings() {
 void make_progress(void* /*argument*/) {
   const bool may_call = Call::is_open() || thread_level == MPI_THREAD_MULTIPLE ||
                         (thread_level != MPI_THREAD_SERIALIZED && is_main_thread);
-  // A probe moves nothing if it finds a message, nor in MPICH if it is on a single rank.
-  int found = 0;
-  if (may_call) PMPI_Iprobe(MPI_ANY_SOURCE, 0, quiet_world, &found, MPI_STATUS_IGNORE);
+  if (may_call) poll_library();
 }
 
 int stop(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
@@ -53,6 +51,7 @@ int stop(MPI_Comm /*self*/, int /*key*/, void* /*value*/, void* /*extra*/) {
   PMPI_Comm_free(&quiet_world);
   PMPI_Comm_free(&state.self);
   PMPI_Comm_free_keyval(&state.team_key);
+  PMPI_Comm_free_keyval(&state.alltoall_key);
   PMPI_Win_free_keyval(&state.window_key);
   if (uma_finalize() != UMA_OK) std::fprintf(stderr, "uma: MPI_Finalize: %s\n", uma_last_error());
   return MPI_SUCCESS;
@@ -76,6 +75,8 @@ void start() {
   check_mpi(PMPI_Comm_dup(MPI_COMM_SELF, &state.self));
   check_mpi(PMPI_Comm_set_errhandler(state.self, MPI_ERRORS_RETURN));
   check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_team, &state.team_key, nullptr));
+  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, MPI_COMM_NULL_DELETE_FN,
+                                    &state.alltoall_key, nullptr));
   check_mpi(PMPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, MPI_WIN_NULL_DELETE_FN, &state.window_key,
                                    nullptr));
   // MPI_Finalize deletes these attributes latest first, so libraries that clean up in their own
@@ -109,6 +110,12 @@ int init_thread(int* argc, char*** argv, int required, int* provided) {
 }  // namespace
 
 const Layer& layer() { return state; }
+
+// A probe moves nothing if it finds a message, nor in MPICH if it is on a single rank.
+void poll_library() {
+  int found = 0;
+  PMPI_Iprobe(MPI_ANY_SOURCE, 0, quiet_world, &found, MPI_STATUS_IGNORE);
+}
 
 std::span<const Entry> life_cycle_entries() {
   static const Entry entries[] = {{"MPI_Init", reinterpret_cast<void*>(init)},

@@ -13,9 +13,13 @@ struct Layer {
   std::string window_mode;        // unless a window's info names another
   MPI_Comm self = MPI_COMM_NULL;  // a private MPI_COMM_SELF, whose errors return
   int team_key = MPI_KEYVAL_INVALID;
+  int alltoall_key = MPI_KEYVAL_INVALID;
   int window_key = MPI_KEYVAL_INVALID;
 };
 
 const Layer& layer();
+
+// Lets the library move its messages. The thread must have the right to call MPI.
+void poll_library();
 
 }  // namespace uma::mpi

@@ -21,6 +21,7 @@ using Operations = std::unordered_map<MPI_Request, Operation>;
 
 struct Table {
   std::mutex mutex;
+  std::mutex settling;  // no thread returns while another still copies what it has waited for
   Operations by_request;
   Operations freed;  // by the program while active; the library still has them
 };
@@ -214,6 +215,28 @@ struct Free {
   }
 };
 
+// Removes those that have ended, and gives what went wrong with their buffers.
+std::vector<Error> finish_ended(Operations& operations) {
+  std::vector<Error> errors;
+  for (auto entry = operations.begin(); entry != operations.end();) {
+    MPI_Request request = entry->first;
+    MPI_Status status{};
+    int done = 0;
+    const int code = PMPI_Test(&request, &done, &status);
+    const auto current = entry++;
+    if (done == 0) continue;
+    if (request != MPI_REQUEST_NULL) PMPI_Request_free(&request);
+    try {
+      operations.extract(current).mapped().finish(code, status);
+    } catch (const Error& error) {
+      errors.push_back(error);
+    } catch (const std::bad_alloc&) {
+      errors.push_back({MPI_ERR_NO_MEM, "this process is out of memory"});
+    }
+  }
+  return errors;
+}
+
 }  // namespace
 
 void track(MPI_Request request, Staging staging, Form form) {
@@ -231,19 +254,25 @@ void track(MPI_Request request, Staging staging, Form form) {
 
 // The program learns from some later message that such a receive is complete.
 void settle_freed_requests() {
-  if (!any_freed.load(std::memory_order_relaxed)) return;
-  const std::lock_guard lock(table.mutex);
-  for (auto entry = table.freed.begin(); entry != table.freed.end();) {
-    MPI_Request request = entry->first;
-    MPI_Status status{};
-    int done = 0;
-    const int code = PMPI_Test(&request, &done, &status);
-    const auto current = entry++;
-    if (done == 0) continue;
-    if (request != MPI_REQUEST_NULL) PMPI_Request_free(&request);
-    table.freed.extract(current).mapped().finish(code, status);
+  // A test may run an error handler, whose own calls come here again.
+  static constinit thread_local bool is_settling = false;
+  if (!any_freed.load(std::memory_order_acquire) || is_settling) return;
+  std::vector<Error> errors;
+  {
+    const std::lock_guard turn(table.settling);
+    Operations freed;
+    std::unique_lock lock(table.mutex);
+    freed.swap(table.freed);
+    lock.unlock();
+    is_settling = true;
+    errors = finish_ended(freed);
+    is_settling = false;
+    lock.lock();
+    table.freed.merge(freed);
+    any_freed = !table.freed.empty();
   }
-  any_freed = !table.freed.empty();
+  // They are no failure of the call that happens to find them.
+  for (const Error& error : errors) Call("a request given to MPI_Request_free").raise(error);
 }
 
 std::span<const Entry> request_entries() {

@@ -4,6 +4,7 @@
 // attributes and an error handler.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string_view>
 
@@ -31,6 +32,7 @@ class Window {
     MPI_Aint unit;
     int mode;  // -1 if the info names none that exists
     int is_padded;
+    int device;
     void* base;
   };
 
@@ -54,6 +56,8 @@ class Window {
   bool finish_exposure(bool wait);
   void lock(int type, int rank, int assertions);
   void unlock(int rank);
+  void lock_all(int assertions);
+  void unlock_all() { unlock_first(comm_.size); }
   // A release and an acquire.
   static void synchronize();
 
@@ -78,6 +82,11 @@ class Window {
   void* allocate_at_first_rank(size_t bytes, unsigned flags) const;
   std::vector<int> ranks_in(MPI_Group group) const;
   Typed locate(Target target) const;
+  void take_lock(uint64_t* word, bool exclusive) const;
+  void unlock_first(int ranks);
+  void check_nodes() const;
+  // Runs `update` while no other accumulation on that rank's part does.
+  void exclusively(int rank, const std::function<void()>& update) const;
 
   Communicator comm_;  // a private copy
   std::vector<Part> parts_;
@@ -87,9 +96,5 @@ class Window {
   std::optional<std::vector<int>> targets_;           // from start() to complete()
   std::optional<std::vector<MPI_Request>> exposure_;  // from post() until the origins are done
 };
-
-// A lock word that one holds alone has this value.
-inline constexpr uint64_t kExclusive = uint64_t{1} << 63;
-void take_lock(uint64_t* word, bool exclusive);
 
 }  // namespace uma::mpi

@@ -26,19 +26,6 @@ Buffer packed(const Typed& data) {
   return bytes;
 }
 
-// Runs `update` while no other accumulation on that rank's part does.
-template <class Update>
-void exclusively(uint64_t* word, Update update) {
-  take_lock(word, true);
-  try {
-    update();
-  } catch (...) {
-    uma_store_release_u64(word, 0);
-    throw;
-  }
-  check(uma_store_release_u64(word, 0));
-}
-
 // The library's arithmetic takes arrays of the predefined type, which may have padding.
 void combine(const std::byte* operand, std::byte* value, size_t bytes, const Datatype& basic,
              MPI_Op op) {
@@ -80,8 +67,6 @@ void Window::get(const Typed& origin, Target target) const {
   if (target.rank == MPI_PROC_NULL) return;
   const Typed data = locate(target);
   check_fit(data, origin);
-  // Packing loads through the cache, and MPI asks for no MPI_Win_sync before a get.
-  if (!data.type.dense) check(uma_fence_acquire());
   data.copy_to(origin);
 }
 
@@ -93,7 +78,7 @@ void Window::accumulate(const Typed& origin, const Typed* result, Target target,
   if (result != nullptr) check_fit(data, *result);
   if (data.bytes() == 0) return;
   const Buffer operand = op != MPI_NO_OP ? packed(origin) : nullptr;
-  exclusively(&locks_[target.rank].update, [&] {
+  exclusively(target.rank, [&] {
     const Buffer value = op != MPI_REPLACE || result != nullptr ? packed(data) : nullptr;
     if (result != nullptr) result->unpack(value.get(), data.bytes());
     if (op == MPI_NO_OP) return;
@@ -109,7 +94,7 @@ void Window::compare_and_swap(const void* desired, const void* expected, void* r
   const Typed data = locate(target);
   const Buffer operand = packed({desired, 1, data.type});
   const Buffer wanted = packed({expected, 1, data.type});
-  exclusively(&locks_[target.rank].update, [&] {
+  exclusively(target.rank, [&] {
     const Buffer value = packed(data);
     Typed(result, 1, data.type).unpack(value.get(), data.bytes());
     if (std::memcmp(value.get(), wanted.get(), data.bytes()) == 0) {

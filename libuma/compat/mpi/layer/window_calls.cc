@@ -1,4 +1,5 @@
 // The MPI calls on windows. Those on the library's own windows go on to it.
+#include <cstdio>
 #include <mutex>
 #include <tuple>
 
@@ -56,7 +57,8 @@ struct Allocate {
     const auto mode = mode_named(value_in(info, kModeKey, layer().window_mode));
     const bool is_padded = value_in(info, kPaddingKey, "false") == "true";
     auto window = std::make_unique<Window>(
-        handle, Window::Part{bytes, unit, mode ? static_cast<int>(*mode) : -1, is_padded});
+        handle,
+        Window::Part{bytes, unit, mode ? static_cast<int>(*mode) : -1, is_padded, uma_device()});
     *win = make_handle(window.get());
     *static_cast<void**>(base) = window.release()->part(comm.rank).base;
     return MPI_SUCCESS;
@@ -70,8 +72,34 @@ struct Free {
     const int code = library(win);
     if (window == nullptr || code != MPI_SUCCESS) return code;
     --window_count;
+    // Such a receive may have its buffer in the window.
+    settle_freed_requests();
     std::unique_ptr<Window>(window)->free();
     return code;
+  }
+};
+
+// The library's own windows reach their memory with no stand-in.
+void warn_if_fabric(const char* name, const void* base, MPI_Aint bytes) {
+  static constinit std::atomic<bool> has_warned{false};
+  if (bytes <= 0 || uma_is_fabric(base) == 0 || has_warned.exchange(true)) return;
+  std::fprintf(stderr,
+               "uma: %s: %p is fabric memory, which the MPI library may fail to reach; use "
+               "ordinary memory, or the shared window's own one-sided calls\n",
+               name, base);
+}
+
+struct Create {
+  int operator()(Call& /*call*/, auto library, void* base, MPI_Aint bytes, auto... rest) const {
+    warn_if_fabric("MPI_Win_create", base, bytes);
+    return library(base, bytes, rest...);
+  }
+};
+
+struct Attach {
+  int operator()(Call& /*call*/, auto library, MPI_Win win, void* base, MPI_Aint bytes) const {
+    warn_if_fabric("MPI_Win_attach", base, bytes);
+    return library(win, base, bytes);
   }
 };
 
@@ -86,6 +114,14 @@ struct OnWindow {
     kRun(*window, arguments...);
     return MPI_SUCCESS;
   }
+};
+
+// For the calls that a program repeats while it waits for another rank to write the window. That
+// rank may first need one of this one's messages.
+template <auto kRun>
+constexpr auto polling = [](Window& window, auto... arguments) {
+  poll_library();
+  kRun(window, arguments...);
 };
 
 // The form with a request. The origin's side is complete on return, so the request is too.
@@ -149,12 +185,9 @@ constexpr auto lock = [](Window& window, int type, int rank, int assertions, MPI
 };
 constexpr auto unlock = [](Window& window, int rank, MPI_Win) { window.unlock(rank); };
 constexpr auto lock_all = [](Window& window, int assertions, MPI_Win) {
-  for (int rank = 0; rank < window.comm().size; ++rank)
-    window.lock(MPI_LOCK_SHARED, rank, assertions);
+  window.lock_all(assertions);
 };
-constexpr auto unlock_all = [](Window& window, MPI_Win) {
-  for (int rank = 0; rank < window.comm().size; ++rank) window.unlock(rank);
-};
+constexpr auto unlock_all = [](Window& window, MPI_Win) { window.unlock_all(); };
 constexpr auto synchronize = [](Window&, auto...) { Window::synchronize(); };
 constexpr auto nothing = [](Window&, auto...) {};
 
@@ -198,6 +231,8 @@ std::span<const Entry> window_entries() {
   static const Entry entries[] = {
       UMA_MPI_COUNTED(Win_allocate_shared, Allocate),
       UMA_MPI_COUNTED(Win_shared_query, OnWindow<query, 4>),
+      UMA_MPI_COUNTED(Win_create, Create),
+      UMA_MPI_ENTRY(Win_attach, Attach),
       UMA_MPI_ENTRY(Win_free, Free),
       UMA_MPI_ENTRY(Win_get_attr, GetAttribute),
       UMA_MPI_ENTRY(Win_get_group, OnWindow<get_group, 1>),
@@ -209,22 +244,22 @@ std::span<const Entry> window_entries() {
       UMA_MPI_ENTRY(Win_wait, OnWindow<wait>),
       UMA_MPI_ENTRY(Win_test, OnWindow<test, 1>),
       UMA_MPI_ENTRY(Win_lock, OnWindow<lock>),
-      UMA_MPI_ENTRY(Win_unlock, OnWindow<unlock>),
+      UMA_MPI_ENTRY(Win_unlock, OnWindow<polling<unlock>>),
       UMA_MPI_ENTRY(Win_lock_all, OnWindow<lock_all>),
-      UMA_MPI_ENTRY(Win_unlock_all, OnWindow<unlock_all>),
-      UMA_MPI_ENTRY(Win_sync, OnWindow<synchronize>),
-      UMA_MPI_ENTRY(Win_flush, OnWindow<synchronize>),
-      UMA_MPI_ENTRY(Win_flush_all, OnWindow<synchronize>),
-      UMA_MPI_ENTRY(Win_flush_local, OnWindow<nothing>),
-      UMA_MPI_ENTRY(Win_flush_local_all, OnWindow<nothing>),
+      UMA_MPI_ENTRY(Win_unlock_all, OnWindow<polling<unlock_all>>),
+      UMA_MPI_ENTRY(Win_sync, OnWindow<polling<synchronize>>),
+      UMA_MPI_ENTRY(Win_flush, OnWindow<polling<synchronize>>),
+      UMA_MPI_ENTRY(Win_flush_all, OnWindow<polling<synchronize>>),
+      UMA_MPI_ENTRY(Win_flush_local, OnWindow<polling<nothing>>),
+      UMA_MPI_ENTRY(Win_flush_local_all, OnWindow<polling<nothing>>),
       UMA_MPI_COUNTED(Put, OnWindow<put>),
       UMA_MPI_COUNTED(Rput, OnWindow<with_request<put>, 1>),
       UMA_MPI_COUNTED(Get, OnWindow<get>),
-      UMA_MPI_COUNTED(Rget, OnWindow<with_request<get>, 1>),
+      UMA_MPI_COUNTED(Rget, OnWindow<polling<with_request<get>>, 1>),
       UMA_MPI_COUNTED(Accumulate, OnWindow<accumulate>),
       UMA_MPI_COUNTED(Raccumulate, OnWindow<with_request<accumulate>, 1>),
       UMA_MPI_COUNTED(Get_accumulate, OnWindow<get_accumulate>),
-      UMA_MPI_COUNTED(Rget_accumulate, OnWindow<with_request<get_accumulate>, 1>),
+      UMA_MPI_COUNTED(Rget_accumulate, OnWindow<polling<with_request<get_accumulate>>, 1>),
       UMA_MPI_ENTRY(Fetch_and_op, OnWindow<fetch_and_op>),
       UMA_MPI_ENTRY(Compare_and_swap, OnWindow<compare_and_swap>),
   };

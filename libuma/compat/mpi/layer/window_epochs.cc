@@ -1,5 +1,8 @@
 // A window's synchronization. Active targets exchange empty messages; passive ones have lock words.
+#include <uma/pools.h>
+
 #include <numeric>
+#include <set>
 
 #include "libuma/compat/mpi/layer/window.h"
 
@@ -7,6 +10,10 @@ namespace uma::mpi {
 namespace {
 
 enum Tag { kPosted, kCompleted };
+
+// A lock word that one holds alone has this value.
+constexpr uint64_t kExclusive = uint64_t{1} << 63;
+constexpr uint64_t kNodeCheckIntervalNs = 1'000'000'000;
 
 void notify(int rank, Tag tag, MPI_Comm comm) {
   MPI_Request request = MPI_REQUEST_NULL;
@@ -18,15 +25,54 @@ void require(bool condition, const char* otherwise) {
   if (!condition) throw Error{MPI_ERR_RMA_SYNC, otherwise};
 }
 
+// A failed write is this rank's to report, and must not keep the others out.
+void give_back(uint64_t* word, uint64_t share) {
+  const uma_status released = uma_fence_release();
+  check(uma_fetch_add_u64(word, -share, nullptr));
+  check(released);
+}
+
 }  // namespace
 
-void take_lock(uint64_t* word, bool exclusive) {
+void Window::take_lock(uint64_t* word, bool exclusive) const {
   const uint64_t most_holders = exclusive ? 0 : kExclusive - 1;
   for (uint64_t expected = 0, seen = 0;; expected = seen) {
     check(uma_compare_swap_u64(word, expected, exclusive ? kExclusive : expected + 1, &seen));
     if (seen == expected) return check(uma_fence_acquire());
-    if (seen > most_holders) check(uma_wait_u64(word, UMA_LE, most_holders, UMA_FOREVER, &seen));
+    while (seen > most_holders) {
+      const uma_status status =
+          uma_wait_u64(word, UMA_LE, most_holders, kNodeCheckIntervalNs, &seen);
+      if (status == UMA_ERROR_TIMEOUT) {
+        check_nodes();
+      } else {
+        check(status);
+      }
+    }
   }
+}
+
+// A lock outlives its holder's node, and the word does not say who holds it.
+void Window::check_nodes() const {
+  std::set<int> asked;
+  for (int rank = 0; rank < comm_.size; ++rank) {
+    if (!asked.insert(parts_[rank].device).second) continue;
+    uma_memory_info info{.size = sizeof info};
+    if (uma_memory_query(parts_[rank].device, &info) != UMA_ERROR_NODE_LOST) continue;
+    throw Error{MPI_ERR_OTHER, "UMA_ERROR_NODE_LOST: rank " + std::to_string(rank) +
+                                   " may hold the lock, and is gone: " + uma_last_error()};
+  }
+}
+
+void Window::exclusively(int rank, const std::function<void()>& update) const {
+  uint64_t* word = &locks_[rank].update;
+  take_lock(word, true);
+  try {
+    update();
+  } catch (...) {
+    give_back(word, kExclusive);
+    throw;
+  }
+  give_back(word, kExclusive);
 }
 
 void Window::synchronize() {
@@ -116,13 +162,32 @@ void Window::unlock(int rank) {
   part(rank);
   const Hold hold = std::exchange(holds_[rank], Hold::kNone);
   require(hold != Hold::kNone, "this process has not locked that rank");
-  // A failed write is this rank's to report, and must not keep the others out.
-  const uma_status released = uma_fence_release();
-  if (hold != Hold::kUnchecked) {
-    const uint64_t share = hold == Hold::kExclusive ? kExclusive : 1;
-    check(uma_fetch_add_u64(&locks_[rank].epoch, -share, nullptr));
+  if (hold == Hold::kUnchecked) return check(uma_fence_release());
+  give_back(&locks_[rank].epoch, hold == Hold::kExclusive ? kExclusive : 1);
+}
+
+// If it fails, it holds none.
+void Window::lock_all(int assertions) {
+  int rank = 0;
+  try {
+    for (; rank < comm_.size; ++rank) lock(MPI_LOCK_SHARED, rank, assertions);
+  } catch (const Error&) {
+    unlock_first(rank);
+    throw;
   }
-  check(released);
+}
+
+// One that fails does not keep the rest locked.
+void Window::unlock_first(int ranks) {
+  std::optional<Error> first;
+  for (int rank = 0; rank < ranks; ++rank) {
+    try {
+      unlock(rank);
+    } catch (const Error& error) {
+      if (!first) first = error;
+    }
+  }
+  if (first) throw Error{*first};
 }
 
 }  // namespace uma::mpi
