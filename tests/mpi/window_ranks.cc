@@ -286,7 +286,8 @@ TEST_P(InEachMode, LocksExclude) {
   EXPECT_EQ(pair[0], kTurns * size_of());
 }
 
-// Rank 0's first put may leave it a copy in which the second changes nothing.
+// The page is on another node, so rank 1's first put may leave it a copy in which the second
+// changes nothing.
 TEST_P(InEachMode, AGappedPutOverwritesWhatItHasNotSeen) {
   const Shape gapped(Shape::kGapped);
   const int zero = 0;
@@ -294,14 +295,14 @@ TEST_P(InEachMode, AGappedPutOverwritesWhatItHasNotSeen) {
   int value = -1;
   MPI_Win_lock_all(0, win_);
   PMPI_Barrier(MPI_COMM_WORLD);
-  if (rank_in() == 0) MPI_Put(&five, 1, MPI_INT, 1, 0, 1, gapped.type, win_);
+  if (rank_in() == 1) MPI_Put(&five, 1, MPI_INT, 1, 0, 1, gapped.type, win_);
   PMPI_Barrier(MPI_COMM_WORLD);
   if (rank_in() == 2) {
     MPI_Put(&five, 1, MPI_INT, 1, 2, 1, MPI_INT, win_);
     MPI_Win_flush(1, win_);
   }
   PMPI_Barrier(MPI_COMM_WORLD);
-  if (rank_in() == 0) MPI_Put(&zero, 1, MPI_INT, 1, 2, 1, gapped.type, win_);
+  if (rank_in() == 1) MPI_Put(&zero, 1, MPI_INT, 1, 2, 1, gapped.type, win_);
   MPI_Win_flush(1, win_);
   PMPI_Barrier(MPI_COMM_WORLD);
   MPI_Get(&value, 1, MPI_INT, 1, 2, 1, MPI_INT, win_);
