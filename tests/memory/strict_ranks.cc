@@ -60,6 +60,23 @@ TEST(Strict, EachImportHasItsOwnAddressInEveryMode) {
   }
 }
 
+TEST(Strict, AWritableImportAfterAReadOnlyOneIsTheSameMemory) {
+  for (const unsigned mode : {UMA_DIRECT, UMA_CACHED}) {
+    const Allocation<uint64_t> own(uma_device(), 1, mode);
+    const std::vector<uma_handle> handles = from_all(own.share());
+    for (const int peer : {neighbour(), far_rank()}) {
+      const Allocation<uint64_t> reader(handles[peer], UMA_READ_ONLY);
+      EXPECT_EQ(uma_memset(reader.data(), 0, 8), UMA_ERROR_ACCESS_DENIED);
+      const uint64_t before = reader[0];
+      const Allocation<uint64_t> writer(handles[peer]);
+      writer[0] = before + 1;
+      EXPECT_EQ(reader[0], before + 1);
+      barrier();
+    }
+    EXPECT_EQ(own[0], 2U);
+  }
+}
+
 TEST(Strict, SymmetricMemoryAndLargeCollectivesStillWork) {
   constexpr size_t kEach = 8192;
   const Symmetric<uint64_t> blocks(kEach * uma_size());

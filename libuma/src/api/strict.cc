@@ -26,22 +26,22 @@ unsigned Strict::allocation_flags(unsigned flags) const {
 void Strict::allocated(VirtualAddress base) {
   if (!on_) return;
   const std::lock_guard lock(mutex_);
-  const Name name{base, GrantKey::kNone};
-  views_[name] = {base, 1};
-  pointers_.insert({{base, Hold::kReference}, name});
+  views_[base] = {.base = base, .holds = 1};
+  pointers_.insert({{base, Hold::kReference}, base});
 }
 
 VirtualAddress Strict::relocate(const program::Extent& whole, VirtualAddress pointer, Hold hold) {
   // Unified memory has one address by definition, and so has a range that a team has joined.
   if (!on_ || (whole.flags & UMA_MODE_MASK) == UMA_MANAGED || whole.joined()) return pointer;
   const std::lock_guard lock(mutex_);
-  auto view = views_.find({whole.base, GrantKey::kNone});
-  if (view == views_.end()) view = views_.find({whole.base, whole.key});
+  auto view = views_.find(whole.base);
   if (view == views_.end()) {
     const View mirror{session_.feature<PrivateAddresses>().mirror(whole.base, whole.bytes)};
-    view = views_.emplace(Name{whole.base, whole.key}, mirror).first;
-    close(whole);
+    view = views_.emplace(whole.base, mirror).first;
   }
+  // Another key brings more rights.
+  if (view->second.base != whole.base && std::exchange(view->second.key, whole.key) != whole.key)
+    move_to(whole, view->second);
   ++view->second.holds;
   const VirtualAddress seen = view->second.base + (pointer - whole.base);
   pointers_.insert({{seen, hold}, view->first});
@@ -54,11 +54,12 @@ VirtualAddress Strict::relocate_peer(VirtualAddress base) {
   return relocate(entry.extent, base, Hold::kPeer);
 }
 
-void Strict::close(const program::Extent& whole) {
+void Strict::move_to(const program::Extent& whole, const View& view) {
   Entry entry{};
   for (VirtualAddress next = whole.base;
        next < whole.end() && session_.space().find(next, entry) == UMA_OK;
        next = entry.extent.end()) {
+    session_.space().mirror(entry.extent.base, view.base + (entry.extent.base - whole.base));
     session_.space().put_private(entry.extent, false);
   }
 }

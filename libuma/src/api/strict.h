@@ -28,20 +28,20 @@ class Strict : public Feature {
   VirtualAddress shared_address(VirtualAddress pointer) const;
 
  private:
-  // An allocation's shared base, and the key of its mirror; kNone for the process's own.
-  using Name = std::pair<VirtualAddress, GrantKey>;
+  // An allocation has one, since two mirrors of cached memory would be two copies.
   struct View {
     VirtualAddress base;
+    GrantKey key = GrantKey::kNone;  // that its mirror has
     size_t holds = 0;
   };
 
-  void close(const program::Extent& whole);
+  void move_to(const program::Extent& whole, const View& view);
 
   Session& session_;
   const bool on_;
   std::mutex mutex_;
-  std::map<Name, View> views_;
-  std::multimap<std::pair<VirtualAddress, Hold>, Name> pointers_;
+  std::map<VirtualAddress, View> views_;  // by shared base
+  std::multimap<std::pair<VirtualAddress, Hold>, VirtualAddress> pointers_;
 };
 
 }  // namespace uma::lib
