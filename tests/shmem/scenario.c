@@ -88,10 +88,10 @@ static int run_as_in_1995(void) {
   return 0;
 }
 
-static void watch_forever(void) {
+static void watch_forever(int waits) {
   puts("started");
   fflush(stdout);
-  if (shmem_my_pe() == 0) shmem_long_wait_until_any(&word, 1, NULL, SHMEM_CMP_NE, 0);
+  if (waits) shmem_long_wait_until_any(&word, 1, NULL, SHMEM_CMP_NE, 0);
   while (!shmem_long_test(&word, SHMEM_CMP_NE, 0)) {
   }
 }
@@ -160,7 +160,7 @@ int main(int argc, char** argv) {
     fflush(stdout);
     for (;;) shmem_barrier_all();
   }
-  if (is("watch")) watch_forever();
+  if (is("wait") || is("test")) watch_forever(is("wait"));
   if (is("fork")) fork_with_a_handler();
   if (is("heap")) fill_the_heap();
   if (is("teams")) fill_the_team_table();

@@ -78,13 +78,15 @@ TEST(ShmemJob, ALostNodeEndsEveryPeWithTheCause) {
 }
 
 TEST(ShmemJob, PesThatWatchTheirOwnWordsNoticeALostNode) {
-  const Fabric fabric({"--nodes", "1", "--gpus-per-node", "2"});
-  Process job(fabric.job(2, {program("shmem_scenario"), "watch"}), fabric.environment());
-  ASSERT_TRUE(job.wait_for_output("started\nstarted"));
-  kill(fabric.pid("node-0"), SIGKILL);
-  const Result result = job.wait();
-  EXPECT_TRUE(result.ended(1, "uma: PE 0: shmem_long_wait_until_any: "));
-  EXPECT_TRUE(result.ended(1, "uma: PE 1: shmem_long_test: "));
+  // One PE at a time: the first to notice ends the others before they can.
+  for (const auto& [scenario, call] : {std::pair{"wait", "PE 0: shmem_long_wait_until_any: "},
+                                       {"test", "PE 0: shmem_long_test: "}}) {
+    const Fabric fabric({"--nodes", "1"});
+    Process job(fabric.job(1, {program("shmem_scenario"), scenario}), fabric.environment());
+    ASSERT_TRUE(job.wait_for_output("started"));
+    kill(fabric.pid("node-0"), SIGKILL);
+    EXPECT_TRUE(job.wait().ended(1, call));
+  }
 }
 
 TEST(ShmemJob, AChildIsNoPeAndLeavesItsParentAlone) {
