@@ -52,7 +52,7 @@ TEST(Limit, OnConnectionsToTheManager) {
   }
   ASSERT_TRUE(refusal);
   EXPECT_EQ(refusal->status(), UMA_ERROR_LIMIT);
-  EXPECT_TRUE(std::string(refusal->what()).ends_with("its limit of 1030 connections"));
+  EXPECT_TRUE(std::string(refusal->what()).ends_with("its limit of 1046 connections"));
   EXPECT_GE(served, 1024U);
   clients.clear();
   EXPECT_TRUE(eventually([&] { return run_uma({"status"}, fabric.environment()).status == 0; }));
