@@ -55,7 +55,8 @@ class Pools : public Service {
     if (!registry_.settled()) throw Failure(UMA_ERROR_NOT_READY, "the manager has just started");
     const TimePoint now = registry_.loop().now();
     for (const Member::State state : {Member::State::kAbsent, Member::State::kLeft}) {
-      for (auto bay = static_cast<NodeId>(first_bay); bay < topology_.nodes.size(); ++bay) {
+      for (size_t number = first_bay; number < topology_.nodes.size(); ++number) {
+        const auto bay = static_cast<NodeId>(number);
         if (registry_.nodes()[bay].state != state || offered_[bay] > now ||
             topology_.reach(static_cast<NodeId>(beside), bay).path != Reach::Path::kDirect) {
           continue;

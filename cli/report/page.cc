@@ -181,6 +181,7 @@ std::string traps(const Picture& picture, const Recording& recording) {
 std::string allocations(const Picture& picture) {
   constexpr std::array kModes{"direct", "posted", "cached", "managed"};
   std::vector<Cells> rows;
+  rows.reserve(picture.allocations.size());
   for (const Picture::Allocation& entry : picture.allocations) {
     rows.push_back({entry.name.empty() ? "<code>" + html(entry.base, 20) + "</code>"
                                        : "<b>" + html(entry.name, 127) + "</b>",

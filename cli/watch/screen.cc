@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "cli/launch/files.h"
 #include "cli/report/hot_lines.h"
@@ -130,11 +132,10 @@ class Tables {
 
   Table faults() const {
     Table table{{"#AGO", "FAULT"}, {}, Line::kTrouble};
-    for (auto fault = total_.faults.rbegin(); fault != total_.faults.rend(); ++fault) {
-      const uint64_t age_us = total_.time_us - std::min(fault->time_us, total_.time_us);
-      table.rows.push_back(
-          {show_seconds(static_cast<double>(age_us) / 1e6),
-           (fault->kind == "chaos" ? "chaos: " : "") + printable(fault->sentence)});
+    for (const auto& fault : std::views::reverse(total_.faults)) {
+      const uint64_t age_us = total_.time_us - std::min(fault.time_us, total_.time_us);
+      table.rows.push_back({show_seconds(static_cast<double>(age_us) / 1e6),
+                            (fault.kind == "chaos" ? "chaos: " : "") + printable(fault.sentence)});
     }
     return table;
   }

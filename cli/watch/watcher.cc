@@ -14,11 +14,11 @@
 namespace uma::cli {
 
 void WatchOptions::declare(Command command, bool runs_job) {
-  Command section = command.section("Seeing what the fabric does");
-  section.text("--trace", "FILE", trace, "Write every operation, for Perfetto and `uma report`");
-  section.text("--report", "FILE", report, "Write an HTML report at the end");
-  section.text("--metrics", "[HOST:]PORT", metrics, "Serve Prometheus metrics (on 127.0.0.1)");
-  if (runs_job) section.flag("--no-hint", no_hint, "Say nothing of a job that mostly traps");
+  command = command.section("Seeing what the fabric does");
+  command.text("--trace", "FILE", trace, "Write every operation, for Perfetto and `uma report`");
+  command.text("--report", "FILE", report, "Write an HTML report at the end");
+  command.text("--metrics", "[HOST:]PORT", metrics, "Serve Prometheus metrics (on 127.0.0.1)");
+  if (runs_job) command.flag("--no-hint", no_hint, "Say nothing of a job that mostly traps");
 }
 
 void WatchOptions::check() const {

@@ -2,6 +2,7 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "libuma/compat/mpi/layer/staging.h"
 

@@ -3,6 +3,7 @@
 
 #include <numeric>
 #include <set>
+#include <utility>
 
 #include "libuma/compat/mpi/layer/window.h"
 
