@@ -103,7 +103,7 @@ TEST(Analysis, FindsTheOneBrokenLinkOfAChain) {
   constexpr unsigned kLinks = 12;
   for (unsigned seed = 0; seed < 500; ++seed) {
     std::mt19937 random(seed);
-    const unsigned broken = random() % (2 * kLinks);
+    const unsigned broken = random() % (size_t{2} * kLinks);
     std::vector<Finding::Kind> expected;
     Log log;
     uint32_t holder = 0;

@@ -1,6 +1,7 @@
 // Host memory, pools and ranges of several extents, on two nodes of two GPUs and three pools.
 #include <unistd.h>
 
+#include <algorithm>
 #include <numeric>
 #include <thread>
 

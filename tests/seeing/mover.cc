@@ -94,7 +94,7 @@ void make_bad_calls() {
   REQUIRE(uma_set_name(far, longest.c_str()) == UMA_OK);
   REQUIRE(uma_set_name(far, (longest + "n").c_str()) == UMA_ERROR_INVALID_ARGUMENT);
   REQUIRE(uma_set_name(far, nullptr) == UMA_ERROR_INVALID_ARGUMENT);
-  REQUIRE(uma_set_name(&far, "stack") == UMA_ERROR_NOT_MAPPED);
+  REQUIRE(uma_set_name(static_cast<const void*>(&far), "stack") == UMA_ERROR_NOT_MAPPED);
   REQUIRE(uma_free(far) == UMA_OK);
   REQUIRE(uma_set_name(far, "freed") == UMA_ERROR_NOT_MAPPED);
 
