@@ -1,5 +1,6 @@
 /* Small programs of two ranks for `uma run --check` and `--shake`; the argument names one. */
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <uma/order.h>
@@ -117,7 +118,9 @@ CASE(use_after_free) {
   void* own = NULL;
   check(uma_alloc(uma_device(), 64, UMA_DIRECT, &own));
   check(uma_free(own));
-  if (rank == 0) *(volatile char*)own = 1; /* freed: access */
+  /* In the barrier it would fail, and might end before the rank that crashed. */
+  if (rank != 0) exit(uma_finalize());
+  *(volatile char*)own = 1; /* freed: access */
 }
 
 CASE(put_after_free) {
