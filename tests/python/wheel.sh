@@ -48,7 +48,8 @@ wheel() {
 
 # block LANGUAGE: the first such block of the page's quick start.
 block() {
-  sed -n '/^## Quick start/,$p' "$root/docs/python.md" | sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`\$/q;/^\`\`\`/!p}"
+  awk -v fence="\`\`\`$1" '/^## Quick start/ { section = 1 } inside && /^```$/ { exit }
+    inside { print } section && $0 == fence { inside = 1 }' "$root/docs/python.md"
 }
 
 # The libraries that the package needs, beyond those of every C++ program, as in "libsodium".
