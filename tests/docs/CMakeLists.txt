@@ -1,0 +1,13 @@
+# The manual: its programs run as printed, and what it names and links to exists.
+function(docs_test name script)
+  add_test(NAME docs.${name} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(docs.${name} PROPERTIES TIMEOUT 300 LABELS docs)
+endfunction()
+
+docs_test(names references.py names)
+docs_test(links references.py links)
+# The pages' commands build without a sanitizer, which such a libuma would need.
+if(NOT UMA_SANITIZE)
+  docs_test(readme follow.py ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/README.md)
+  docs_test(tutorial follow.py ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+endif()
