@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SOURCES = "base cli cmake docker fabricd libuma node protocol scripts switchd tests".split()
+SOURCES = "base cli cmake docker fabricd libuma node protocol scripts switchd tests"
 # A name may stand for a family, as uma_fetch_{add,or}_T, uma_wait_* and UMA_FABRIC_… do.
 NAME = re.compile(r"(?<![\w/])(?:uma|UMA)_(?:\w|\{[\w,]+\}|[*…])+")
 # Compose makes this name, of a project and a volume.
@@ -23,7 +23,7 @@ def names_in_tree():
     include = ROOT / "libuma/include"
     headers = sorted(include.glob("uma/*.h"))
     texts = [subprocess.check_output(["cc", "-E", "-P", "-I", include, "-x", "c", *headers])]
-    for folder in SOURCES:
+    for folder in SOURCES.split():
         for path in (ROOT / folder).rglob("*"):
             if path.is_file() and path.parent != ROOT / "tests/docs":
                 texts.append(path.read_bytes())
