@@ -27,13 +27,20 @@ program::WaitNote* take_note(Port& port) {
   return nullptr;
 }
 
+// The caller has taken the note. The node ignores it while its version is odd.
+void publish(program::WaitNote& note, TimePoint since, TimePoint until, const char* what) {
+  ++note.version;
+  note.since_ns = since.time_since_epoch() / 1ns;
+  note.until_ns = until.time_since_epoch() / 1ns;
+  std::snprintf(note.what, sizeof note.what, "%s", what);
+  ++note.version;
+}
+
 }  // namespace
 
 Waiting::~Waiting() {
   if (note_ == nullptr) return;
-  ++note_->version;
-  note_->since_ns = 0;
-  ++note_->version;
+  publish(*note_, {}, {}, "");
   note_->taken = 0;
 }
 
@@ -49,13 +56,12 @@ bool Waiting::is_due() {
 void Waiting::say(const char* format, ...) {
   if (note_ == nullptr) note_ = take_note(port_);
   if (note_ == nullptr) return;
-  ++note_->version;
-  note_->since_ns = since_.time_since_epoch() / 1ns;
+  char what[sizeof note_->what];
   va_list arguments;
   va_start(arguments, format);
-  std::vsnprintf(note_->what, sizeof note_->what, format, arguments);
+  std::vsnprintf(what, sizeof what, format, arguments);
   va_end(arguments);
-  ++note_->version;
+  publish(*note_, since_, {}, what);
 }
 
 void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
@@ -98,12 +104,9 @@ void note_load(Port& port, VirtualAddress address, Bytes loaded) {
   program::WaitNote& note = port.wait_notes().front();
   if (now - poll.told < kInterval || note.taken.exchange(1) != 0) return;
   poll.told = now;
-  ++note.version;
-  note.since_ns = poll.since.time_since_epoch() / 1ns;
-  note.until_ns = (now + kPollLifetime).time_since_epoch() / 1ns;
-  std::snprintf(note.what, sizeof note.what, "reading the word at %p through a pointer",
-                address.pointer());
-  ++note.version;
+  char what[64];
+  std::snprintf(what, sizeof what, "reading the word at %p through a pointer", address.pointer());
+  publish(note, poll.since, now + kPollLifetime, what);
   note.taken = 0;
 }
 
