@@ -3,8 +3,6 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
-#include <ifaddrs.h>
-#include <net/if.h>
 #include <netdb.h>
 #include <unistd.h>
 
@@ -13,41 +11,20 @@
 #include <sstream>
 
 #include "base/failure.h"
+#include "base/interfaces.h"
 #include "cli/launch/files.h"
 #include "protocol/control/topology/quantity.h"
 
 namespace uma::cli {
 namespace {
 
-struct Interface {
-  std::string name;
-  std::string address;
-  bool running;
-};
-
 bool is_v6(const std::string& address) { return address.find(':') != std::string::npos; }
 
-std::string numeric(const sockaddr* address) {
-  if (address == nullptr || (address->sa_family != AF_INET && address->sa_family != AF_INET6)) {
-    return {};
-  }
-  char text[NI_MAXHOST] = {};
-  getnameinfo(address, sizeof(sockaddr_in6), text, sizeof text, nullptr, 0, NI_NUMERICHOST);
-  return text;
-}
-
 // IPv4 first. A link-local address means nothing to a host that names its interfaces differently.
-std::vector<Interface> list_interfaces() {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) throw_errno("cannot list the network interfaces");
-  std::vector<Interface> list;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    const std::string address = numeric(entry->ifa_addr);
-    if (address.empty() || address.starts_with("fe80:") || (entry->ifa_flags & IFF_UP) == 0)
-      continue;
-    list.push_back({entry->ifa_name, address, (entry->ifa_flags & IFF_RUNNING) != 0});
-  }
-  freeifaddrs(first);
+std::vector<Interface> usable_interfaces() {
+  std::vector<Interface> list = list_interfaces();
+  std::erase_if(
+      list, [](const Interface& each) { return !each.up || each.address.starts_with("fe80:"); });
   std::ranges::stable_partition(list, [](const Interface& each) { return !is_v6(each.address); });
   return list;
 }
@@ -89,7 +66,7 @@ std::string default_address(const std::vector<Interface>& interfaces) {
 }  // namespace
 
 std::string address_on(const std::string& interface) {
-  const std::vector<Interface> interfaces = list_interfaces();
+  const std::vector<Interface> interfaces = usable_interfaces();
   if (interface.empty()) return default_address(interfaces);
   std::string choices;
   for (const Interface& each : interfaces) {
@@ -109,7 +86,7 @@ std::vector<std::string> resolve(const std::string& host) {
   if (getaddrinfo(host.c_str(), nullptr, &wanted, &first) != 0) return {};
   std::vector<std::string> addresses;
   for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    addresses.push_back(numeric(entry->ai_addr));
+    addresses.push_back(numeric_host(entry->ai_addr));
   }
   freeaddrinfo(first);
   return addresses;
@@ -120,7 +97,7 @@ bool is_loopback(const std::string& address) {
 }
 
 bool is_own_address(const std::string& address) {
-  const std::vector<Interface> interfaces = list_interfaces();
+  const std::vector<Interface> interfaces = usable_interfaces();
   return is_loopback(address) ||
          std::ranges::find(interfaces, address, &Interface::address) != interfaces.end();
 }

@@ -1,7 +1,5 @@
 #include "protocol/media/ucx/context.h"
 
-#include <ifaddrs.h>
-#include <netdb.h>
 #include <netinet/in.h>
 #include <unistd.h>
 
@@ -9,6 +7,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+
+#include "base/interfaces.h"
 
 namespace uma::media {
 namespace {
@@ -21,21 +21,11 @@ bool is_loopback(const SocketAddress& address) {
   return ntohl(static_cast<const sockaddr_in*>(any)->sin_addr.s_addr) >> 24 == IN_LOOPBACKNET;
 }
 
-std::string numeric_host(const sockaddr* address) {
-  char text[NI_MAXHOST] = {};
-  getnameinfo(address, sizeof(sockaddr_in6), text, sizeof text, nullptr, 0, NI_NUMERICHOST);
-  return text;
-}
-
 // Empty if no interface has that address.
 std::string interface_with(SocketAddress address) {
-  ifaddrs* first = nullptr;
-  if (getifaddrs(&first) != 0) throw_errno("cannot list the network interfaces");
-  const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);
-  const sa_family_t family = address.storage.ss_family;
-  for (const ifaddrs* entry = first; entry != nullptr; entry = entry->ifa_next) {
-    if (entry->ifa_addr == nullptr || entry->ifa_addr->sa_family != family) continue;
-    if (numeric_host(entry->ifa_addr) == numeric_host(address.get())) return entry->ifa_name;
+  const std::string host = numeric_host(address.get());
+  for (const Interface& each : list_interfaces()) {
+    if (each.address == host) return each.name;
   }
   return {};
 }
