@@ -5,11 +5,11 @@
 
 #include "node/node.h"
 #include "protocol/control/daemon/cluster.h"
+#include "protocol/control/daemon/incarnation.h"
 
 namespace uma::node {
 namespace {
 
-// From the start of the daemon, or from its starting over, to its end.
 class Incarnation {
  public:
   Incarnation(Loop& loop, const control::DaemonOptions& options)
@@ -54,15 +54,10 @@ class Incarnation {
   std::optional<Node> node_;  // once the manager has sent the topology
 };
 
-bool serve(Loop& loop, const control::DaemonOptions& options) {
-  Incarnation incarnation(loop, options);
-  loop.run();
-  return incarnation.must_start_over();
-}
-
 }  // namespace
 }  // namespace uma::node
 
 int main(int argc, char** argv) {
-  return uma::control::daemon_main(uma::control::Daemon::kNode, argc, argv, uma::node::serve);
+  return uma::control::run_incarnations<uma::node::Incarnation>(uma::control::Daemon::kNode, argc,
+                                                                argv);
 }

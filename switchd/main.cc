@@ -1,6 +1,7 @@
 // uma-switchd: one switch plane.
 #include "protocol/control/daemon/cluster.h"
 #include "protocol/control/daemon/counters.h"
+#include "protocol/control/daemon/incarnation.h"
 #include "switchd/engines.h"
 #include "switchd/ports.h"
 
@@ -36,7 +37,6 @@ Json report(const Switch& fabric) {
           {"ports", std::move(ports)}};
 }
 
-// From the start of the daemon, or from its starting over, to its end.
 class Incarnation {
  public:
   Incarnation(Loop& loop, const control::DaemonOptions& options)
@@ -89,15 +89,10 @@ class Incarnation {
   std::optional<Ports> ports_;
 };
 
-bool serve(Loop& loop, const control::DaemonOptions& options) {
-  Incarnation incarnation(loop, options);
-  loop.run();
-  return incarnation.must_start_over();
-}
-
 }  // namespace
 }  // namespace uma::switchd
 
 int main(int argc, char** argv) {
-  return uma::control::daemon_main(uma::control::Daemon::kSwitch, argc, argv, uma::switchd::serve);
+  return uma::control::run_incarnations<uma::switchd::Incarnation>(uma::control::Daemon::kSwitch,
+                                                                   argc, argv);
 }
