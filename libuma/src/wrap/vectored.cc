@@ -136,33 +136,23 @@ int each_message(mmsghdr* messages, unsigned count, Call call) {
 
 }  // namespace
 
-UMA_WRAPPER(ssize_t, writev, int fd, const iovec* list, int count) {
-  return transfer_file(Flow::kOut, UMA_NEXT(writev), fd, list, count);
-}
+// For writev, these are writev, pwritev and pwritev2, and the aliases pwritev64 and pwritev64v2.
+#define UMA_VECTORED_WRAPPERS(name, flow)                                              \
+  UMA_WRAPPER(ssize_t, name, int fd, const iovec* list, int count) {                   \
+    return transfer_file(flow, UMA_NEXT(name), fd, list, count);                       \
+  }                                                                                    \
+  UMA_WRAPPER(ssize_t, p##name, int fd, const iovec* list, int count, off_t offset) {  \
+    return transfer_file(flow, UMA_NEXT(p##name), fd, list, count, offset);            \
+  }                                                                                    \
+  UMA_WRAPPER(ssize_t, p##name##2, int fd, const iovec* list, int count, off_t offset, \
+              int flags) {                                                             \
+    return transfer_file(flow, UMA_NEXT(p##name##2), fd, list, count, offset, flags);  \
+  }                                                                                    \
+  UMA_ALIAS(p##name##64, p##name);                                                     \
+  UMA_ALIAS(p##name##64v2, p##name##2)
 
-UMA_WRAPPER(ssize_t, pwritev, int fd, const iovec* list, int count, off_t offset) {
-  return transfer_file(Flow::kOut, UMA_NEXT(pwritev), fd, list, count, offset);
-}
-UMA_ALIAS(pwritev64, pwritev);
-
-UMA_WRAPPER(ssize_t, pwritev2, int fd, const iovec* list, int count, off_t offset, int flags) {
-  return transfer_file(Flow::kOut, UMA_NEXT(pwritev2), fd, list, count, offset, flags);
-}
-UMA_ALIAS(pwritev64v2, pwritev2);
-
-UMA_WRAPPER(ssize_t, readv, int fd, const iovec* list, int count) {
-  return transfer_file(Flow::kIn, UMA_NEXT(readv), fd, list, count);
-}
-
-UMA_WRAPPER(ssize_t, preadv, int fd, const iovec* list, int count, off_t offset) {
-  return transfer_file(Flow::kIn, UMA_NEXT(preadv), fd, list, count, offset);
-}
-UMA_ALIAS(preadv64, preadv);
-
-UMA_WRAPPER(ssize_t, preadv2, int fd, const iovec* list, int count, off_t offset, int flags) {
-  return transfer_file(Flow::kIn, UMA_NEXT(preadv2), fd, list, count, offset, flags);
-}
-UMA_ALIAS(preadv64v2, preadv2);
+UMA_VECTORED_WRAPPERS(writev, Flow::kOut);
+UMA_VECTORED_WRAPPERS(readv, Flow::kIn);
 
 UMA_WRAPPER(ssize_t, sendmsg, int fd, const msghdr* message, int flags) {
   return transfer_message(Flow::kOut, const_cast<msghdr*>(message),
