@@ -9,6 +9,7 @@
 
 #include "tests/faults/attached.h"
 #include "tests/faults/stopped.h"
+#include "tests/faults/switch_deaths.h"
 
 namespace uma::test {
 namespace {
@@ -69,17 +70,7 @@ TEST_P(OnEachMedium, SwitchesMayDieUnderLoadAndNoAtomicIsLostOrRepeated) {
       ASSERT_EQ(old, adds);
     }
   });
-  const auto goes_on = [&] {
-    const uint64_t before = adds;
-    return eventually([&] { return adds > before + 10; });
-  };
-  for (const char* first : {"switch-0", "switch-1"}) {
-    fabric.kill(first);
-    ASSERT_TRUE(goes_on());
-    fabric.kill(first == std::string("switch-0") ? "switch-1" : "switch-0");
-    fabric.repair();
-    ASSERT_TRUE(goes_on());
-  }
+  kill_switches_under_load(fabric, adds, 10);
 }
 
 TEST(Recovery, WithoutASwitchAnAccessFailsAtThePeerTimeoutAndWorksAgainLater) {

@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "tests/faults/switch_deaths.h"
 #include "tests/managed/stopped.h"
 
 namespace uma::test {
@@ -89,17 +90,7 @@ TEST(ManagedFaults, SwitchesMayDieWhileBlocksMove) {
       ASSERT_TRUE(has_pattern(words.data(), kBlocks, laps));
     }
   });
-  const auto goes_on = [&] {
-    const uint64_t before = laps;
-    return eventually([&] { return laps > before + 2; });
-  };
-  for (const char* first : {"switch-0", "switch-1"}) {
-    fabric.kill(first);
-    ASSERT_TRUE(goes_on());
-    fabric.kill(first == std::string("switch-0") ? "switch-1" : "switch-0");
-    fabric.repair();
-    ASSERT_TRUE(goes_on());
-  }
+  kill_switches_under_load(fabric, laps, 2);
 }
 
 TEST(ManagedFaults, WithoutASwitchAFaultTimesOutAndTheBlockIsThereLater) {
