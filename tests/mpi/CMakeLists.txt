@@ -18,7 +18,8 @@ foreach(family openmpi mpich)
   if(NOT TARGET uma_${family}_library)
     continue()
   endif()
-  mpi_program(mpi_ranks_${family} collective_ranks.cc message_ranks.cc support.cc window_ranks.cc)
+  mpi_program(mpi_ranks_${family} collective_ranks.cc communicator_ranks.cc message_ranks.cc
+              support.cc window_ranks.cc)
   target_link_libraries(mpi_ranks_${family} PRIVATE uma uma_headers uma_${family}_library
                                                     GTest::gtest ${CMAKE_DL_LIBS})
   mpi_program(linked_stencil_${family} ${PROJECT_SOURCE_DIR}/examples/mpi_stencil.c)
