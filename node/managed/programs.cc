@@ -10,7 +10,6 @@ using namespace coherence;
 constexpr size_t kMaxOpenedPerProgram = size_t{1} << 20;
 // Of one allocation in one program. libuma needs one for each of its two keys.
 constexpr ptrdiff_t kMaxViews = 16;
-constexpr Duration kProbeGap = 500ms;
 
 }  // namespace
 
@@ -32,7 +31,7 @@ void Programs::on_record(Program& program, const RecordHeader& header, Bytes bod
   if (!reader.read(call->range)) throw Failure(UMA_ERROR_PROTOCOL, "a record has the wrong size");
   call->rest = Buffer::copy_of(reader.rest());
   call->peer = call->range.address.node();
-  require_answers(call->peer);
+  commons_.require_answers(call->peer);
   calls_.insert(call);
   const auto& opened = attached_[&program].opened;
   const auto entry = opened.find({call->range.base, call->range.address, call->range.key});
@@ -40,18 +39,8 @@ void Programs::on_record(Program& program, const RecordHeader& header, Bytes bod
   open(program, call);
 }
 
-void Programs::require_answers(NodeId node) const {
-  const Context& context = commons_.context;
-  context.require_route(node);
-  if (commons_.exchange.courier().silence(node) >= context.topology.peer_timeout) {
-    throw Failure(UMA_ERROR_TIMEOUT,
-                  fmt::format("node {} has not answered for {:g} s; see `uma status`", node,
-                              to_seconds(context.topology.peer_timeout)));
-  }
-}
-
 void Programs::require_up(NodeId node) const {
-  require_answers(node);
+  commons_.require_answers(node);
   const Member& member = commons_.context.members[node];
   if (member.lost) throw Failure(UMA_ERROR_NODE_LOST, member.why);
   if (member.epoch == Epoch::kNone) {
@@ -225,13 +214,7 @@ bool Programs::check_delays() {
   for (const CallPointer& call : std::set(calls_)) {
     try {
       const NodeId home = call->kind == kDrainRecord ? call->peer : call->range.address.node();
-      require_answers(call->peer);
-      require_answers(home);
-      // Only what is sent and not acknowledged shows that a node has been cut off.
-      if (now - call->probed < kProbeGap) continue;
-      call->probed = now;
-      commons_.exchange.tell(call->peer, {.kind = Kind::kProbe});
-      if (home != call->peer) commons_.exchange.tell(home, {.kind = Kind::kProbe});
+      commons_.watch({call->peer, home}, call->probed);
     } catch (const Failure& failure) {
       finish(call, letter_of(failure));
     }

@@ -43,7 +43,6 @@ class Programs {
   void on_opened(const CallPointer& call, const std::shared_ptr<Replica>& replica, bool writable);
   void serve(const CallPointer& call, Faults& faults);
   void access(const CallPointer& call, Faults& faults, PortId device);
-  void require_answers(NodeId node) const;
   void require_up(NodeId node) const;
   void finish(const CallPointer& call, const Letter& answer);
   Replica::Done finishing(CallPointer call);

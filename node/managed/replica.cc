@@ -13,6 +13,7 @@ using namespace coherence;
 constexpr BlockIndex kWithdrawnAhead = 31;
 constexpr size_t kMaxWaitersPerBlock = size_t{1} << 16;
 constexpr Duration kPoolBackoff = 100ms;
+constexpr Duration kProbeGap = 500ms;
 constexpr Letter kDeclined{.message = {.flags = kRemote}};
 
 uint64_t offset_of(BlockIndex block) { return uint64_t{block} * kBlockBytes; }
@@ -25,6 +26,22 @@ std::function<void()> countdown(size_t count, std::function<void()> done) {
 }
 
 }  // namespace
+
+void Commons::require_answers(NodeId node) const {
+  context.require_route(node);
+  if (exchange.courier().silence(node) >= context.topology.peer_timeout) {
+    throw Failure(UMA_ERROR_TIMEOUT,
+                  fmt::format("node {} has not answered for {:g} s; see `uma status`", node,
+                              to_seconds(context.topology.peer_timeout)));
+  }
+}
+
+void Commons::watch(const std::set<NodeId>& nodes, TimePoint& probed) const {
+  for (const NodeId node : nodes) require_answers(node);
+  if (context.loop.now() - probed < kProbeGap) return;
+  probed = context.loop.now();
+  for (const NodeId node : nodes) exchange.tell(node, {.kind = Kind::kProbe});
+}
 
 Letter letter_of(const Failure& failure) {
   return {.message = {.status = failure.status()}, .body = bytes_of_text(failure.what())};

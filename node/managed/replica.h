@@ -20,6 +20,12 @@ struct Commons {
   coherence::Exchange& exchange;
   coherence::Directory::Surroundings& fabric;
   Tiers& tiers;
+
+  // Throws a Failure if the node has no route, or has been silent for the peer timeout.
+  void require_answers(NodeId node) const;
+  // The same, at each tick of a wait for these nodes. It probes them now and then, since only what
+  // is sent and not acknowledged shows that a node has been cut off.
+  void watch(const std::set<NodeId>& nodes, TimePoint& probed) const;
 };
 
 // A block has at most one move under way, during which it keeps its seat and is not evicted. The

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "node/managed/errands.h"
 #include "node/managed/homes.h"
 #include "node/managed/programs.h"
 
@@ -60,6 +61,7 @@ class Managed : public Service, Wire, Directory::Surroundings {
   Commons commons_;
   Homes homes_;
   Sites sites_;
+  Errands errands_;
   Programs programs_;
   // Of the operator's last drain.
   bool drain_running_ = false;
@@ -85,7 +87,9 @@ Managed::Managed(const Context& context, Hbm& hbm)
                         .on_waiting =
                             [this](const Replica& replica, const Letter& letter) {
                               programs_.on_waiting(replica, letter);
+                              errands_.on_waiting(replica, letter);
                             }}),
+      errands_(commons_, sites_),
       programs_(commons_, sites_) {
   const Topology& topology = context.topology;
   for (size_t index = 0; index < topology.nodes.size(); ++index) {
@@ -112,6 +116,8 @@ void Managed::serve(const Letter& letter) {
     return exchange_.refuse(letter, UMA_ERROR_ACCESS_DENIED,
                             "`uma pool drain` closed it, so only `uma pool resume` opens it");
   }
+  if (message.kind == Kind::kPrefetch || message.kind == Kind::kDrain)
+    return errands_.serve(letter);
   sites_.serve(letter);
 }
 
@@ -124,7 +130,8 @@ Json Managed::drain(const std::string& action) {
   if (action != "poll") drain_stands_ = action == "start";
   if (action == "resume") tiers_.set_draining(false);
   if (action == "start" && !std::exchange(drain_running_, true)) {
-    sites_.drain([this](const Letter& result) {
+    keep_ticking();
+    errands_.drain([this](const Letter& result) {
       drain_running_ = false;
       drain_stands_ = drain_stands_ && result.ok();
       drain_failure_ = result.ok() ? "" : result.sentence();
@@ -176,7 +183,8 @@ void Managed::tick() {
   exchange_.courier().tick(now());
   const bool requests_wait = homes_.explain_delays();
   const bool programs_wait = programs_.check_delays();
-  if (requests_wait || programs_wait || exchange_.courier().busy()) keep_ticking();
+  const bool errands_wait = errands_.check_delays();
+  if (requests_wait || programs_wait || errands_wait || exchange_.courier().busy()) keep_ticking();
 }
 
 void Managed::report(Json& status) const {

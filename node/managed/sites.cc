@@ -3,61 +3,8 @@
 #include <fmt/core.h>
 
 namespace uma::node::managed {
-namespace {
 
 using namespace coherence;
-
-constexpr size_t kDrainWindow = 16;
-
-// Runs `count` steps, a few at a time, until one fails.
-class Batch : public std::enable_shared_from_this<Batch> {
- public:
-  using Step = std::function<void(uint64_t, const Replica::Done&)>;
-
-  static void run(uint64_t count, size_t window, Step step, Replica::Done done) {
-    const auto batch = std::make_shared<Batch>();
-    batch->count_ = count;
-    batch->window_ = window;
-    batch->step_ = std::move(step);
-    batch->done_ = std::move(done);
-    batch->advance();
-  }
-
- private:
-  // A step may end at once, so this loops rather than recurses.
-  void advance() {
-    if (std::exchange(advancing_, true)) return;
-    while (next_ < count_ && running_ < window_ && !failure_) {
-      ++running_;
-      step_(next_++, [self = shared_from_this()](const Letter& answer) {
-        if (!answer.ok() && !self->failure_) {
-          self->failure_.emplace(answer.status(), answer.sentence());
-        }
-        --self->running_;
-        self->advance();
-      });
-    }
-    advancing_ = false;
-    if (running_ == 0) done_(failure_ ? letter_of(*failure_) : Letter{});
-  }
-
-  uint64_t count_ = 0;
-  size_t window_ = 0;
-  Step step_;
-  Replica::Done done_;
-  uint64_t next_ = 0;
-  size_t running_ = 0;
-  bool advancing_ = false;
-  std::optional<Failure> failure_;
-};
-
-Replica::Done answering(Exchange& exchange, const Letter& letter) {
-  return [&exchange, call = Letter{letter.from, letter.message}](const Letter& result) {
-    exchange.answer(call, {.status = result.message.status}, result.ok() ? Bytes() : result.body);
-  };
-}
-
-}  // namespace
 
 std::shared_ptr<Replica> Sites::replica_of(const Name& name, const Description& description) {
   if (const auto entry = replicas_.find(name); entry != replicas_.end()) return entry->second;
@@ -75,6 +22,13 @@ std::shared_ptr<Replica> Sites::replica_of(const Name& name, const Description& 
   }
   auto replica = std::make_shared<Replica>(commons_, name, description, std::move(file));
   return replicas_[name] = std::move(replica);
+}
+
+std::vector<std::shared_ptr<Replica>> Sites::replicas() const {
+  std::vector<std::shared_ptr<Replica>> all;
+  all.reserve(replicas_.size());
+  for (const auto& [name, replica] : replicas_) all.push_back(replica);
+  return all;
 }
 
 void Sites::open(PortId site, const Credentials& credentials, OnOpened done) {
@@ -102,15 +56,7 @@ void Sites::open(PortId site, const Credentials& credentials, OnOpened done) {
 
 void Sites::serve(const Letter& letter) {
   try {
-    if (letter.message.kind == Kind::kPrefetch) return prefetch(letter);
-    if (letter.message.kind != Kind::kDrain) return obey(letter);
-    if (!commons_.tiers.has_device(kPoolDevice)) {
-      throw Failure(UMA_ERROR_UNKNOWN_DEVICE,
-                    fmt::format("node {} is not a pool", commons_.context.id));
-    }
-    if (!letter.message.has(kResume)) return drain(answering(commons_.exchange, letter));
-    commons_.tiers.set_draining(false);
-    commons_.exchange.answer(letter);
+    obey(letter);
   } catch (const Failure& failure) {
     commons_.exchange.refuse(letter, failure.status(), failure.what());
   }
@@ -135,7 +81,7 @@ void Sites::obey(const Letter& letter) {
       return handlers_.on_waiting(replica, letter);
     case Kind::kEnd:
       return end(name, Failure(UMA_ERROR_NOT_MAPPED, "the memory has been freed"),
-                 [answer = answering(exchange, letter)] { answer({}); });
+                 [&exchange, call = Letter{letter.from, message}] { exchange.answer(call); });
     case Kind::kExplain: {
       const Client* late = replica.late_with(message.block);
       const std::string why =
@@ -162,54 +108,6 @@ void Sites::on_node_lost(NodeId node, const std::string& why) {
        entry = replicas_.lower_bound({node})) {
     end(Name(entry->first), failure, [] {});
   }
-}
-
-void Sites::prefetch(const Letter& letter) {
-  const Message wish = letter.message;
-  Credentials credentials{};
-  if (!Reader(letter.body).read(credentials) || wish.device.node() != commons_.context.id ||
-      wish.device.device() == kManagedDevice) {
-    throw Failure(UMA_ERROR_PROTOCOL, "a prefetch is malformed");
-  }
-  const BlockIndex window = commons_.tiers.window(wish.device.device());
-  open(commons_.fabric.site_of(wish.device), credentials,
-       [wish, window, done = answering(commons_.exchange, letter)](
-           const std::shared_ptr<Replica>& replica, const Letter& answer) {
-         if (!replica) return done(answer);
-         if (uint64_t{wish.block} + wish.count > replica->description().blocks()) {
-           return done(letter_of(Failure(UMA_ERROR_OUT_OF_BOUNDS, "it is out of bounds")));
-         }
-         const auto step = [replica, wish](uint64_t index, const Replica::Done& brought) {
-           replica->bring(wish.block + index, {Right::kWrite, wish.device, kForced | kAhead},
-                          brought);
-         };
-         Batch::run(wish.count, window, step, done);
-       });
-}
-
-void Sites::drain(const Replica::Done& done) {
-  commons_.tiers.set_draining(true);
-  std::vector<std::shared_ptr<Replica>> replicas;
-  replicas.reserve(replicas_.size());
-  for (const auto& [name, replica] : replicas_) replicas.push_back(replica);
-  const auto drain_one = [replicas](uint64_t index, const Replica::Done& drained) {
-    const auto step = [replica = replicas[index]](uint64_t block, const Replica::Done& moved) {
-      replica->drain(static_cast<BlockIndex>(block), moved);
-    };
-    // Advice on no blocks is answered once the home has all that was sent before it, such as a
-    // block that a fault took meanwhile.
-    const auto confirm = [replica = replicas[index], drained](const Letter& result) {
-      if (!result.ok() || replica->ended()) return drained(result);
-      replica->holder().ask(
-          {.kind = Kind::kAdvise}, [drained](const Letter&) { drained({}); }, bytes_of(Counsel{}));
-    };
-    Batch::run(replicas[index]->description().blocks(), kDrainWindow, step, confirm);
-  };
-  // A pool that stayed closed could not swap the blocks that it still has.
-  Batch::run(replicas.size(), 1, drain_one, [this, done](const Letter& result) {
-    if (!result.ok()) commons_.tiers.set_draining(false);
-    done(result);
-  });
 }
 
 }  // namespace uma::node::managed

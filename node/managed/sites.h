@@ -1,4 +1,4 @@
-// This node's replicas of managed allocations, and the work on many blocks: prefetch and drain.
+// This node's replicas of managed allocations, and their directories' orders to them.
 #pragma once
 
 #include "node/managed/replica.h"
@@ -21,11 +21,11 @@ class Sites {
 
   // Shows the credentials to the allocation's home.
   void open(PortId site, const coherence::Credentials& credentials, OnOpened done);
-  // Any call to a site.
+  // Any call from a directory to a site.
   void serve(const Letter& letter);
-  // Closes this node's pool to managed blocks, and moves away those that it has.
-  void drain(const Replica::Done& done);
   void on_node_lost(NodeId node, const std::string& why);
+
+  std::vector<std::shared_ptr<Replica>> replicas() const;
 
  private:
   using Name = coherence::Holder::Name;
@@ -33,7 +33,6 @@ class Sites {
   std::shared_ptr<Replica> replica_of(const Name& name, const coherence::Description& description);
   void obey(const Letter& letter);
   void end(const Name& name, const Failure& why, std::function<void()> done);
-  void prefetch(const Letter& letter);
 
   Commons commons_;
   Handlers handlers_;

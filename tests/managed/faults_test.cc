@@ -3,6 +3,7 @@
 #include <future>
 #include <thread>
 
+#include "tests/chaos/support.h"
 #include "tests/faults/switch_deaths.h"
 #include "tests/managed/stopped.h"
 
@@ -115,6 +116,36 @@ TEST(ManagedFaults, WithoutASwitchAFaultTimesOutAndTheBlockIsThereLater) {
     EXPECT_TRUE(
         eventually([&] { return attempt([&] { EXPECT_EQ(load(word[0]), 7U); }) == UMA_OK; }));
   }
+}
+
+TEST(ManagedFaults, APrefetchOrADrainTimesOutWhenAThirdNodeIsCutOff) {
+  const Fabric fabric({"--nodes", "3", "--pool", "2MiB", "--peer-timeout", "2"});
+  const Attached attached(fabric);
+  constexpr int kPool = UMA_POOL_DEVICE(3);
+  // Node 1 holds the block of one, and is the home of the other.
+  const Allocation<uint64_t> held(0, kBlockWords, UMA_MANAGED);
+  const Allocation<uint64_t> homed(1, kBlockWords, UMA_MANAGED);
+  write_pattern(held.data(), 1);
+  write_pattern(homed.data(), 1);
+  check(uma_prefetch(held.data(), 1, 1));
+  check(uma_prefetch(homed.data(), 1, kPool));
+
+  ASSERT_TRUE(chaos(fabric, "black-hole node-1 --for 100s --detach").ok());
+  const char* cause = "has not answered";
+  auto prefetch = std::async(std::launch::async, [&] {
+    return refused(uma_prefetch(held.data(), 1, 2), UMA_ERROR_TIMEOUT, cause);
+  });
+  EXPECT_TRUE(refused(uma_pool_drain(kPool), UMA_ERROR_TIMEOUT, cause));
+  EXPECT_TRUE(run_uma({"pool", "drain", "3"}, fabric.environment()).ended(1, cause));
+  EXPECT_TRUE(prefetch.get());
+  EXPECT_EQ(fabric.status()["nodes"][3]["managed"]["drained"], false);
+
+  ASSERT_TRUE(chaos(fabric, "heal").ok());
+  EXPECT_TRUE(eventually([&] { return uma_pool_drain(kPool) == UMA_OK; }));
+  EXPECT_TRUE(eventually([&] { return uma_prefetch(held.data(), 1, 2) == UMA_OK; }));
+  EXPECT_TRUE(eventually([&] { return uma_prefetch(homed.data(), 1, 0) == UMA_OK; }));
+  EXPECT_TRUE(has_pattern(held.data(), 1));
+  EXPECT_TRUE(has_pattern(homed.data(), 1));
 }
 
 TEST(ManagedFaults, AStoppedProgramIsNamedAndHoldsUpOnlyItsOwnBlocks) {

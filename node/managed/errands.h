@@ -1,0 +1,50 @@
+// This node's work on many managed blocks for another party: prefetches and drains.
+#pragma once
+
+#include "node/managed/sites.h"
+
+namespace uma::node::managed {
+
+// Whoever asked cannot see the other nodes that the work needs, so their silence is watched here.
+class Errands {
+ public:
+  Errands(const Commons& commons, Sites& sites) : commons_(commons), sites_(sites) {}
+
+  // A kPrefetch or a kDrain.
+  void serve(const Letter& letter);
+  // Closes this node's pool to managed blocks, and moves away those that it has.
+  void drain(const Replica::Done& done);
+
+  // A kWaiting.
+  void on_waiting(const Replica& replica, const Letter& letter);
+  // Fails the errands whose home has gone silent. Returns whether any is left.
+  bool check_delays();
+
+ private:
+  // One that is failed early starts no more moves. Those under way go on, so no block is lost.
+  struct Errand {
+    Replica::Done done;
+    TimePoint probed;
+    // What it works on now. The replica is null until it is open.
+    NodeId home = 0;
+    std::shared_ptr<Replica> replica;
+    BlockIndex first = 0;
+    BlockIndex count = 0;
+  };
+  using ErrandPointer = std::shared_ptr<Errand>;
+  using Move = std::function<void(BlockIndex, const Replica::Done&)>;
+
+  ErrandPointer begin(NodeId home, Replica::Done done);
+  void prefetch(const Letter& letter);
+  void drain_replica(const ErrandPointer& errand, const std::shared_ptr<Replica>& replica,
+                     const Replica::Done& done);
+  void move_blocks(const ErrandPointer& errand, size_t window, Move move, Replica::Done done);
+  void finish(const ErrandPointer& errand, const Letter& result);
+  Replica::Done finishing(ErrandPointer errand);
+
+  Commons commons_;
+  Sites& sites_;
+  std::set<ErrandPointer> errands_;
+};
+
+}  // namespace uma::node::managed
