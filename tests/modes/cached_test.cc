@@ -1,14 +1,13 @@
 // Cached memory on a standing fabric: its traffic, the end of a process, and a home that fails.
-#include <sys/mman.h>
 #include <sys/resource.h>
 
 #include <cstdlib>
-#include <fstream>
 #include <future>
 #include <numeric>
 
 #include "tests/faults/attached.h"
 #include "tests/faults/stopped.h"
+#include "tests/support/mapping_limit.h"
 
 namespace uma::test {
 namespace {
@@ -110,32 +109,8 @@ TEST(Cache, AWriteToAFrozenHomeLetsOtherMemoryFill) {
   EXPECT_EQ(add.get(), UMA_OK);
 }
 
-// Takes every mapping that the process has left, while it lasts.
-class AllMappingsTaken {
- public:
-  explicit AllMappingsTaken(size_t limit)
-      : bytes_((limit + 2) * kPage),
-        pages_(static_cast<char*>(
-            mmap(nullptr, bytes_, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0))) {
-    for (size_t at = kPage; mprotect(pages_ + at, kPage, PROT_READ) == 0;) at += 2 * kPage;
-  }
-  AllMappingsTaken(const AllMappingsTaken&) = delete;
-  AllMappingsTaken& operator=(const AllMappingsTaken&) = delete;
-  ~AllMappingsTaken() { munmap(pages_, bytes_); }
-
- private:
-  static constexpr size_t kPage = 4096;
-  size_t bytes_;
-  char* pages_;
-};
-
 TEST(Cache, NothingIsLostAtTheLimitOnMappings) {
-  size_t limit = 0;
-  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
-#ifdef __SANITIZE_ADDRESS__
-  GTEST_SKIP() << "the sanitizer needs mappings of its own";
-#endif
-  if (limit == 0 || limit > size_t{1} << 20) GTEST_SKIP() << "vm.max_map_count is " << limit;
+  if (const char* why = AllMappingsTaken::why_not()) GTEST_SKIP() << why;
   const Fabric fabric;
   setenv("UMA_TRAP", "sigsegv", 1);
   const Attached attached(fabric);
@@ -146,7 +121,7 @@ TEST(Cache, NothingIsLostAtTheLimitOnMappings) {
   };
   const auto sum = [&] { return std::accumulate(words.begin(), words.end(), uint64_t{0}); };
   const auto at_limit = [&](const auto& body) {
-    const AllMappingsTaken taken(limit);
+    const AllMappingsTaken taken;
     body();
   };
   uint64_t seen = 0;

@@ -16,6 +16,7 @@
 #include <thread>
 
 #include "libuma/src/trap/backend.h"
+#include "tests/support/mapping_limit.h"
 #include "tests/trap/fake_fabric.h"
 
 extern "C" void* __memcpy_chk(void*, const void*, size_t, size_t) noexcept;
@@ -188,10 +189,28 @@ TEST_F(Fresh, TheLimitOnMappingsIsReportedAndUnmappingHelps) {
     uma_status status = UMA_OK;
     for (; status == UMA_OK; at = at + 2 * kPage)
       status = lib::map_native(at, kPage, file, 0, true);
-    for (size_t i = 1; i < 4; ++i) lib::unmap(VirtualAddress{kFakeBase} + 2 * i * kPage, kPage);
+    for (size_t i = 1; i < 4; ++i) {
+      if (!lib::unmap(VirtualAddress{kFakeBase} + 2 * i * kPage, kPage)) std::_Exit(0);
+    }
     std::_Exit(lib::map_native(at, kPage, file, 0, true) == UMA_OK ? status : 0);
   };
   EXPECT_EXIT(exhaust(), ExitedWithCode(UMA_ERROR_LIMIT), "");
+}
+
+TEST_F(Fresh, AtTheLimitOnMappingsUnmapSaysWhetherItWorked) {
+  if (const char* why = AllMappingsTaken::why_not()) GTEST_SKIP() << why;
+  const auto scenario = [] {
+    lib::reserve_window({kFakeBase}, kFakeBytes);
+    const VirtualAddress first = VirtualAddress{kFakeBase} + kPage;
+    lib::map_native(first, 3 * kPage, memfd_create("slab", 0), 0, true);
+    const AllMappingsTaken taken;
+    if (lib::unmap(first + kPage, kPage)) std::_Exit(1);
+    for (size_t page = 0; page < 3; ++page) {
+      if (!lib::unmap(first + page * kPage, kPage)) std::_Exit(2);
+    }
+    std::_Exit(0);
+  };
+  EXPECT_EXIT(scenario(), ExitedWithCode(0), "");
 }
 
 TEST(Window, TouchesAreExactAtBothEnds) {
@@ -214,7 +233,7 @@ TEST(Window, AdjacentRemoteRangesAreOneMapping) {
     }
   }
   EXPECT_LE(count_mappings(), before + 2);
-  lib::unmap(start, 64 * kPage);
+  EXPECT_TRUE(lib::unmap(start, 64 * kPage));
   EXPECT_EQ(count_mappings(), before);
 }
 
@@ -224,7 +243,7 @@ TEST(Window, NoThreadReadsZerosWhileARangeIsMapped) {
   std::atomic<bool> done = false;
   const std::jthread mapper([&] {
     while (!done) {
-      lib::unmap(VirtualAddress::of(word), kPage);
+      EXPECT_TRUE(lib::unmap(VirtualAddress::of(word), kPage));
       lib::map_remote(VirtualAddress::of(word), kPage);
       std::this_thread::yield();
     }

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <tuple>
 
 #include "libuma/src/error.h"
 #include "libuma/src/trap/window.h"
@@ -31,8 +32,8 @@ size_t count_mappings() {
   return lines;
 }
 
-void unmap_whole(const Entry& entry) {
-  unmap(entry.extent.base, entry.extent.end() - entry.extent.base);
+bool unmap_whole(const Entry& entry) {
+  return unmap(entry.extent.base, entry.extent.end() - entry.extent.base);
 }
 
 }  // namespace
@@ -80,7 +81,7 @@ uma_status Runs::map(const Entry& entry, const coherence::Run& run, uint64_t wit
 
 void Runs::forget(const Entry& entry) {
   const std::lock_guard lock(lock_);
-  unmap_whole(entry);
+  if (!unmap_whole(entry)) unmap_all();
   entries_.erase(entry.extent.base);
 }
 
@@ -100,8 +101,9 @@ uma_status Runs::obey(const program::Notice& notice, Fd file) {
   if (entries_.floor(extent.base, entry) && entry.extent.base == extent.base) {
     note_change();
     // At the limit on mappings, the middle of one cannot be changed.
-    if (mprotect(range.start.pointer(), range.bytes, PROT_NONE) != 0) unmap_all();
-    unmap(range.start, range.bytes);
+    if (mprotect(range.start.pointer(), range.bytes, PROT_NONE) != 0 ||
+        !unmap(range.start, range.bytes))
+      unmap_all();
   }
   return UMA_OK;
 }
@@ -116,9 +118,10 @@ void Runs::note_change() {
   if (++changes_ % kChangesPerCount == 0 && count_mappings() > kMostMappings) unmap_all();
 }
 
+// It goes upward, so no run shares a mapping with one below, and each can be unmapped.
 void Runs::unmap_all() {
   for (Entry entry{}; entries_.ceiling({}, entry); entries_.erase(entry.extent.base)) {
-    unmap_whole(entry);
+    std::ignore = unmap_whole(entry);
   }
 }
 

@@ -161,7 +161,7 @@ uma_status AddressSpace::mirror(VirtualAddress base, VirtualAddress copy) {
   UMA_TRY(check_hidden(copy, entry.extent.span()));
   UMA_TRY(map_again(base + hidden_offset, copy + hidden_offset, entry.extent.span()));
   if (table_.put(entry)) return UMA_OK;
-  unmap(copy, entry.extent.span());
+  UMA_ASSERT(unmap(copy, entry.extent.span()));
   return fail(UMA_ERROR_OUT_OF_MEMORY, "this process is out of memory");
 }
 
@@ -280,19 +280,30 @@ int AddressSpace::mappings_added_by(const Entry& entry) const {
 void AddressSpace::evict() {
   VirtualAddress run_start;
   VirtualAddress run_end;
+  mapped_runs_ = 0;
+  const auto end_run = [&] {
+    if (run_end == run_start || unmap(run_start, run_end - run_start)) return;
+    // It stays mapped, between two entries that are being revoked.
+    ++mapped_runs_;
+    Entry kept{};
+    for (VirtualAddress next = run_start; next < run_end && table_.ceiling(next, kept);
+         next = kept.span_end()) {
+      kept.mapped = true;
+      UMA_ASSERT(table_.put(kept));
+    }
+  };
   Entry entry{};
   for (VirtualAddress next; table_.ceiling(next, entry); next = entry.span_end()) {
     if (!entry.mapped || entry.backing == Entry::kFile || entry.paged()) continue;
     entry.mapped = false;
     UMA_ASSERT(table_.put(entry));
     if (entry.extent.base != run_end) {
-      if (run_end != run_start) unmap(run_start, run_end - run_start);
+      end_run();
       run_start = entry.extent.base;
     }
     run_end = entry.span_end();
   }
-  if (run_end != run_start) unmap(run_start, run_end - run_start);
-  mapped_runs_ = 0;
+  end_run();
 }
 
 // A pool is never native, so no stripe has pins.
@@ -332,7 +343,11 @@ void AddressSpace::unmap_erased(const Entry& entry) {
           0) {
     evict();
   }
-  if (entry.mapped) unmap(entry.extent.base, entry.extent.span());
+  // Remote and paged memory has no pages by now, so it traps even if it cannot be unmapped.
+  if (entry.mapped && !unmap(entry.extent.base, entry.extent.span()) && entry.native()) {
+    evict();
+    UMA_ASSERT(unmap(entry.extent.base, entry.extent.span()));
+  }
   if (mapped_runs_ >= kMaxMappedRuns) evict();
 }
 

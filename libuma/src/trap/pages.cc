@@ -13,6 +13,7 @@
 #include <cstring>
 #include <mutex>
 #include <new>
+#include <tuple>
 #include <utility>
 
 #include "base/failure.h"
@@ -73,8 +74,7 @@ class FilePages {
 
   // A hole under a page that is still readable would read as zeros.
   bool drop(VirtualAddress address, size_t bytes) {
-    if (mprotect(address.pointer(), bytes, PROT_NONE) != 0) return false;
-    unmap(address, bytes);
+    if (mprotect(address.pointer(), bytes, PROT_NONE) != 0 || !unmap(address, bytes)) return false;
     fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
               static_cast<off_t>(offset_of(address)), static_cast<off_t>(bytes));
     note(address, bytes, 0);
@@ -220,7 +220,7 @@ bool open_pages(VirtualAddress address, size_t bytes) {
                         .mode = UFFDIO_REGISTER_MODE_MISSING | UFFDIO_REGISTER_MODE_WP};
   if (ioctl(userfaultfd(), UFFDIO_REGISTER, &range) != 0) return false;
   if (mprotect(address.pointer(), bytes, PROT_READ | PROT_WRITE) != 0) {
-    unmap(address, bytes);
+    std::ignore = unmap(address, bytes);  // it has no access in any case
     return false;
   }
   ++registered_ranges;

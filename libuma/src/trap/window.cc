@@ -217,17 +217,20 @@ void map_remote(VirtualAddress address, size_t bytes) {
   }
 }
 
-void unmap(VirtualAddress address, size_t bytes) {
+bool unmap(VirtualAddress address, size_t bytes) {
   if (hidden_offset != 0) unmap_hidden(address, bytes);
   ++generation;
-  if (!map_empty(address.pointer(), bytes, MAP_FIXED)) {
+  bool closed = map_empty(address.pointer(), bytes, MAP_FIXED);
+  if (!closed) {
     // At the limit on mappings, mmap fails even where it would lower their number.
-    mprotect(address.pointer(), bytes, PROT_NONE);
+    closed = mprotect(address.pointer(), bytes, PROT_NONE) == 0;
     if (munmap(address.pointer(), bytes) == 0) {
+      closed = true;
       map_empty(address.pointer(), bytes, MAP_FIXED_NOREPLACE);
     }
   }
   ++generation;
+  return closed;
 }
 
 uint64_t mapping_generation() { return generation; }

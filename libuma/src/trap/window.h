@@ -41,8 +41,9 @@ uma_status map_native(VirtualAddress address, size_t bytes, int fd, uint64_t off
 uma_status map_again(VirtualAddress from, VirtualAddress to, size_t bytes);
 // Hands a range that has no access now to the back end. It traps before, during and after the call.
 void map_remote(VirtualAddress address, size_t bytes);
-// Takes all access away again, so the next touch calls resolve().
-void unmap(VirtualAddress address, size_t bytes);
+// Takes all access away again, so the next touch calls resolve(). At the limit on mappings it
+// fails, and changes nothing, for a range that shares one mapping with both its neighbours.
+[[nodiscard]] bool unmap(VirtualAddress address, size_t bytes);
 
 // Changes with every map_native() and unmap().
 uint64_t mapping_generation();
