@@ -2,6 +2,7 @@
 #include <set>
 
 #include "tests/memory/ranks.h"
+#include "tests/support/mapping_limit.h"
 
 namespace uma::test {
 namespace {
@@ -74,6 +75,29 @@ TEST(Strict, AWritableImportAfterAReadOnlyOneIsTheSameMemory) {
       barrier();
     }
     EXPECT_EQ(own[0], 2U);
+  }
+}
+
+// With a few mappings left, the memory can be mapped but not mirrored.
+TEST(Strict, AnImportThatCannotBeMirroredFailsAndCanBeRepeated) {
+  if (const char* why = AllMappingsTaken::why_not()) GTEST_SKIP() << why;
+  for (const size_t spare : {2, 4, 6}) {
+    const Allocation<uint64_t> own(uma_device(), 1);
+    const uma_handle handle = from_rank(1, own.share());
+    if (uma_rank() == 0) {
+      const Allocation<uint64_t> reader(handle, UMA_READ_ONLY);
+      void* pointer = nullptr;
+      uma_status status = UMA_OK;
+      {
+        const AllMappingsTaken taken(spare);
+        status = uma_import(&handle, 0, &pointer);
+      }
+      if (status != UMA_OK) check(uma_import(&handle, 0, &pointer));
+      EXPECT_EQ(uma_memset(pointer, 1, 1), UMA_OK) << spare << ": " << uma_last_error();
+      EXPECT_EQ(reader[0], 1U);
+      check(uma_free(pointer));
+    }
+    barrier();
   }
 }
 

@@ -34,17 +34,20 @@ VirtualAddress Strict::relocate(const program::Extent& whole, VirtualAddress poi
   // Unified memory has one address by definition, and so has a range that a team has joined.
   if (!on_ || (whole.flags & UMA_MODE_MASK) == UMA_MANAGED || whole.joined()) return pointer;
   const std::lock_guard lock(mutex_);
-  auto view = views_.find(whole.base);
-  if (view == views_.end()) {
-    const View mirror{session_.feature<PrivateAddresses>().mirror(whole.base, whole.bytes)};
-    view = views_.emplace(whole.base, mirror).first;
+  auto& addresses = session_.feature<PrivateAddresses>();
+  const auto known = views_.find(whole.base);
+  const View view =
+      known != views_.end() ? known->second : View{addresses.begin_mirror(whole.base, whole.bytes)};
+  // A new view has no key yet, and another key brings more rights.
+  if (view.base != whole.base && view.key != whole.key) {
+    const uma_status status = move_to(whole, view.base);
+    if (status != UMA_OK && view.holds == 0) addresses.end_mirror(view.base);
+    // Closed addresses mean that another thread's import has moved them since this one's answer.
+    if (status != UMA_ERROR_ACCESS_DENIED || view.holds == 0) require(status);
   }
-  // Another key brings more rights.
-  if (view->second.base != whole.base && std::exchange(view->second.key, whole.key) != whole.key)
-    move_to(whole, view->second);
-  ++view->second.holds;
-  const VirtualAddress seen = view->second.base + (pointer - whole.base);
-  pointers_.insert({{seen, hold}, view->first});
+  views_[whole.base] = {view.base, whole.key, view.holds + 1};
+  const VirtualAddress seen = view.base + (pointer - whole.base);
+  pointers_.insert({{seen, hold}, whole.base});
   return seen;
 }
 
@@ -54,14 +57,18 @@ VirtualAddress Strict::relocate_peer(VirtualAddress base) {
   return relocate(entry.extent, base, Hold::kPeer);
 }
 
-void Strict::move_to(const program::Extent& whole, const View& view) {
-  Entry entry{};
-  for (VirtualAddress next = whole.base;
-       next < whole.end() && session_.space().find(next, entry) == UMA_OK;
-       next = entry.extent.end()) {
-    session_.space().mirror(entry.extent.base, view.base + (entry.extent.base - whole.base));
-    session_.space().put_private(entry.extent, false);
+// Nothing is closed until all is mirrored, since a closed entry could not be mirrored on a retry.
+uma_status Strict::move_to(const program::Extent& whole, VirtualAddress mirror) {
+  AddressSpace& space = session_.space();
+  std::vector<program::Extent> parts;
+  for (VirtualAddress next = whole.base; next < whole.end(); next = parts.back().end()) {
+    Entry entry{};
+    UMA_TRY(space.find(next, entry));
+    UMA_TRY(space.mirror(next, mirror + (next - whole.base)));
+    parts.push_back(entry.extent);
   }
+  for (const program::Extent& part : parts) UMA_TRY(space.put_private(part, false));
+  return UMA_OK;
 }
 
 VirtualAddress Strict::shared_address(VirtualAddress pointer) const {

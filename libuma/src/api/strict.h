@@ -35,7 +35,7 @@ class Strict : public Feature {
     size_t holds = 0;
   };
 
-  void move_to(const program::Extent& whole, const View& view);
+  uma_status move_to(const program::Extent& whole, VirtualAddress mirror);
 
   Session& session_;
   const bool on_;

@@ -10,10 +10,6 @@ using program::Extent;
 // Across sessions, so that a uma_mem from before uma_finalize is never another's.
 constinit std::atomic<uma_mem> next_mem{1};
 
-void require(uma_status status) {
-  if (status != UMA_OK) throw Failure(status, last_sentence());
-}
-
 void require_granular(uint64_t value, const char* name) {
   if (value % kGranularityBytes == 0) return;
   require(fail(UMA_ERROR_INVALID_ARGUMENT, "the %s, %#" PRIx64 ", is not a multiple of 2 MiB", name,

@@ -5,10 +5,6 @@
 namespace uma::lib {
 namespace {
 
-void require(uma_status status) {
-  if (status != UMA_OK) throw Failure(status, last_sentence());
-}
-
 // Ranks on different hosts may have one process ID, and processes of different jobs one rank.
 uint64_t scatter(int rank) {
   const uint64_t identity = static_cast<uint64_t>(getpid()) << 20 | static_cast<uint64_t>(rank);
@@ -74,24 +70,12 @@ void PrivateAddresses::give_back(VirtualAddress base) {
   ranges_.erase(base);
 }
 
-VirtualAddress PrivateAddresses::mirror(VirtualAddress shared, uint64_t bytes) {
+VirtualAddress PrivateAddresses::begin_mirror(VirtualAddress shared, uint64_t bytes) {
   require(space_.reserve_private());
   const uint64_t span = program::span_of(bytes);
-  VirtualAddress base;
-  {
-    const std::lock_guard lock(mutex_);
-    base = advance(next_mirror_, span, kPageBytes);
-    ranges_[base] = {span, shared};
-  }
-  Entry entry{};
-  for (uint64_t done = 0; done < bytes; done = entry.extent.end() - shared) {
-    uma_status status = space_.find(shared + done, entry);
-    if (status == UMA_OK && entry.extent.base != shared + done)
-      status = fail(UMA_ERROR_INVALID_ARGUMENT, "no allocation starts at %p", shared.pointer());
-    if (status == UMA_OK) status = space_.mirror(entry.extent.base, base + done);
-    if (status != UMA_OK) end_mirror(base);
-    require(status);
-  }
+  const std::lock_guard lock(mutex_);
+  const VirtualAddress base = advance(next_mirror_, span, kPageBytes);
+  ranges_[base] = {span, shared};
   return base;
 }
 

@@ -9,6 +9,11 @@
 
 namespace uma::lib {
 
+// Throws this thread's last failure, unless `status` is UMA_OK.
+inline void require(uma_status status) {
+  if (status != UMA_OK) throw Failure(status, last_sentence());
+}
+
 // Like the window's, they go upward and are used again only when they wrap. Nothing here may run in
 // a signal handler, and a failure is thrown.
 class PrivateAddresses : public Feature {
@@ -19,10 +24,10 @@ class PrivateAddresses : public Feature {
   VirtualAddress take(uint64_t bytes, uint64_t alignment, VirtualAddress hint);
   void give_back(VirtualAddress base);
 
-  // Shows the `bytes` at `shared`, where an allocation starts, at fresh addresses too: with the
-  // same rights and guard page, and at a place that differs between processes. No revocation
-  // reaches a mirror, so end it before the allocation is freed.
-  VirtualAddress mirror(VirtualAddress shared, uint64_t bytes);
+  // Fresh addresses for a mirror of the allocation at `shared`, guard page included, at a place
+  // that differs between processes. AddressSpace::mirror() fills them. No revocation reaches a
+  // mirror, so end it before the allocation is freed.
+  VirtualAddress begin_mirror(VirtualAddress shared, uint64_t bytes);
   // The shared address that this one shows, if it is in a mirror.
   std::optional<VirtualAddress> original_of(VirtualAddress address);
   // Does nothing unless it is in a mirror.
