@@ -15,6 +15,7 @@
 #include "cli/launch/manager.h"
 #include "cli/launch/process.h"
 #include "cli/report/text.h"
+#include "cli/watch/basis.h"
 #include "cli/watch/screen.h"
 
 namespace uma::cli {
@@ -32,6 +33,19 @@ struct Options {
   bool once = false;
 };
 
+// Whether a daemon that gave no counters gives them again, with all that it has ever counted.
+bool any_resumed(const Json& before, const Json& now) {
+  const auto resumed = [&](const char* list, const char* key) {
+    return std::ranges::any_of(before.at(list), [&](const Json& old) {
+      if (old.at("state") != "absent" && old.at("state") != "unresponsive") return false;
+      return std::ranges::any_of(now.at(list), [&](const Json& entry) {
+        return entry.at(key) == old.at(key) && entry.at("state") != old.at("state");
+      });
+    });
+  };
+  return resumed("nodes", "id") || resumed("switches", "plane");
+}
+
 // The last two looks at the fabric.
 class View {
  public:
@@ -39,7 +53,10 @@ class View {
     before_ = now_;
   }
 
-  void look(Duration limit) { before_ = std::exchange(now_, manager_.call("status", limit)); }
+  void look(Duration limit) {
+    before_ = std::exchange(now_, manager_.call("status", limit));
+    if (Basis::of(before_) != Basis::of(now_) || any_resumed(before_, now_)) before_ = now_;
+  }
 
   std::vector<Line> lines(size_t max_rows) {
     Json recent = now_;

@@ -10,11 +10,13 @@
 
 #include <filesystem>
 #include <limits>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "cli/launch/manager.h"
 #include "cli/report/picture.h"
 #include "cli/report/text.h"
+#include "cli/watch/basis.h"
 #include "protocol/control/topology/quantity.h"
 #include "protocol/profile/latency.h"
 
@@ -156,13 +158,30 @@ class Scraper : public prometheus::Collectable {
  private:
   std::optional<Picture> look() const {
     try {
-      return Picture(manager_.call("status", kScrapeLimit));
+      nlohmann::json status = manager_.call("status", kScrapeLimit);
+      count_from_basis(status);
+      return Picture(status);
     } catch (const std::exception&) {
       return std::nullopt;
     }
   }
 
+  // Prometheus takes a counter that has fallen to have started again from 0, so at a change of
+  // basis the sums do just that.
+  void count_from_basis(nlohmann::json& status) const {
+    const std::lock_guard lock(mutex_);
+    const Basis basis = Basis::of(status);
+    if (std::exchange(basis_, basis).value_or(basis) != basis) {
+      origin_ = {{"profile", status.at("profile")}};
+      origin_["profile"].erase("managed");  // those are gauges
+    }
+    if (!origin_.is_null()) subtract(status, origin_);
+  }
+
   Manager manager_;
+  mutable std::mutex mutex_;  // scrapes come on several threads
+  mutable std::optional<Basis> basis_;
+  mutable nlohmann::json origin_;
 };
 
 bool listens_on(int fd, uint16_t port) {

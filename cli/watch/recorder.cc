@@ -72,6 +72,7 @@ void Recorder::take_status(const Json& status) {
     if (fault.at("time_us") >= recording_.began_us) note(fault);
   }
   if (traces_ && last_) trace_.add_rates(*last_, picture);
+  const Recording::Sample sample = next_sample(picture, Basis::of(status));
 
   // The last sample is always the latest, and moves on until it is far enough from the one before.
   std::vector<Recording::Sample>& samples = recording_.samples;
@@ -84,10 +85,29 @@ void Recorder::take_status(const Json& status) {
     spacing_us_ = (picture.time_us - recording_.began_us) / samples.size();
     interval_ = std::min(2 * interval_, kMaxInterval);
   }
-  samples.push_back(
-      {picture.time_us, picture.data_bytes(), picture.operation("migration").bytes, picture.traps});
+  samples.push_back(sample);
   recording_.status = status;
   last_ = std::move(picture);
+}
+
+// Where the basis changes, the totals rise only by what is sure to have happened.
+Recording::Sample Recorder::next_sample(const Picture& picture, const Basis& basis) {
+  using Sample = Recording::Sample;
+  const Sample now{picture.time_us, picture.data_bytes(), picture.operation("migration").bytes,
+                   picture.traps};
+  const bool first = recording_.samples.empty();
+  const Sample& from = first || basis == basis_                                ? sums_
+                       : basis.manager_started_us != basis_.manager_started_us ? highest_
+                                                                               : now;
+  Sample sample = first ? Sample{} : recording_.samples.back();
+  sample.time_us = now.time_us;
+  for (const auto total : {&Sample::data_bytes, &Sample::migrated_bytes, &Sample::traps}) {
+    sample.*total += now.*total - std::min(from.*total, now.*total);
+    highest_.*total = std::max(highest_.*total, now.*total);
+  }
+  sums_ = now;
+  basis_ = basis;
+  return sample;
 }
 
 void Recorder::take_spans(const Json& answers) {

@@ -5,6 +5,7 @@
 
 #include "cli/launch/manager.h"
 #include "cli/report/recording.h"
+#include "cli/watch/basis.h"
 #include "cli/watch/trace.h"
 
 namespace uma::cli {
@@ -31,6 +32,7 @@ class Recorder {
   void ask_status() { ask(status_poll_, "status", Json::object(), &Recorder::take_status); }
   void ask_spans();
   void take_status(const Json& status);
+  Recording::Sample next_sample(const Picture& picture, const Basis& basis);
   void take_spans(const Json& answers);
   void note(const Json& fault);
   void note_manager(const char* kind, const char* sentence);
@@ -41,6 +43,10 @@ class Recorder {
   Trace trace_;
   Json baseline_;
   std::optional<Picture> last_;
+  Basis basis_;
+  // The manager's own sums: the last, and the highest of each.
+  Recording::Sample sums_;
+  Recording::Sample highest_;
   std::map<std::pair<uint64_t, std::string>, Json> faults_;  // by time and sentence
   Json cursors_ = Json::array();
   Duration interval_ = 50ms;

@@ -152,6 +152,7 @@ void Profile::complete(Json& status) {
     if (!counters.is_null()) {
       counters["managed"] = numbers_in(entry.value("managed", Json::object()));
       last_seen_[node] = Json::to_cbor(counters);
+      inherited_nodes_ += to_inherit_.erase(static_cast<NodeId>(node));
     } else if (!last_seen_[node].empty()) {
       counters = Json::from_cbor(last_seen_[node]);
     }
@@ -159,6 +160,7 @@ void Profile::complete(Json& status) {
   }
   trim_jobs(sum);
   sum["gpus_per_group"] = 1U << profile::group_bits(registry_.topology().gpu_count());
+  sum["inherited_nodes"] = inherited_nodes_;
   status["profile"] = std::move(sum);
 
   std::ranges::stable_sort(allocations, std::greater{}, [](const Json& allocation) {
@@ -192,7 +194,12 @@ void Profile::note_loss(Caller::Role role, unsigned number, const Member& member
         {"count", 1}});
 }
 
-void Profile::on_joined(const Caller& caller, const Json& /*params*/) {
+void Profile::on_joined(const Caller& caller, const Json& params) {
+  // Only a daemon that has been a member brings a topology.
+  if (caller.role == Caller::Role::kNode && met_.insert(caller.node()).second &&
+      params.contains("topology")) {
+    to_inherit_.insert(caller.node());
+  }
   const std::string name = name_of(caller.role, caller.number);
   if (away_.erase(name) == 0) return;
   note({{"kind", "back"},
@@ -203,6 +210,7 @@ void Profile::on_joined(const Caller& caller, const Json& /*params*/) {
 
 void Profile::on_node_lost(NodeId node, Epoch /*epoch*/) {
   note_loss(Caller::Role::kNode, node, registry_.nodes()[node]);
+  to_inherit_.erase(node);
   if (last_seen_[node].empty()) return;
   Json counters = Json::from_cbor(std::exchange(last_seen_[node], {}));
   // It holds nothing now.

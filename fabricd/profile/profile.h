@@ -19,7 +19,7 @@ class Profile : public Service {
 
   // Moves the nodes' counters out of their entries in a "status", and adds "profile",
   // "allocations", "faults" and "topology". A node that is silent or gone counts as when it was
-  // last asked.
+  // last asked. "inherited_nodes" rises whenever the sums gain counts from before this manager.
   void complete(Json& status);
 
   void on_joined(const Caller& caller, const Json& params) override;
@@ -35,6 +35,9 @@ class Profile : public Service {
   Registry& registry_;
   uint64_t started_us_;
   std::vector<std::vector<uint8_t>> last_seen_;  // by node, as CBOR, which is far smaller
+  std::set<NodeId> met_;
+  std::set<NodeId> to_inherit_;  // they ran under an earlier manager, and are not in the sums yet
+  size_t inherited_nodes_ = 0;
   Json of_lost_nodes_ = Json::object();
   std::deque<Json> faults_;
   std::set<std::string> away_;  // the daemons whose return is news

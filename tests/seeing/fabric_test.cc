@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "base/fd.h"
+#include "tests/faults/stopped.h"
 #include "tests/seeing/mover.h"
 #include "tests/seeing/support.h"
 
@@ -212,6 +213,39 @@ TEST(Seeing, ARecordingOutlivesTheManager) {
   watch.signal(SIGTERM);
   EXPECT_TRUE(watch.wait().ok());
   EXPECT_TRUE(has(contents(files.file("r.html")), "the manager is lost"));
+}
+
+TEST(Seeing, ANodeThatComesBackToANewManagerIsNoSpike) {
+  const Fabric fabric({"--peer-timeout", "60"});
+  const Scratch files;
+  ASSERT_TRUE(fabric.run(2, {program("mover"), "move"}).ok());
+  Process watch(uma_command({"watch", "--metrics", "0", "--trace", files.file("t.json")}),
+                fabric.environment());
+  ASSERT_TRUE(watch.wait_for_output("watching"));
+  const uint16_t port = metrics_port(watch.err());
+  const std::string traffic = "\numa_traffic_bytes_total";
+  EXPECT_TRUE(has(scrape(port), traffic));
+  const auto await_inherited = [&](size_t nodes) {
+    EXPECT_TRUE(eventually([&] {
+      const Result status = run_uma({"status", "--json"}, fabric.environment());
+      return status.ok() && Json::parse(status.out)["profile"]["inherited_nodes"] == nodes;
+    }));
+    const std::string metrics = scrape(port);
+    EXPECT_TRUE(has(metrics, "\numa_manager_up 1"));
+    EXPECT_FALSE(has(metrics, traffic)) << metrics;
+  };
+  {
+    const Stopped stopped(fabric, "node-1");
+    ASSERT_TRUE(run_uma({"chaos", "restart", "manager", "--detach"}, fabric.environment()).ok());
+    await_inherited(1);
+    // So that the recording has a sample without the node.
+    std::this_thread::sleep_for(500ms);
+  }
+  await_inherited(2);
+  watch.signal(SIGTERM);
+  ASSERT_TRUE(watch.wait().ok());
+  const Json samples = Json::parse(contents(files.file("t.json")))["metadata"]["uma"]["samples"];
+  for (const Json& sample : samples) EXPECT_EQ(sample["data_bytes"], samples[0]["data_bytes"]);
 }
 
 TEST(Seeing, DownWaitsForTheReportOfAFrozenFabric) {
