@@ -28,8 +28,6 @@ class ManagedPager : public Pager {
   // For the service thread: returns once the socket has something to read. A node that freezes is
   // given up by the others, which then change blocks that this process maps, so this watches it.
   void await_notice(int socket);
-  // From now on, calls open no page to the program: the node makes each access. Blocks still move.
-  void keep_pages_closed() { opens_pages_ = false; }
   Runs& runs() { return runs_; }
 
  private:
@@ -44,7 +42,8 @@ class ManagedPager : public Pager {
 
   Session& session_;
   Runs runs_;
-  bool opens_pages_;
+  // If not, calls open no page to the program: the node makes each access. Blocks still move.
+  const bool opens_pages_;
   std::mutex watch_mutex_;
   bool left_ = false;
   // Blocks that the node has lately refused to bring. A wrong entry costs only time.
