@@ -182,7 +182,6 @@ Picture::Picture(const Json& status) {
   name = value<std::string>(topology, "name");
   trunks = value<decltype(trunks)>(topology, "trunks");
   medium = value<std::string>(status.at("manager"), "medium");
-  started_us = value(status.at("manager"), "started_us");
   time_us = value(status, "time_us");
   for (const Json& entry : status.at("nodes")) {
     const size_t id = entry.at("id");

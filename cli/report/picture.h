@@ -117,7 +117,6 @@ struct Picture {
 
   std::string name;
   std::string medium;
-  uint64_t started_us = 0;
   uint64_t time_us = 0;
   unsigned gpus = 0;
   unsigned gpus_per_group = 1;

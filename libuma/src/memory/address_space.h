@@ -42,8 +42,6 @@ class AddressSpace {
   // through userfaultfd, so it is left until a pointer is used.
   uma_status map(VirtualAddress base);
   bool is_native(PortId port) const;
-  // The file of a native port's HBM.
-  int slab_of(PortId port) const { return slabs_[port.device()].get(); }
 
   // Before any entry exists. Managed memory is then always paged, and other modes unless native.
   void add_pager(unsigned mode, std::unique_ptr<Pager> pager);
