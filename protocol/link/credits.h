@@ -1,10 +1,12 @@
 // The accounts of each lane's window, at the sender and at the receiver.
+//
+// A lane has an account only while it has credit out. Any port may send to any other, so the
+// accounts would otherwise grow with the square of the ports.
 #pragma once
 
-#include <unordered_map>
 #include <vector>
 
-#include "protocol/link/link.h"
+#include "protocol/link/lane_table.h"
 
 namespace uma {
 
@@ -12,9 +14,9 @@ class SenderCredits {
  public:
   // After false, the lane's next refund is kAwaited.
   bool has(Lane lane, size_t bytes) {
-    Account& account = accounts_[lane];
-    if (account.spent + bytes <= kLaneWindowBytes) return true;
-    account.awaited = true;
+    Account* account = accounts_.find(lane);
+    if (account == nullptr || account->spent + bytes <= kLaneWindowBytes) return true;
+    account->awaited = true;
     return false;
   }
 
@@ -26,18 +28,20 @@ class SenderCredits {
 
   enum class Refund { kQuiet, kAwaited, kImpossible };
   Refund refund(Lane lane, size_t bytes) {
-    const auto found = accounts_.find(lane);
-    if (found == accounts_.end() || bytes > found->second.spent) return Refund::kImpossible;
-    found->second.spent -= bytes;
-    return std::exchange(found->second.awaited, false) ? Refund::kAwaited : Refund::kQuiet;
+    Account* account = accounts_.find(lane);
+    if (account == nullptr || bytes > account->spent) return Refund::kImpossible;
+    const bool awaited = std::exchange(account->awaited, false);
+    account->spent -= bytes;
+    if (account->spent == 0) accounts_.erase(lane);
+    return awaited ? Refund::kAwaited : Refund::kQuiet;
   }
 
  private:
   struct Account {
-    size_t spent = 0;
+    uint32_t spent = 0;
     bool awaited = false;
   };
-  std::unordered_map<Lane, Account> accounts_;
+  LaneTable<Account> accounts_;
 };
 
 class ReceiverCredits {
@@ -57,6 +61,7 @@ class ReceiverCredits {
     account.held -= bytes;
     account.owed += bytes;
     check_urgency(account);
+    if (owing_.size() >= kMaxQuietDebts) urgent_ = true;
   }
 
   // Whether the credit that is owed deserves a frame of its own.
@@ -67,16 +72,20 @@ class ReceiverCredits {
   template <class Give>
   void repay(const Give& give) {
     for (const Lane lane : owing_) {
-      give(lane, static_cast<uint32_t>(std::exchange(accounts_[lane].owed, 0)));
+      Account& account = accounts_[lane];
+      give(lane, std::exchange(account.owed, 0));
+      if (account.held == 0) accounts_.erase(lane);
     }
     owing_.clear();
     urgent_ = false;
   }
 
  private:
+  static constexpr size_t kMaxQuietDebts = 32;
+
   struct Account {
-    size_t held = 0;  // received and not released
-    size_t owed = 0;  // released and not returned
+    uint32_t held = 0;  // received and not released
+    uint32_t owed = 0;  // released and not returned
   };
 
   // A sender that may be stuck gets what there is, however little.
@@ -85,7 +94,7 @@ class ReceiverCredits {
     if (account.owed >= (stuck ? 1 : kLaneWindowBytes / 4)) urgent_ = true;
   }
 
-  std::unordered_map<Lane, Account> accounts_;
+  LaneTable<Account> accounts_;
   std::vector<Lane> owing_;
   bool urgent_ = false;
 };

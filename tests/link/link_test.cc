@@ -64,6 +64,16 @@ TEST(Link, BatchesWhatIsReadyIntoOneFrame) {
   EXPECT_EQ(net.a.link.counters().frames_sent, 1U);
 }
 
+TEST(Link, KeepsNoAccountOfLanesThatAreDone) {
+  Network net({.max_lanes = 64});
+  for (Lane lane = 0; lane < 2000; ++lane) {
+    net.a.send(lane, "one way only");
+    net.run_for(1ms);
+  }
+  EXPECT_FALSE(net.b.link.failure());
+  EXPECT_EQ(net.b.link.counters().packets_received, 2000U);
+}
+
 TEST(Link, PingPongNeedsNoExtraFrames) {
   Network net;
   for (int i = 0; i < 4000; ++i) {
