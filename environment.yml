@@ -10,7 +10,6 @@ dependencies:
   - cmake>=3.25
   - ninja
   - pkg-config
-  - libboost-headers>=1.81
   - nlohmann_json>=3.11
   - fmt>=9,<11
   - spdlog>=1.11

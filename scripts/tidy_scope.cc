@@ -1,7 +1,7 @@
 // A Clang plug-in that keeps clang-tidy's checks out of system headers.
 //
-// clang-tidy 19 matches every check against all of the standard library, JSON and Asio, and then
-// discards what it finds there. That takes most of its time.
+// clang-tidy 19 matches every check against all of the standard library, JSON and GoogleTest, and
+// then discards what it finds there. That takes most of its time.
 #include <clang/AST/ASTConsumer.h>
 #include <clang/AST/ASTContext.h>
 #include <clang/Basic/SourceManager.h>

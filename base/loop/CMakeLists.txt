@@ -1,1 +1,1 @@
-uma_library(uma_loop uma_base Boost::headers)
+uma_library(uma_loop uma_base)

@@ -1,25 +1,16 @@
 #include "base/loop/loop.h"
 
-#include <sched.h>
-
-#include <boost/asio/executor_work_guard.hpp>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/posix/basic_stream_descriptor.hpp>
-#include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
-#include <csignal>
 #include <deque>
 #include <optional>
 #include <vector>
 
 #include "base/failure.h"
+#include "base/loop/alarms.h"
+#include "base/loop/descriptors.h"
 #include "base/loop/spin_policy.h"
+#include "base/loop/stop_signals.h"
 
 namespace uma {
-
-namespace asio = boost::asio;
-using Executor = asio::io_context::executor_type;
-using boost::system::error_code;
 
 // A callback runs with a reference to its state held, so that it may destroy the state's owner.
 
@@ -33,14 +24,16 @@ struct Poller::State {
   Loop::State& loop;
   Handlers handlers;
   TimePoint last_busy;
+  uint64_t last_busy_round = 0;
   bool awake = false;
   bool listed = false;
 };
 
 struct Loop::State {
   // Runs a round, and says whether it found work.
-  bool round(bool block) {
-    time.reset();
+  bool round(bool block, std::optional<TimePoint> at = {}) {
+    time = at;
+    ++rounds;
     size_t work = run_io(block);
     work += run_posted();
     work += run_pollers();
@@ -48,39 +41,40 @@ struct Loop::State {
     return work != 0;
   }
 
-  // Asio finds that no more handlers are ready only by asking the kernel again. While events come
-  // one at a time, that question is left until after the round's sends.
+  // While all work comes through shared memory, the kernel is asked only now and then.
   size_t run_io(bool block) {
-    size_t handlers = block ? context.run_one() : context.poll_one();
-    if ((block || handlers == 0) && burst != 0) last_burst = std::exchange(burst, 0);
-    if (handlers != 0 && (burst != 0 || last_burst > 1)) handlers += context.poll();
-    burst += handlers;
-    return handlers;
+    constexpr Duration kAskEvery = 25us;
+    if (!block && !pollers.empty() && now() - last_event > 2 * SpinPolicy::kWindow &&
+        now() - last_asked < kAskEvery) {
+      return 0;
+    }
+    const TimePoint before = now();
+    const bool any = descriptors.collect(block);
+    if (block) {
+      time.reset();
+      spin_policy.slept(now() - before);
+    }
+    last_asked = now();
+    if (!any) return 0;
+    last_event = now();
+    descriptors.dispatch();
+    if (std::exchange(alarm_rang, false)) {
+      // The round's clock may have been read before the deadline.
+      time.reset();
+      alarms.ring(now());
+    }
+    return 1;
   }
 
-  // Runs rounds until one finds work.
+  // Runs rounds until one finds work. A spin starts with a yield, so a busy loop shares its core
+  // with the processes that it feeds.
   void advance() {
     if (has_queued_work()) {
       round(false);
-    } else if (!spin()) {
+    } else if (!spin_policy.spin([this](TimePoint at) { return round(false, at); })) {
       if (!pollers.empty() && round(false)) return;
-      arm_pollers(kNever);
+      arm_pollers([](const Poller::State&) { return true; });
       round(pollers.empty() && !has_queued_work());
-    }
-  }
-
-  bool spin() {
-    if (!spin_policy.should_spin()) return false;
-    if (round(false)) return true;
-    const TimePoint start = Clock::now();
-    for (;;) {
-      sched_yield();
-      const Duration spun = Clock::now() - start;
-      const bool found = round(false);
-      if (found || spun >= SpinPolicy::kWindow) {
-        spin_policy.record(spun);
-        return found;
-      }
     }
   }
 
@@ -104,17 +98,23 @@ struct Loop::State {
       Poller::State& poller = *pollers[i];
       if (poller.awake && poller.handlers.poll()) {
         poller.last_busy = now();
+        poller.last_busy_round = rounds;
         ++busy;
       }
     }
-    arm_pollers(now() - 2 * SpinPolicy::kWindow);
+    // One that has been idle for two whole spins.
+    arm_pollers([this](const Poller::State& poller) {
+      return now() - poller.last_busy > 2 * SpinPolicy::kWindow &&
+             rounds - poller.last_busy_round > 2 * uint64_t{SpinPolicy::kYields};
+    });
     return busy;
   }
 
-  void arm_pollers(TimePoint idle_since) {
+  template <class IsIdle>
+  void arm_pollers(const IsIdle& is_idle) {
     for (size_t i = 0; i < pollers.size();) {
       Poller::State& poller = *pollers[i];
-      if (poller.awake && poller.last_busy < idle_since) {
+      if (poller.awake && is_idle(poller)) {
         poller.awake = false;
         if (!poller.handlers.arm() && pollers[i].use_count() > 1) poller.awake = true;
       }
@@ -142,23 +142,19 @@ struct Loop::State {
     return *time;
   }
 
-  void await_signal() {
-    signals->async_wait([this](error_code error, int) {
-      if (error) return;
-      stopping = true;
-      await_signal();
-    });
-  }
-
-  asio::io_context context{1};
-  asio::executor_work_guard<Executor> keep_running{context.get_executor()};
-  std::optional<asio::basic_signal_set<Executor>> signals;
+  Descriptors descriptors;
+  Alarms alarms;
+  bool alarm_rang = false;
+  std::shared_ptr<Watch::State> alarm_watch =
+      descriptors.add(alarms.fd(), [this] { alarm_rang = true; }, Watch::kLevel);
+  std::optional<StopSignals> signals;
   std::vector<std::shared_ptr<Poller::State>> pollers;
   std::vector<std::shared_ptr<Deferred::State>> deferred;
   size_t next_deferred = 0;
   std::deque<std::function<void()>> posted;
-  size_t burst = 0;  // the handlers run since none was ready
-  size_t last_burst = 0;
+  uint64_t rounds = 0;
+  TimePoint last_asked;
+  TimePoint last_event;
   SpinPolicy spin_policy;
   std::optional<TimePoint> time;  // read when a round first asks
   bool running = false;
@@ -191,106 +187,17 @@ bool Loop::run_until(const std::function<bool()>& done, TimePoint deadline) {
 void Loop::stop() { state_->stopping = true; }
 
 void Loop::stop_on_signals() {
-  if (state_->signals) return;
-  state_->signals.emplace(state_->context, SIGTERM, SIGINT);
-  state_->await_signal();
+  if (!state_->signals) state_->signals.emplace(*this);
 }
 
 TimePoint Loop::now() const { return state_->running ? state_->now() : Clock::now(); }
 void Loop::post(std::function<void()> work) { state_->posted.push_back(std::move(work)); }
-asio::io_context& Loop::context() { return state_->context; }
-
-struct Timer::State : std::enable_shared_from_this<State> {
-  State(Loop& owner, std::function<void()> callback)
-      : loop(owner), on_expiry(std::move(callback)), alarm(owner.context()) {}
-
-  // The alarm only ever moves earlier. One that rings too soon is set again.
-  void set_alarm() {
-    if (deadline >= alarm_at) return;
-    alarm_at = deadline;
-    alarm.expires_at(deadline);
-    alarm.async_wait([weak = weak_from_this(), id = ++alarms](error_code) {
-      if (const auto self = weak.lock(); self && self->alarms == id) self->ring();
-    });
-  }
-
-  void ring() {
-    if (deadline > std::exchange(alarm_at, kNever)) return set_alarm();
-    // The round's clock may have been read before the deadline.
-    if (loop.now() < deadline) loop.state_->time.reset();
-    deadline = kNever;
-    on_expiry();
-  }
-
-  Loop& loop;
-  std::function<void()> on_expiry;
-  asio::basic_waitable_timer<Clock, asio::wait_traits<Clock>, Executor> alarm;
-  TimePoint deadline = kNever;
-  TimePoint alarm_at = kNever;
-  uint64_t alarms = 0;
-};
 
 Timer::Timer(Loop& loop, std::function<void()> on_expiry)
-    : state_(std::make_shared<State>(loop, std::move(on_expiry))) {}
-Timer::~Timer() = default;
+    : state_(std::make_shared<State>(loop, loop.state_->alarms, std::move(on_expiry))) {}
 
-void Timer::set(TimePoint deadline) {
-  state_->deadline = deadline;
-  state_->set_alarm();
-}
-
-void Timer::set_after(Duration delay) {
-  const TimePoint now = state_->loop.now();
-  set(delay >= kNever - now ? kNever : now + delay);
-}
-
-TimePoint Timer::deadline() const { return state_->deadline; }
-
-struct Watch::State : std::enable_shared_from_this<State> {
-  State(Loop& loop, int fd, std::function<void()> callback)
-      : on_readable(std::move(callback)),
-        descriptor(loop.context(), fd),
-        wait_again(loop, [this] { wait(); }) {}
-
-  // Each wait makes epoll look at the descriptor afresh, hence the level trigger.
-  void wait() {
-    if (paused || std::exchange(waiting, true)) return;
-    descriptor.async_wait(descriptor.wait_read, [weak = weak_from_this()](error_code) {
-      const auto self = weak.lock();
-      if (!self) return;
-      self->waiting = false;
-      if (self->paused) return;
-      self->wait_again.schedule();
-      self->on_readable();
-    });
-  }
-
-  std::function<void()> on_readable;
-  asio::posix::basic_stream_descriptor<Executor> descriptor;
-  Deferred wait_again;
-  bool waiting = false;
-  bool paused = false;
-};
-
-Watch::Watch(Loop& loop, int fd, std::function<void()> on_readable)
-    : state_(std::make_shared<State>(loop, fd, std::move(on_readable))) {
-  state_->wait();
-}
-
-Watch::~Watch() { state_->descriptor.release(); }
-
-void Watch::set_paused(bool paused) {
-  state_->paused = paused;
-  if (!paused) state_->wait_again.schedule();
-}
-
-void Watch::when_writable(std::function<void()> on_writable) {
-  state_->descriptor.async_wait(
-      asio::posix::descriptor_base::wait_write,
-      [weak = state_->weak_from_this(), callback = std::move(on_writable)](error_code) {
-        if (!weak.expired()) callback();
-      });
-}
+Watch::Watch(Loop& loop, int fd, std::function<void()> on_readable, Trigger trigger)
+    : state_(loop.state_->descriptors.add(fd, std::move(on_readable), trigger)) {}
 
 Deferred::Deferred(Loop& loop, std::function<void()> work)
     : state_(std::make_shared<State>(State{*loop.state_, std::move(work)})) {}
@@ -309,6 +216,7 @@ Poller::~Poller() { state_->awake = false; }
 void Poller::wake() {
   state_->awake = true;
   state_->last_busy = state_->loop.now();
+  state_->last_busy_round = state_->loop.rounds;
   if (!std::exchange(state_->listed, true)) state_->loop.pollers.push_back(state_);
 }
 

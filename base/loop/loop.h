@@ -6,10 +6,6 @@
 
 #include "base/clock.h"
 
-namespace boost::asio {
-class io_context;
-}
-
 namespace uma {
 
 // One thread runs a loop in rounds: ready I/O and timers, then pollers, then deferred work.
@@ -37,8 +33,6 @@ class Loop {
   // Runs `work` in the next round.
   void post(std::function<void()> work);
 
-  boost::asio::io_context& context();
-
   struct State;
 
  private:
@@ -62,8 +56,9 @@ class Timer {
   void cancel() { set(kNever); }
   TimePoint deadline() const;  // kNever unless pending
 
- private:
   struct State;
+
+ private:
   std::shared_ptr<State> state_;
 };
 
@@ -71,18 +66,23 @@ class Timer {
 // not. A descriptor has at most one watch, and stays open until the watch is gone.
 class Watch {
  public:
-  Watch(Loop& loop, int fd, std::function<void()> on_readable);
+  // With kEdge, the calls follow writes to the descriptor, so a doorbell never has to be read.
+  enum Trigger { kLevel, kEdge };
+
+  // Throws a Failure if the kernel cannot watch it.
+  Watch(Loop& loop, int fd, std::function<void()> on_readable, Trigger trigger = kLevel);
   ~Watch();
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
 
   // Stops or resumes the calls to `on_readable`.
   void set_paused(bool paused);
-  // Calls back once, when the descriptor can be written.
+  // Calls back once, when the descriptor can be written. It replaces a callback that still waits.
   void when_writable(std::function<void()> on_writable);
 
- private:
   struct State;
+
+ private:
   std::shared_ptr<State> state_;
 };
 

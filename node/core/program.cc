@@ -45,12 +45,14 @@ Program::Program(Loop& loop, Owner& owner, Identity identity, Fd socket, const F
       segment_(*reinterpret_cast<program::Segment*>(mapping_.data())),
       poller_(loop, {.poll = [this] { return poll(); }, .arm = [this] { return arm(); }}),
       socket_watch_(loop, socket_.get(), [this] { read_socket(); }),
-      doorbell_watch_(loop, doorbell_.get(), [this] {
-        clear_doorbell(doorbell_.get());
-        segment_.pulse.fetch_add(1);
-        for (RingReader& ring : rings_) ring.disarm();
-        poller_.wake();
-      }) {
+      doorbell_watch_(
+          loop, doorbell_.get(),
+          [this] {
+            segment_.pulse.fetch_add(1);
+            for (RingReader& ring : rings_) ring.disarm();
+            poller_.wake();
+          },
+          Watch::kEdge) {
   for (size_t i = 0; i < rings_.size(); ++i) {
     rings_[i] = RingReader(segment_.ring_states[i], segment_.rings[i]);
   }

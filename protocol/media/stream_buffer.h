@@ -8,23 +8,19 @@
 
 namespace uma::media {
 
-// Between messages it holds a small buffer, so that idle connections cost little. It borrows a
-// large one while a message is incomplete, which under bulk traffic is nearly always.
+// It borrows a buffer from the pool only until its messages are whole. So idle connections cost
+// nothing, and busy ones take turns with the one buffer that is in the cache.
 class StreamBuffer {
  public:
   using Length = uint32_t;
 
   // Where to read to. Messages that next() returned are no longer valid.
   MutableBytes space() {
-    const Bytes partial = buffer_ ? unread() : Bytes();
-    const size_t capacity = partial.empty() ? kSmallBytes : kLargeBytes;
-    if (capacity != capacity_) {
-      Buffer other = Buffer::with_capacity(capacity);
-      other.append(partial);
-      buffer_ = std::move(other);
-      capacity_ = capacity;
+    if (!buffer_) {
+      buffer_ = Buffer::with_capacity(kCapacityBytes);
       start_ = 0;
-    } else if (partial.empty() || start_ + sizeof(Length) + kMaxMessageBytes > capacity_) {
+    } else if (start_ + sizeof(Length) + kMaxMessageBytes > kCapacityBytes) {
+      const Bytes partial = unread();
       std::memmove(buffer_.data(), partial.data(), partial.size());
       buffer_.truncate(partial.size());
       start_ = 0;
@@ -40,6 +36,10 @@ class StreamBuffer {
 
   // The next whole message, if there is one and the stream is not corrupt().
   std::optional<Bytes> next() {
+    if (!buffer_ || unread().empty()) {
+      buffer_ = {};
+      return std::nullopt;
+    }
     Reader reader(unread());
     Length length = 0;
     Bytes message;
@@ -53,13 +53,11 @@ class StreamBuffer {
   bool corrupt() const { return corrupt_; }
 
  private:
-  static constexpr size_t kSmallBytes = 8 * kKiB;
-  static constexpr size_t kLargeBytes = 512 * kKiB;
+  static constexpr size_t kCapacityBytes = 512 * kKiB;
 
   Bytes unread() const { return buffer_.bytes().subspan(start_); }
 
   Buffer buffer_;
-  size_t capacity_ = 0;
   size_t start_ = 0;
   bool corrupt_ = false;
 };

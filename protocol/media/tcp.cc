@@ -1,23 +1,24 @@
-// The tcp medium. Asio resolves, connects and reads; sends go straight to the socket.
+// The tcp medium: messages, each after its length, on a non-blocking socket.
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <array>
-#include <boost/asio/io_context.hpp>
-#include <boost/asio/ip/tcp.hpp>
+#include <cerrno>
 
 #include "protocol/media/built_in.h"
+#include "protocol/media/lookup.h"
+#include "protocol/media/read_share.h"
 #include "protocol/media/sockets.h"
 #include "protocol/media/stream_buffer.h"
 
 namespace uma::media {
 namespace {
 
-namespace asio = boost::asio;
-using asio::ip::tcp;
-using boost::system::error_code;
-using Executor = asio::io_context::executor_type;
-
 constexpr size_t kMessagesPerCall = 64;
 constexpr size_t kPartsPerCall = 4 * kMessagesPerCall;
 static_assert(kMaxMessageParts < kPartsPerCall);
+// Up to this size, joining the parts here costs less than having the kernel walk them.
+constexpr size_t kJoinedBytes = 2 * kKiB;
 
 // As many messages as one sendmsg takes, each after its length.
 class Batch {
@@ -34,6 +35,13 @@ class Batch {
   }
 
   ssize_t send(int socket) {
+    if (bytes_ <= kJoinedBytes) {
+      std::array<std::byte, kJoinedBytes> joined;
+      for (size_t i = 0, offset = 0; i < part_count_; offset += parts_[i++].iov_len) {
+        std::memcpy(&joined[offset], parts_[i].iov_base, parts_[i].iov_len);
+      }
+      return ::send(socket, joined.data(), bytes_, MSG_DONTWAIT | MSG_NOSIGNAL);
+    }
     const msghdr header{.msg_iov = parts_.data(), .msg_iovlen = part_count_};
     return sendmsg(socket, &header, MSG_DONTWAIT | MSG_NOSIGNAL);
   }
@@ -57,54 +65,49 @@ class Batch {
  private:
   void add(Bytes part) {
     if (!part.empty()) parts_[part_count_++] = {const_cast<std::byte*>(part.data()), part.size()};
+    bytes_ += part.size();
   }
 
   std::array<StreamBuffer::Length, kMessagesPerCall> lengths_;
   std::array<iovec, kPartsPerCall> parts_;
   size_t count_ = 0;
   size_t part_count_ = 0;
+  size_t bytes_ = 0;
 };
 
 class TcpConnection : public Connection {
  public:
-  explicit TcpConnection(Loop& loop)
-      : socket_(loop.context()), resolver_(loop.context()), read_again_(loop, [this] { read(); }) {}
+  TcpConnection(Loop& loop, ReadShare share) : loop_(loop), share_(std::move(share)) {}
 
   void adopt(Fd socket) {
     SocketAddress remote;
     getpeername(socket.get(), remote.get(), &remote.size);
     peer_ = remote.to_address();
-    // After a failure here, the first read reports the closed socket.
-    assign(remote.storage.ss_family == AF_INET6 ? tcp::v6() : tcp::v4(), std::move(socket));
+    assign(std::move(socket));
     start();
   }
 
   void dial(const Address& address) {
     peer_ = address;
-    error_code not_numeric;
-    const auto numeric = asio::ip::make_address(address.host, not_numeric);
-    if (!not_numeric) {
-      candidates_ = {{numeric, address.port}};
-      return connect_next();
-    }
-    resolver_.async_resolve(address.host, std::to_string(address.port),
-                            guarded([this](error_code error, const auto& results) {
-                              if (error) return close(cannot_reach(peer_, error.message()));
-                              candidates_.assign(results.begin(), results.end());
-                              connect_next();
-                            }));
+    lookup_.emplace(loop_, address, [this](Lookup::Result result) {
+      lookup_.reset();
+      candidates_ = std::move(result.addresses);
+      connect_next(result.error);
+    });
   }
 
   size_t send(std::span<const Message> messages) override {
     size_t taken = 0;
     while (writable_ && taken < messages.size()) {
       Batch batch(messages.subspan(taken));
-      const ssize_t sent = batch.send(socket_.native_handle());
+      const ssize_t sent = batch.send(socket_.get());
       if (sent < 0 && errno != EAGAIN) {
         stop_sending();
         break;
       }
-      const size_t begun = batch.begun(sent < 0 ? 0 : static_cast<size_t>(sent), unsent_);
+      const size_t bytes = sent < 0 ? 0 : static_cast<size_t>(sent);
+      share_.sent(bytes, loop_.now());
+      const size_t begun = batch.begun(bytes, unsent_);
       taken += begun;
       if (unsent_ || begun < batch.count()) await_room();
     }
@@ -115,85 +118,79 @@ class TcpConnection : public Connection {
 
   std::string local_host() override {
     SocketAddress local;
-    getsockname(socket_.native_handle(), local.get(), &local.size);
+    getsockname(socket_.get(), local.get(), &local.size);
     return local.to_address().host;
   }
 
  private:
-  // Asio still calls the handlers of a connection that is gone.
-  template <class Handler>
-  struct Guarded {
-    std::weak_ptr<bool> open;
-    Handler handler;
-    void operator()(const auto&... results) const {
-      if (!open.expired()) handler(results...);
-    }
-  };
-  template <class Handler>
-  Guarded<Handler> guarded(Handler handler) {
-    return {open_, std::move(handler)};
-  }
-
-  // Asio's own sockets would be inherited across exec.
-  void assign(const tcp& protocol, Fd socket) {
-    error_code error;
-    if (!socket_.assign(protocol, socket.get(), error)) socket.release();
+  void assign(Fd socket) {
+    socket_ = std::move(socket);
+    watch_.emplace(loop_, socket_.get(), [this] { read(); });
   }
 
   void disconnect() {
-    error_code ignored;
-    std::ignore = socket_.close(ignored);
+    watch_.reset();
+    socket_.reset();
   }
 
-  void connect_next() {
-    const tcp::endpoint remote = candidates_.front();
-    candidates_.erase(candidates_.begin());
+  // `error` is why the last attempt failed.
+  void connect_next(std::string error) {
     disconnect();
-    assign(remote.protocol(),
-           Fd(socket(remote.protocol().family(), SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)));
-    socket_.async_connect(remote, guarded([this](error_code error) {
-                            if (error && !candidates_.empty()) return connect_next();
-                            if (error) return close(cannot_reach(peer_, error.message()));
-                            start();
-                            handlers_.call(&Handlers::on_writable);
-                          }));
+    while (!candidates_.empty()) {
+      SocketAddress remote = candidates_.front();
+      candidates_.erase(candidates_.begin());
+      Fd fresh(socket(remote.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+      if (fresh && (connect(fresh.get(), remote.get(), remote.size) == 0 || errno == EINPROGRESS)) {
+        assign(std::move(fresh));
+        watch_->set_paused(true);
+        return watch_->when_writable([this] { on_connected(); });
+      }
+      error = strerror(errno);
+    }
+    close(cannot_reach(peer_, error));
+  }
+
+  void on_connected() {
+    int error = 0;
+    socklen_t size = sizeof error;
+    getsockopt(socket_.get(), SOL_SOCKET, SO_ERROR, &error, &size);
+    if (error != 0) return connect_next(strerror(error));
+    start();
+    handlers_.call(&Handlers::on_writable);
   }
 
   void start() {
     const int on = 1;
-    setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
     writable_ = true;
-    read_again_.schedule();
+    watch_->set_paused(false);
   }
 
+  // One read a round is fair to other connections, and lets the replies leave first.
   void read() {
     const MutableBytes space = input_.space();
-    socket_.async_read_some(
-        asio::buffer(space.data(), space.size()), guarded([this](error_code error, size_t size) {
-          if (!error) return deliver(size);
-          close(error == asio::error::eof ? connection_lost() : connection_lost(error.message()));
-        }));
-  }
-
-  void deliver(size_t size) {
-    const Buffer keep_alive = input_.commit(size);
+    const size_t most = std::min(space.size(), share_.limit(loop_.now()));
+    const ssize_t size = recv(socket_.get(), space.data(), most, MSG_DONTWAIT);
+    if (size == 0) return close(connection_lost());
+    if (size < 0 && errno != EAGAIN) return close(connection_lost(strerror(errno)));
+    const size_t bytes = size < 0 ? 0 : static_cast<size_t>(size);
+    share_.read(bytes, loop_.now());
+    const Buffer keep_alive = input_.commit(bytes);
     while (const std::optional<Bytes> message = input_.next()) {
       if (!handlers_.call(&Handlers::on_message, *message)) return;
     }
-    if (input_.corrupt()) return close({UMA_ERROR_PROTOCOL, "the peer does not speak UMA on tcp"});
-    // One read a round is fair to other connections, and lets the replies leave first.
-    read_again_.schedule();
+    if (input_.corrupt()) close({UMA_ERROR_PROTOCOL, "the peer does not speak UMA on tcp"});
   }
 
   void await_room() {
     writable_ = false;
-    socket_.async_wait(tcp::socket::wait_write, guarded([this](error_code) { resume(); }));
+    watch_->when_writable([this] { resume(); });
   }
 
   void resume() {
     if (unsent_) {
-      const ssize_t sent = ::send(socket_.native_handle(), unsent_.data(), unsent_.size(),
-                                  MSG_DONTWAIT | MSG_NOSIGNAL);
+      const ssize_t sent =
+          ::send(socket_.get(), unsent_.data(), unsent_.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
       if (sent < 0) return errno == EAGAIN ? await_room() : stop_sending();
       const Bytes rest = unsent_.bytes().subspan(static_cast<size_t>(sent));
       unsent_ = rest.empty() ? Buffer() : Buffer::copy_of(rest);
@@ -206,25 +203,25 @@ class TcpConnection : public Connection {
   // Reading reports the end, after the peer's last messages.
   void stop_sending() {
     writable_ = false;
-    shutdown(socket_.native_handle(), SHUT_RDWR);
+    shutdown(socket_.get(), SHUT_RDWR);
   }
 
   void close(const Failure& reason) {
-    open_.reset();
     writable_ = false;
     disconnect();
     handlers_.call(&Handlers::on_close, reason);
   }
 
+  Loop& loop_;
+  ReadShare share_;
+  Address peer_;
+  std::optional<Lookup> lookup_;
+  std::vector<SocketAddress> candidates_;
+  Fd socket_;
+  std::optional<Watch> watch_;
   StreamBuffer input_;
   Buffer unsent_;  // the end of a message that the socket took in part
-  asio::basic_stream_socket<tcp, Executor> socket_;
-  asio::ip::basic_resolver<tcp, Executor> resolver_;
-  std::vector<tcp::endpoint> candidates_;
-  Address peer_;
-  Deferred read_again_;
   bool writable_ = false;
-  std::shared_ptr<bool> open_ = std::make_shared<bool>();
 };
 
 class TcpMedium : public Medium {
@@ -237,8 +234,8 @@ class TcpMedium : public Medium {
     Fd listening = listen_tcp(bound);
     return std::make_unique<SocketListener>(
         loop_, std::move(listening), bound,
-        [&loop = loop_, on_accept = std::move(on_accept)](Fd socket) {
-          auto connection = std::make_unique<TcpConnection>(loop);
+        [&loop = loop_, share = share_, on_accept = std::move(on_accept)](Fd socket) {
+          auto connection = std::make_unique<TcpConnection>(loop, share);
           connection->adopt(std::move(socket));
           on_accept(std::move(connection));
         });
@@ -246,13 +243,14 @@ class TcpMedium : public Medium {
 
   std::unique_ptr<Connection> dial(const Address& address) override {
     require_host(address, "tcp");
-    auto connection = std::make_unique<TcpConnection>(loop_);
+    auto connection = std::make_unique<TcpConnection>(loop_, share_);
     connection->dial(address);
     return connection;
   }
 
  private:
   Loop& loop_;
+  ReadShare share_;
 };
 
 }  // namespace

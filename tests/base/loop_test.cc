@@ -8,7 +8,6 @@
 
 #include "base/failure.h"
 #include "base/fd.h"
-#include "base/loop/spin_policy.h"
 
 namespace uma {
 namespace {
@@ -79,6 +78,65 @@ TEST_F(LoopTest, WatchFiresWhileReadableAndNotWhilePaused) {
 
   clear_doorbell(bell.get());
   EXPECT_LT(run_for(10ms), 10);
+}
+
+TEST_F(LoopTest, EdgeWatchFiresForEachRingThoughNobodyReads) {
+  const Fd bell = make_doorbell();
+  ring_doorbell(bell.get());
+  const Watch watch(loop, bell.get(), note('r'), Watch::kEdge);
+  for (const char* expected : {"r", "rr", "rrr"}) {
+    ASSERT_TRUE(until([&] { return events == expected; }));
+    run_for(2ms);
+    EXPECT_EQ(events, expected);
+    ring_doorbell(bell.get());
+  }
+}
+
+TEST_F(LoopTest, AnExceptionLosesNoEdgeAndNoTimer) {
+  const Fd bells[] = {make_doorbell(), make_doorbell()};
+  const auto fail = [this] {
+    events += 'x';
+    throw Failure(UMA_ERROR_SYSTEM, "on purpose");
+  };
+  const Watch watches[] = {{loop, bells[0].get(), fail, Watch::kEdge},
+                           {loop, bells[1].get(), fail, Watch::kEdge}};
+  Timer timers[] = {{loop, fail}, {loop, fail}};
+  for (const Fd& bell : bells) ring_doorbell(bell.get());
+  for (Timer& timer : timers) timer.set_after(0s);
+  for (int i = 0; i < 4; ++i) EXPECT_THROW(until([] { return false; }), Failure) << i;
+  run_for(2ms);
+  EXPECT_EQ(events, "xxxx");
+}
+
+TEST_F(LoopTest, AnEventDoesNotReachTheNextWatchOnItsNumber) {
+  Fd bells[] = {make_doorbell(), make_doorbell()};
+  std::optional<Watch> watches[2];
+  const auto replace_both = [&] {
+    for (int i = 0; i < 2; ++i) {
+      watches[i].reset();
+      bells[i].reset();
+      bells[i] = make_doorbell();
+      watches[i].emplace(loop, bells[i].get(), note('!'));
+    }
+    events += 'r';
+  };
+  for (int i = 0; i < 2; ++i) {
+    watches[i].emplace(loop, bells[i].get(), replace_both);
+    ring_doorbell(bells[i].get());
+  }
+  ASSERT_TRUE(until([&] { return !events.empty(); }));
+  run_for(2ms);
+  EXPECT_EQ(events, "r");
+}
+
+TEST_F(LoopTest, ATimerThatIsAlwaysDueStarvesNothing) {
+  const Fd bell = make_doorbell();
+  const Watch watch(loop, bell.get(), note('r'), Watch::kEdge);
+  Timer later(loop, [&] { ring_doorbell(bell.get()); });
+  Timer eager(loop, [&] { eager.set(TimePoint{}); });
+  eager.set(TimePoint{});
+  later.set_after(1ms);
+  EXPECT_TRUE(until([&] { return events == "r"; }));
 }
 
 TEST_F(LoopTest, IdlePollerIsArmedAndLeftAloneWhileOthersAreBusy) {
@@ -152,23 +210,6 @@ TEST_F(LoopTest, StopsOnASignalAndCanRunAgain) {
     loop.run();
   }
   EXPECT_EQ(events, "ss");
-}
-
-int spins_in_10000_waits(SpinPolicy& policy, Duration wait) {
-  int spins = 0;
-  for (int i = 0; i < 10'000; ++i) {
-    if (!policy.should_spin()) continue;
-    policy.record(wait);
-    ++spins;
-  }
-  return spins;
-}
-
-TEST(SpinPolicy, SpinsOnlyWhileThatPays) {
-  SpinPolicy policy;
-  EXPECT_EQ(spins_in_10000_waits(policy, 20us), 10'000);
-  EXPECT_LT(spins_in_10000_waits(policy, 500us), 100);
-  EXPECT_GT(spins_in_10000_waits(policy, 20us), 8'000);
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include "libuma/src/port/port.h"
 
-#include <sched.h>
 #include <sys/mman.h>
 
 #include <bit>
@@ -11,6 +10,7 @@
 #include "libuma/src/inspect/shaker.h"
 #include "libuma/src/port/waiting.h"
 #include "libuma/src/wrap/plain.h"
+#include "libuma/src/x86/prefetch.h"
 
 namespace uma::lib {
 namespace {
@@ -36,18 +36,7 @@ struct Silence {
 
 template <class Ready>
 bool spin(Ready ready) {
-  if (ready()) return true;
-  if (!spin_policy.should_spin()) return false;
-  const TimePoint start = Clock::now();
-  bool done = false;
-  Duration spun{};
-  while (!done && spun < SpinPolicy::kWindow) {
-    sched_yield();
-    done = ready();
-    spun = Clock::now() - start;
-  }
-  spin_policy.record(spun);
-  return done;
+  return ready() || spin_policy.spin([&](TimePoint) { return ready(); });
 }
 
 template <class Send>
@@ -169,6 +158,8 @@ uma_status Port::write(RingWriter& writer, RecordKind kind, SlotIndex slot, Part
     }
     place += part.size();
   }
+  // The node has read these lines since they were last written, and publish() waits for them.
+  prefetch_to_write(place + 8 * kCacheLineBytes);
   if (writer.publish()) ring_doorbell(doorbell_.get());
   return UMA_OK;
 }
@@ -195,7 +186,9 @@ void Port::nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit) {
   if (silence.length >= kNap) ring_doorbell(doorbell_.get());
   const TimePoint start = Clock::now();
   futex_wait(word, value, limit);
-  silence.length += std::min(Clock::now() - start, limit);
+  const Duration slept = Clock::now() - start;
+  spin_policy.slept(slept);
+  silence.length += std::min(slept, limit);
   if (const uint32_t pulse = segment_.pulse.load(); pulse != silence.pulse) silence = {pulse};
   if (silence.length <= peer_timeout_ + kNap) return;
   // The socket stays open: the node must not reuse memory that this process still maps.
