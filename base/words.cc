@@ -46,7 +46,7 @@ void copy_upward(void* destination, const void* source, size_t bytes, const void
   auto* to = static_cast<std::byte*>(destination);
   const auto* from = static_cast<const std::byte*>(source);
   // One access, as the instruction that this stands in for was, even if it is not aligned.
-  if (bytes <= 16 && std::has_single_bit(bytes)) {
+  if (bytes != 0 && bytes <= 16 && (bytes & (bytes - 1)) == 0) {
     copy_widest(to, from, 0, bytes);
     return;
   }
