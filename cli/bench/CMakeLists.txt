@@ -22,6 +22,9 @@ uma_bench_helper(bench-ranks uma uma_media fmt::fmt nlohmann_json::nlohmann_json
 add_executable(bench-floor floor/main.cc)
 uma_bench_helper(bench-floor uma_base)
 
+add_executable(bench-switch switch/main.cc)
+uma_bench_helper(bench-switch uma_switch)
+
 # The peers are Open MPI's: another MPI has neither its algorithm settings nor its OpenSHMEM.
 find_library(UMA_OSHMEM oshmem HINTS ${MPI_C_INCLUDE_DIRS} PATH_SUFFIXES ../lib)
 if(MPI_C_FOUND)

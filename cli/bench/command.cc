@@ -22,7 +22,8 @@ namespace {
 using bench::kCollectiveNames;
 using bench::Plan;
 
-constexpr std::string_view kOneRankNames[] = {"latency", "rate", "bandwidth"};
+constexpr std::string_view kOneRankNames[] = {"latency", "rate", "bandwidth", "allocations",
+                                              "ports"};
 constexpr size_t kMaxSizeBytes = kGiB;
 
 struct Options {
@@ -214,7 +215,8 @@ void declare_bench(Command uma) {
   command.option("benchmarks", "NAME,...", for_each_in_list(plan, add_benchmark),
                  "latency, rate, bandwidth and alltoall (the default); contention, pairs, barrier, "
                  "broadcast, reduce, allreduce, reduce-scatter, allgather, alltoallv; collectives; "
-                 "all; and, not among those, cached, managed, cached-growth, managed-growth");
+                 "all; and, not among those, cached, managed, cached-growth, managed-growth, "
+                 "allocations, ports");
   command.count("-n,--ranks", "RANKS", options.job.ranks, 1, kMaxRanks, "Ranks (one for each GPU)");
   command.option("--sizes", "SIZE,...", for_each_in_list(plan, add_size),
                  "Bytes in a copy or a pass, or in one block of a collective (a sweep)");

@@ -69,6 +69,16 @@ TEST(Bench, ChecksEveryCollectiveBesideOpenMpi) {
               1e-9);
 }
 
+TEST(Bench, RunsASwitchOfEachSizeAndSkipsAllocationsThatDoNotFit) {
+  const Result result = run(quick_bench({"ports,allocations", "--hbm", "64MiB", "--json"}));
+  ASSERT_TRUE(result.ok());
+  const Json report = Json::parse(result.out);
+  EXPECT_EQ(column(report["skipped"], "what"), Names({"allocations"}));
+  ASSERT_EQ(report["ports"].size(), 4U);
+  EXPECT_EQ(report["ports"].back()["ports"], 1024);
+  for (const Json& row : report["ports"]) EXPECT_GT(row["packet_ns"], 0) << row;
+}
+
 TEST(Bench, RunsAsRanksOfAStandingFabricAndWritesFiles) {
   const Fabric fabric({"--nodes", "2", "--gpus-per-node", "2"});
   const Scratch scratch;

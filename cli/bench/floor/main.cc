@@ -195,7 +195,7 @@ double measure(const std::vector<std::string>& words) {
 
 int main(int argc, char** argv) {
   try {
-    std::printf("seconds %g\n", uma::bench::measure({argv + 1, argv + argc}));
+    std::printf("result %g\n", uma::bench::measure({argv + 1, argv + argc}));
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

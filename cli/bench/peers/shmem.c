@@ -31,7 +31,7 @@ static void measure(long* table, double seconds) {
     wrong += copy[scatter_place((size_t)i)] != puts - kScatterWords + i + 1;
   }
   if (wrong == 0) {
-    printf("seconds %g\n", each);
+    printf("result %g\n", each);
   } else {
     printf("%ld words are wrong\n", wrong);
   }

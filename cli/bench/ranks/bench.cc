@@ -52,19 +52,6 @@ void run_into(Words command, const Fd& output) {
   while (waitpid(pid, nullptr, 0) < 0 && errno == EINTR) continue;
 }
 
-// A helper prints its figure only after it has checked its data, so its exit status adds nothing.
-double run_helper(const Words& command) {
-  const Fd output(memfd_create("helper", MFD_CLOEXEC));
-  run_into(command, output);
-  std::ifstream lines(fmt::format("/proc/self/fd/{}", output.get()));
-  std::string complaint;
-  for (std::string line; std::getline(lines, line);) {
-    if (line.starts_with("seconds ")) return std::stod(line.substr(line.find(' ')));
-    if (complaint.empty() && !line.starts_with("---")) complaint = line;
-  }
-  throw Unavailable(complaint.empty() ? "it ended without a result" : "it failed: " + complaint);
-}
-
 void require_one_host(const Plan& plan) {
   if (!plan.one_host) throw Unavailable("it runs on loopback, and the fabric spans hosts");
 }
@@ -138,6 +125,19 @@ Medians alternate(Bench& bench, const std::string& what, const std::vector<Entry
     if (samples[i].size() == bench.plan.rounds) medians.set(entries[i].name, median(samples[i]));
   }
   return medians;
+}
+
+// A helper prints its figure only after it has checked its data, so its exit status adds nothing.
+double run_helper(const Words& command) {
+  const Fd output(memfd_create("helper", MFD_CLOEXEC));
+  run_into(command, output);
+  std::ifstream lines(fmt::format("/proc/self/fd/{}", output.get()));
+  std::string complaint;
+  for (std::string line; std::getline(lines, line);) {
+    if (line.starts_with("result ")) return std::stod(line.substr(line.find(' ')));
+    if (complaint.empty() && !line.starts_with("---")) complaint = line;
+  }
+  throw Unavailable(complaint.empty() ? "it ended without a result" : "it failed: " + complaint);
 }
 
 double run_floor(const Plan& plan, const Words& arguments) {

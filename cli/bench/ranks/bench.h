@@ -23,7 +23,9 @@ struct Bench {
   size_t hbm_for_rank = SIZE_MAX;  // The least that any rank can count on.
 };
 
-// Rank 0 alone calls these three.
+// Rank 0 alone calls these five.
+void measure_allocations(Bench& bench);
+void measure_ports(Bench& bench);
 void measure_latency(Bench& bench);
 void measure_rate(Bench& bench);
 void measure_bandwidth(Bench& bench);
@@ -91,6 +93,8 @@ class Medians {
 // Unavailable is reported as skipped.
 Medians alternate(Bench& bench, const std::string& what, const std::vector<Entry>& entries);
 
+// The figure that a program prints after "result", or it throws Unavailable.
+double run_helper(const Words& command);
 // These give seconds for one operation, or throw Unavailable.
 double run_floor(const Plan& plan, const Words& arguments);
 double run_shmem(const Plan& plan);

@@ -66,6 +66,8 @@ int run(Plan& plan) {
     measure("latency", measure_latency);
     measure("rate", measure_rate);
     measure("bandwidth", measure_bandwidth);
+    measure("allocations", measure_allocations);
+    measure("ports", measure_ports);
   }
   require(uma_barrier(UMA_WORLD));
   measure("contention", measure_contention);

@@ -15,8 +15,6 @@
 namespace uma::bench {
 namespace {
 
-constexpr double kLinearTolerance = 1.25;
-
 // Words that count upward, which one rank writes on its own GPU.
 class Numbers {
  public:

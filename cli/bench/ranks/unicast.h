@@ -9,6 +9,8 @@ namespace uma::bench {
 
 inline constexpr size_t kStreamCopyBytes = 4 * kMiB;
 inline constexpr double kPacingTolerance = 0.1;
+// How much more one unit may cost at the larger scale, for growth to count as linear.
+inline constexpr double kLinearTolerance = 1.25;
 
 inline void copy_explicitly(void* dst, const void* src, size_t bytes) {
   require(uma_copy(dst, src, bytes));
