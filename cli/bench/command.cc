@@ -1,10 +1,9 @@
 // uma bench: turns its options into a plan, finds or starts a fabric, and runs the ranks on it.
 #include <fmt/core.h>
-#include <ifaddrs.h>
-#include <netdb.h>
 #include <unistd.h>
 
 #include "base/failure.h"
+#include "base/interfaces.h"
 #include "base/launcher.h"
 #include "cli/bench/plan.h"
 #include "cli/cluster/network.h"
@@ -84,18 +83,11 @@ void set_line_rate(Plan& plan, const std::string& text) {
 
 // What the driver reports for the interface with this address, in bytes a second, or 0.
 double speed_at(const std::string& address) {
-  ifaddrs* list = nullptr;
-  if (getifaddrs(&list) != 0) return 0;
   std::string megabits;
-  for (const ifaddrs* entry = list; entry != nullptr; entry = entry->ifa_next) {
-    char host[NI_MAXHOST] = "";
-    if (entry->ifa_addr == nullptr) continue;
-    getnameinfo(entry->ifa_addr, sizeof(sockaddr_in6), host, sizeof host, nullptr, 0,
-                NI_NUMERICHOST);
-    if (address != host) continue;
-    megabits = read_file(fmt::format("/sys/class/net/{}/speed", entry->ifa_name)).value_or("");
+  for (const Interface& interface : list_interfaces()) {
+    if (interface.address != address) continue;
+    megabits = read_file(fmt::format("/sys/class/net/{}/speed", interface.name)).value_or("");
   }
-  freeifaddrs(list);
   return parse_number(megabits.substr(0, megabits.find('\n'))).value_or(0) * 1e6 / 8;
 }
 

@@ -35,7 +35,6 @@ bool Replicator::receive_request(const Incoming& packet, const Request& request,
     entry.shares[node] = {};
     send_(node, packet.buffer);
   }
-  ++requests_copied_;
   return true;
 }
 

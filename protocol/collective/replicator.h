@@ -20,8 +20,6 @@ class Replicator {
   bool receive_share(const Incoming& packet);
   void link_down(NodeId node) { open_.erase(node); }
 
-  uint64_t requests_copied() const { return requests_copied_; }
-
  private:
   struct Share {
     Buffer packet;  // empty until it has come
@@ -40,7 +38,6 @@ class Replicator {
   SendToNode send_;
   MayMeet may_meet_;
   std::unordered_map<NodeId, std::map<Key, Open>> open_;
-  uint64_t requests_copied_ = 0;
 };
 
 // The size of the data in a share, or in an answer, that stands for this many copies.
