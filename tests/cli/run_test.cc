@@ -78,10 +78,15 @@ TEST_F(Run, GivesEachRankItsPlaceAndSaysNothingItself) {
 }
 
 TEST_F(Run, KeepsTheUsersSettingsAndArguments) {
+#ifdef __SANITIZE_ADDRESS__  // it cannot find libc's functions from behind another library
+  const std::string library = build_path("lib/libuma.so");
+#else
+  const std::string library = "libm.so.6";
+#endif
   const Result result =
       run_shell({}, "echo ${UMA_JOB-none} $OMPI_MCA_mpi_yield_when_idle $LD_PRELOAD",
-                {{"LD_PRELOAD", "libm.so.6"}, {"OMPI_MCA_mpi_yield_when_idle", "0"}});
-  EXPECT_TRUE(result.ended(0, "none 0 libm.so.6:/"));
+                {{"LD_PRELOAD", library}, {"OMPI_MCA_mpi_yield_when_idle", "0"}});
+  EXPECT_TRUE(result.ended(0, "none 0 " + library + ":/"));
   EXPECT_EQ(run_uma({"run", "--", "printf", "%s|", "[a,b]", "", "--", "-n"}).out, "[a,b]||--|-n|");
   EXPECT_EQ(run_uma({"run", "-n", "1", "printf", "%s|", "-n", "[a,b]", "--", "x"}).out,
             "-n|[a,b]|--|x|");

@@ -5,6 +5,7 @@
 #include <uma/uma.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <string>
@@ -121,6 +122,7 @@ int main(int argc, char** argv) {
   } else if (task == "trap") {
     add_up(allocate(1), kSlowLoads);
   } else if (task == "crash") {
+    std::signal(SIGSEGV, SIG_DFL);  // a sanitizer's handler would report it
     uint64_t* far = allocate(1);
     add_up(far, kLoads);
     REQUIRE(uma_free(far) == UMA_OK);
