@@ -45,8 +45,13 @@ void Door::accept() {
   }
   if (waiting_.size() == kMaxWaiting) waiting_.pop_front();
   const auto waiting = waiting_.insert(waiting_.end(), {std::move(socket), nullptr});
-  waiting->watch = std::make_unique<Watch>(loop_, waiting->socket.get(),
-                                           [this, waiting] { read_hello(waiting); });
+  try {
+    waiting->watch = std::make_unique<Watch>(loop_, waiting->socket.get(),
+                                             [this, waiting] { read_hello(waiting); });
+  } catch (const Failure& failure) {
+    log::warning("turned a program away: {}", failure.what());
+    waiting_.erase(waiting);
+  }
 }
 
 void Door::read_hello(std::list<Waiting>::iterator waiting) {

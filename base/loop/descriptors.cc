@@ -14,18 +14,17 @@ struct Watch::State : std::enable_shared_from_this<State> {
         mode(trigger == kEdge ? uint32_t{EPOLLET} : 0),
         on_readable(std::move(callback)) {}
 
-  // epoll reports a hang-up whatever it is asked for, so a watch that wants nothing leaves the set.
-  void update() {
+  // It stays in the set until it is removed, so that only adding it can fail. epoll reports a
+  // hang-up whatever it is asked for, so one that wants nothing may be reported only once.
+  bool tell_kernel(int change) {
     const uint32_t wanted =
         (paused ? 0 : uint32_t{EPOLLIN}) | (on_writable ? uint32_t{EPOLLOUT} : 0);
-    if (wanted == events) return;
-    const int change = wanted == 0 ? EPOLL_CTL_DEL : events == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
-    epoll_event event{wanted | mode, {.u64 = uint64_t{serial} << 32 | static_cast<uint32_t>(fd)}};
-    if (epoll_ctl(owner.epoll_.get(), change, fd, &event) != 0) {
-      throw_errno("cannot watch a descriptor");
-    }
-    events = wanted;
+    if (std::exchange(events, wanted) == wanted) return true;
+    epoll_event event{wanted == 0 ? uint32_t{EPOLLONESHOT} : wanted | mode,
+                      {.u64 = uint64_t{serial} << 32 | static_cast<uint32_t>(fd)}};
+    return epoll_ctl(owner.epoll_.get(), change, fd, &event) == 0;
   }
+  void update() { UMA_ASSERT(tell_kernel(EPOLL_CTL_MOD)); }
 
   void handle(uint32_t happened) {
     const auto keep = shared_from_this();
@@ -39,7 +38,8 @@ struct Watch::State : std::enable_shared_from_this<State> {
   }
 
   void remove() {
-    if (std::exchange(events, 0) != 0) epoll_ctl(owner.epoll_.get(), EPOLL_CTL_DEL, fd, nullptr);
+    epoll_ctl(owner.epoll_.get(), EPOLL_CTL_DEL, fd, nullptr);
+    events = 0;
     owner.watches_[static_cast<size_t>(fd)] = nullptr;
     paused = true;
     on_writable = nullptr;
@@ -62,7 +62,7 @@ Descriptors::Descriptors() : epoll_(epoll_create1(EPOLL_CLOEXEC)) {
 std::shared_ptr<Watch::State> Descriptors::add(int fd, std::function<void()> on_readable,
                                                Watch::Trigger trigger) {
   auto watch = std::make_shared<Watch::State>(*this, fd, std::move(on_readable), trigger);
-  watch->update();
+  if (!watch->tell_kernel(EPOLL_CTL_ADD)) throw_errno("cannot watch a descriptor");
   const auto index = static_cast<size_t>(fd);
   if (index >= watches_.size()) watches_.resize(index + 1);
   UMA_ASSERT(watches_[index] == nullptr);

@@ -115,10 +115,12 @@ void Errands::prefetch(const Letter& letter) {
 }
 
 void Errands::drain(const Replica::Done& done) {
+  if (drains_running_++ == 0) stays_closed_ = commons_.tiers.draining();
   commons_.tiers.set_draining(true);
-  // A pool that stayed closed could not swap the blocks that it still has.
+  // A pool that was closed in vain opens again, or it could not swap the blocks that it still has.
   const ErrandPointer errand = begin(commons_.context.id, [this, done](const Letter& result) {
-    if (!result.ok()) commons_.tiers.set_draining(false);
+    stays_closed_ = stays_closed_ || result.ok();
+    if (--drains_running_ == 0 && !stays_closed_) commons_.tiers.set_draining(false);
     done(result);
   });
   const std::vector<std::shared_ptr<Replica>> replicas = sites_.replicas();

@@ -45,6 +45,8 @@ class Errands {
   Commons commons_;
   Sites& sites_;
   std::set<ErrandPointer> errands_;
+  unsigned drains_running_ = 0;
+  bool stays_closed_ = false;  // by a drain that has succeeded
 };
 
 }  // namespace uma::node::managed

@@ -127,13 +127,14 @@ Json Managed::drain(const std::string& action) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE,
                   "node " + std::to_string(context_.id) + " is not a pool");
   }
+  const bool stood = drain_stands_;
   if (action != "poll") drain_stands_ = action == "start";
   if (action == "resume") tiers_.set_draining(false);
   if (action == "start" && !std::exchange(drain_running_, true)) {
     keep_ticking();
-    errands_.drain([this](const Letter& result) {
+    errands_.drain([this, stood](const Letter& result) {
       drain_running_ = false;
-      drain_stands_ = drain_stands_ && result.ok();
+      drain_stands_ = drain_stands_ && (stood || result.ok());
       drain_failure_ = result.ok() ? "" : result.sentence();
     });
   }

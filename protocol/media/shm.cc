@@ -171,7 +171,13 @@ class ShmMedium : public Medium {
     return std::make_unique<SocketListener>(
         loop_, listen_unix(path_of(address)), address,
         [&loop = loop_, on_accept = std::move(on_accept)](Fd socket) {
-          on_accept(std::make_unique<ShmConnection>(loop, std::move(socket)));
+          std::unique_ptr<Connection> connection;
+          try {
+            connection = std::make_unique<ShmConnection>(loop, std::move(socket));
+          } catch (const Failure&) {
+            return;  // The kernel has no room to watch it. The dialer tries again.
+          }
+          on_accept(std::move(connection));
         });
   }
 

@@ -75,16 +75,23 @@ class Batch {
   size_t bytes_ = 0;
 };
 
+// All of a thread's connections take turns, whichever medium made them.
+ReadShare new_share() {
+  thread_local const ReadShare unused;
+  return unused;
+}
+
 class TcpConnection : public Connection {
  public:
-  TcpConnection(Loop& loop, ReadShare share) : loop_(loop), share_(std::move(share)) {}
+  explicit TcpConnection(Loop& loop) : loop_(loop), share_(new_share()) {}
 
-  void adopt(Fd socket) {
+  bool adopt(Fd socket) {
     SocketAddress remote;
     getpeername(socket.get(), remote.get(), &remote.size);
     peer_ = remote.to_address();
-    assign(std::move(socket));
+    if (!assign(std::move(socket))) return false;
     start();
+    return true;
   }
 
   void dial(const Address& address) {
@@ -123,9 +130,15 @@ class TcpConnection : public Connection {
   }
 
  private:
-  void assign(Fd socket) {
+  // False if the kernel has no room to watch it.
+  bool assign(Fd socket) {
+    try {
+      watch_.emplace(loop_, socket.get(), [this] { read(); });
+    } catch (const Failure&) {
+      return false;
+    }
     socket_ = std::move(socket);
-    watch_.emplace(loop_, socket_.get(), [this] { read(); });
+    return true;
   }
 
   void disconnect() {
@@ -141,7 +154,7 @@ class TcpConnection : public Connection {
       candidates_.erase(candidates_.begin());
       Fd fresh(socket(remote.storage.ss_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
       if (fresh && (connect(fresh.get(), remote.get(), remote.size) == 0 || errno == EINPROGRESS)) {
-        assign(std::move(fresh));
+        if (!assign(std::move(fresh))) return close(cannot_reach(peer_, "epoll has no room"));
         watch_->set_paused(true);
         return watch_->when_writable([this] { on_connected(); });
       }
@@ -234,23 +247,21 @@ class TcpMedium : public Medium {
     Fd listening = listen_tcp(bound);
     return std::make_unique<SocketListener>(
         loop_, std::move(listening), bound,
-        [&loop = loop_, share = share_, on_accept = std::move(on_accept)](Fd socket) {
-          auto connection = std::make_unique<TcpConnection>(loop, share);
-          connection->adopt(std::move(socket));
-          on_accept(std::move(connection));
+        [&loop = loop_, on_accept = std::move(on_accept)](Fd socket) {
+          auto connection = std::make_unique<TcpConnection>(loop);
+          if (connection->adopt(std::move(socket))) on_accept(std::move(connection));
         });
   }
 
   std::unique_ptr<Connection> dial(const Address& address) override {
     require_host(address, "tcp");
-    auto connection = std::make_unique<TcpConnection>(loop_, share_);
+    auto connection = std::make_unique<TcpConnection>(loop_);
     connection->dial(address);
     return connection;
   }
 
  private:
   Loop& loop_;
-  ReadShare share_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "base/loop/loop.h"
 
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <optional>
@@ -78,6 +79,19 @@ TEST_F(LoopTest, WatchFiresWhileReadableAndNotWhilePaused) {
 
   clear_doorbell(bell.get());
   EXPECT_LT(run_for(10ms), 10);
+}
+
+TEST_F(LoopTest, APausedWatchSleepsThroughAHangUpAndThenSeesIt) {
+  int ends[2] = {};
+  ASSERT_EQ(pipe(ends), 0);
+  const Fd reader(ends[0]);
+  Watch watch(loop, reader.get(), note('r'));
+  watch.set_paused(true);
+  close(ends[1]);
+  EXPECT_LT(run_for(10ms), 10);
+  EXPECT_EQ(events, "");
+  watch.set_paused(false);
+  EXPECT_TRUE(until([&] { return events.size() >= 2; }));
 }
 
 TEST_F(LoopTest, EdgeWatchFiresForEachRingThoughNobodyReads) {

@@ -1,4 +1,5 @@
 /* Small programs of two ranks for `uma run --check` and `--shake`; the argument names one. */
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,7 @@ CASE(race_in_a_stream) {
 }
 
 CASE(use_after_free) {
+  signal(SIGSEGV, SIG_DFL); /* a sanitizer's handler would report it */
   void* own = NULL;
   check(uma_alloc(uma_device(), 64, UMA_DIRECT, &own));
   check(uma_free(own));

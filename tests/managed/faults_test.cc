@@ -148,6 +148,22 @@ TEST(ManagedFaults, APrefetchOrADrainTimesOutWhenAThirdNodeIsCutOff) {
   EXPECT_TRUE(has_pattern(homed.data(), 1));
 }
 
+TEST(ManagedFaults, ADrainThatTimesOutLeavesADrainedPoolClosed) {
+  const Fabric fabric({"--nodes", "3", "--pool", "2MiB", "--peer-timeout", "2"});
+  const Attached attached(fabric);
+  constexpr int kPool = UMA_POOL_DEVICE(3);
+  const Allocation<uint64_t> homed(1, kBlockWords, UMA_MANAGED);
+  write_pattern(homed.data(), 1);
+  check(uma_prefetch(homed.data(), 1, kPool));
+  ASSERT_TRUE(run_uma({"pool", "drain", "3"}, fabric.environment()).ok());
+
+  ASSERT_TRUE(chaos(fabric, "black-hole node-1 --for 100s --detach").ok());
+  EXPECT_TRUE(refused(uma_pool_drain(kPool), UMA_ERROR_TIMEOUT, "has not answered"));
+  EXPECT_FALSE(run_uma({"pool", "drain", "3"}, fabric.environment()).ok());
+  EXPECT_EQ(fabric.status()["nodes"][3]["managed"]["drained"], true);
+  EXPECT_TRUE(refused(uma_pool_resume(kPool), UMA_ERROR_ACCESS_DENIED, "uma pool resume"));
+}
+
 TEST(ManagedFaults, AStoppedProgramIsNamedAndHoldsUpOnlyItsOwnBlocks) {
   const Fabric fabric({"--peer-timeout", "2"});
   const Attached attached(fabric);

@@ -41,19 +41,20 @@ TEST(StreamBuffer, FindsMessagesHoweverTheStreamIsCut) {
     stream += messages.emplace_back(size, static_cast<char>(i));
   }
   StreamBuffer buffer;
+  const std::byte* borrowed = nullptr;
   for (size_t at = 0; at < stream.size();) {
     const MutableBytes space = buffer.space();
     ASSERT_FALSE(space.empty());
     const size_t size = stream.copy(reinterpret_cast<char*>(space.data()),
                                     std::min(space.size(), size_t{1} << random() % 21), at);
     at += size;
-    buffer.commit(size);
+    borrowed = buffer.commit(size).data();
     for (; const auto message = buffer.next(); messages.pop_front()) {
       ASSERT_TRUE(messages.at(0) == text_in(*message));
     }
   }
   EXPECT_TRUE(messages.empty());
-  EXPECT_LT(buffer.space().size(), 16 * kKiB) << "an idle connection keeps a large buffer";
+  EXPECT_EQ(StreamBuffer().space().data(), borrowed) << "an idle connection keeps its buffer";
 }
 
 struct Tcp : MediaTest {

@@ -57,7 +57,7 @@ class Rig {
       link.set_handlers({.on_packet = [this, node, &link](Lane lane, Bytes bytes) {
         link.release(lane, bytes.size());
         Packet packet{};
-        if (Reader(bytes).read(packet)) in_flight_ -= packet.number * node;
+        if (Reader(bytes).read(packet)) in_flight_ -= packet.number * (node + 1U);
       }});
       switches_.back().set_route(node, kEpoch);
       switches_.back().attach({PortHello::kNode, 0, node, kEpoch}, *ports_[index].at_switch);
@@ -102,7 +102,7 @@ class Rig {
       const Packet packet{
           {PortId::of(to), PortId::of(node), TrafficClass::kRequest, PacketKind::kRequest},
           ++packets_};
-      in_flight_ += packet.number * to;
+      in_flight_ += packet.number * (to + 1U);
       port.at_node.send(lane_to(to, TrafficClass::kRequest), bytes_of(packet));
     }
     port.at_node.flush(port.up, {});
@@ -113,7 +113,7 @@ class Rig {
   std::list<switchd::Switch> switches_;
   std::minstd_rand random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run is to be alike.
   uint64_t packets_ = 0;
-  uint64_t in_flight_ = 0;  // each packet's number times its destination
+  uint64_t in_flight_ = 0;  // each packet's number times one more than its destination
 };
 
 double measure(const std::string& figure, size_t switches, size_t ports, Duration length) {
