@@ -190,6 +190,7 @@ TEST_F(LoopTest, AnyCallbackMayDestroyAnything) {
         pollers[i].reset();
       }
       events += captured[0];
+      loop.post([] {});  // A poller that finds no work does not keep the loop from sleeping.
       return false;
     };
     const std::function<bool()> nothing = [] { return false; };

@@ -1,5 +1,7 @@
 // Cached memory on a standing fabric: its traffic, the end of a process, and a home that fails.
+#include <fcntl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <future>
@@ -37,6 +39,23 @@ TEST_P(CacheOnEachBackEnd, OnlyMissesAndChangedBytesCrossTheSwitch) {
   check(uma_fence_release());
   // Each changed byte has 40 bytes of operation, and they share one packet.
   EXPECT_NEAR(static_cast<double>(fabric.bytes_forwarded() - filled), 40.0 * kWords / 4096, 1000);
+}
+
+// A debugger reads through /proc, which puts a page of zeros where the process has no access.
+TEST_P(CacheOnEachBackEnd, ADebuggersLookAtUntouchedMemoryChangesNothing) {
+  const Fabric fabric;
+  const Attached attached(fabric);
+  const int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+  ASSERT_GE(memory, 0);
+  for (const unsigned mode : {UMA_DIRECT, UMA_CACHED, UMA_MANAGED}) {
+    const Allocation<uint64_t> words(1, 1, mode);
+    uint64_t seen = 0;
+    std::ignore = pread(memory, &seen, sizeof seen, reinterpret_cast<off_t>(words.data()));
+    check(uma_fetch_add_u64(words.data(), 7, &seen));
+    EXPECT_EQ(load(words[0]), 7U) << mode;
+    EXPECT_EQ(load(words[0]), 7U) << mode;
+  }
+  close(memory);
 }
 
 TEST_P(CacheOnEachBackEnd, ALostHomeIsReportedWithItsCause) {

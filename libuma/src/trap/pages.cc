@@ -213,12 +213,20 @@ uma_status protect_registered(VirtualAddress address, size_t bytes, Protection p
 
 }  // namespace
 
+void discard_pages(VirtualAddress address, size_t bytes) {
+  if (madvise(address.pointer(), bytes, MADV_DONTNEED) == 0) return;
+  // The program has locked its memory.
+  munlock(address.pointer(), bytes);
+  madvise(address.pointer(), bytes, MADV_DONTNEED);
+}
+
 // Access comes only after registration, so that no page ever reads as zeros.
 bool open_pages(VirtualAddress address, size_t bytes) {
   if (userfaultfd() < 0 || registered_ranges >= kMaxRegisteredRanges) return false;
   uffdio_register range{.range = {address.value, bytes},
                         .mode = UFFDIO_REGISTER_MODE_MISSING | UFFDIO_REGISTER_MODE_WP};
   if (ioctl(userfaultfd(), UFFDIO_REGISTER, &range) != 0) return false;
+  discard_pages(address, bytes);
   if (mprotect(address.pointer(), bytes, PROT_READ | PROT_WRITE) != 0) {
     std::ignore = unmap(address, bytes);  // it has no access in any case
     return false;
@@ -262,11 +270,7 @@ bool drop_pages(VirtualAddress address, size_t bytes) {
   const std::lock_guard lock(file_lock);
   const auto drop = [](VirtualAddress start, size_t run, bool filed) {
     if (filed) return file_pages.drop(start, run) ? UMA_OK : UMA_ERROR_LIMIT;
-    if (madvise(start.pointer(), run, MADV_DONTNEED) != 0) {
-      // The program has locked its memory.
-      munlock(start.pointer(), run);
-      madvise(start.pointer(), run, MADV_DONTNEED);
-    }
+    discard_pages(start, run);
     return UMA_OK;
   };
   return file_pages.for_each_run(address, bytes, drop) == UMA_OK;

@@ -33,6 +33,10 @@ uma_status protect_pages(VirtualAddress address, size_t bytes, Protection protec
 // and leave some as they were, but not for a range that has no present page on either side.
 [[nodiscard]] bool drop_pages(VirtualAddress address, size_t bytes);
 
+// Frees anonymous pages. A range needs it between registration and access: a debugger's read leaves
+// a page of zeros even where there is no access, and that page would not trap.
+void discard_pages(VirtualAddress address, size_t bytes);
+
 // Whether present pages take too many of the process's mappings. Each call above may add two, so
 // ask after them, and drop pages until this is false or none are left.
 bool pages_are_crowded();

@@ -213,6 +213,7 @@ void map_remote(VirtualAddress address, size_t bytes) {
   if (last_remote_end.exchange(address.value + bytes) != address.value) ++separate_remote_ranges;
   uffdio_register range{.range = {address.value, bytes}, .mode = UFFDIO_REGISTER_MODE_MISSING};
   if (ioctl(backend.userfaultfd, UFFDIO_REGISTER, &range) == 0) {
+    discard_pages(address, bytes);
     mprotect(address.pointer(), bytes, PROT_READ);
   }
 }
