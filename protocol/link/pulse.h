@@ -12,8 +12,6 @@ namespace uma {
 // that is merely slow gets a few bare headers and no storm.
 class Pulse {
  public:
-  static constexpr Duration kHeartbeat = 1s;
-
   Pulse(Duration dead_after, TimePoint now) : heard_(now), sent_(now), probed_(now) {
     set_dead_after(dead_after);
   }
@@ -44,7 +42,7 @@ class Pulse {
   }
 
   bool dead(TimePoint now) const { return now >= heard_ + dead_after_; }
-  bool heartbeat_due(TimePoint now) const { return now >= sent_ + kHeartbeat; }
+  bool heartbeat_due(TimePoint now) const { return now >= heartbeat_at(); }
 
   // Says whether a probe is due, and if so counts it as sent.
   bool take_probe(TimePoint now, bool in_flight) {
@@ -55,7 +53,7 @@ class Pulse {
   }
 
   TimePoint deadline(bool in_flight) const {
-    return std::min({heard_ + dead_after_, sent_ + kHeartbeat, probe_at(in_flight)});
+    return std::min({heard_ + dead_after_, heartbeat_at(), probe_at(in_flight)});
   }
 
  private:
@@ -66,6 +64,9 @@ class Pulse {
   static constexpr Duration kMaxPatience = 250ms;
   static constexpr Duration kLossMemory = 10s;
   static constexpr int kProbesPerTimeout = 16;
+
+  // On the clock's whole seconds, so that an idle daemon wakes once for all its links.
+  TimePoint heartbeat_at() const { return std::chrono::round<std::chrono::seconds>(sent_) + 1s; }
 
   // A peer that has been silent for half its time is asked too, so neither lost heartbeats nor a
   // timeout shorter than the heartbeat can end a sound link.

@@ -5,7 +5,7 @@
 #include <malloc.h>
 
 #include <cstdio>
-#include <list>
+#include <deque>
 #include <random>
 
 #include "switchd/switch.h"
@@ -51,16 +51,18 @@ class Rig {
   Rig(size_t switches, size_t ports) : ports_(switches * ports) {
     topology_.nodes.assign(ports, {});
     for (size_t index = 0; index < ports_.size(); ++index) {
-      const auto node = static_cast<NodeId>(index % ports);
+      // The switches take turns, so a link is as long unused as on one switch with all the ports.
+      const auto node = static_cast<NodeId>(index / switches);
       if (node == 0) switches_.emplace_back(topology_, 0, [] {});
+      switchd::Switch& plane = switches_[index % switches];
       Link& link = ports_[index].at_node;
       link.set_handlers({.on_packet = [this, node, &link](Lane lane, Bytes bytes) {
         link.release(lane, bytes.size());
         Packet packet{};
         if (Reader(bytes).read(packet)) in_flight_ -= packet.number * (node + 1U);
       }});
-      switches_.back().set_route(node, kEpoch);
-      switches_.back().attach({PortHello::kNode, 0, node, kEpoch}, *ports_[index].at_switch);
+      plane.set_route(node, kEpoch);
+      plane.attach({PortHello::kNode, 0, node, kEpoch}, *ports_[index].at_switch);
     }
   }
 
@@ -96,7 +98,7 @@ class Rig {
   void send_from(size_t index) {
     Port& port = ports_[index];
     const size_t nodes = topology_.nodes.size();
-    const auto node = static_cast<NodeId>(index % nodes);
+    const auto node = static_cast<NodeId>(index / switches_.size());
     for (size_t i = 0; i < kPacketsPerTurn; ++i) {
       const auto to = static_cast<NodeId>(random_() % nodes);
       const Packet packet{
@@ -110,7 +112,7 @@ class Rig {
 
   Topology topology_;
   std::vector<Port> ports_;
-  std::list<switchd::Switch> switches_;
+  std::deque<switchd::Switch> switches_;
   std::minstd_rand random_{1};  // NOLINT(cert-msc32-c,cert-msc51-cpp): every run is to be alike.
   uint64_t packets_ = 0;
   uint64_t in_flight_ = 0;  // each packet's number times one more than its destination
