@@ -72,9 +72,12 @@ int Command::main(int argc, char** argv, const std::function<void(Command)>& dec
   root.get_formatter()->column_width(32);
   Shared shared;
   declare(Command(shared, root));
+  Words words(argv + 1, argv + argc);
+  // CLI11 gives the help of the innermost command named, wherever the flag stands.
+  if (!words.empty() && words.front() == "help") words.front() = "--help";
   CLI::App* app = nullptr;
   try {
-    app = shared.parse(root, Words(argv + 1, argv + argc));
+    app = shared.parse(root, words);
   } catch (const CLI::Success& request) {
     return root.exit(request);
   } catch (const std::runtime_error& error) {

@@ -135,7 +135,12 @@ int check_command(const Job& job) {
   const std::string& name = job.command.at(0);
   if (find_program(name)) return 0;
   const int error = errno;
-  say(fmt::format("cannot run {}: {}", name, error == ENOENT ? "not found" : strerror(error)));
+  std::string reason = error == ENOENT ? "not found" : strerror(error);
+  // mpirun looks in the current folder too, so its users leave the "./" out.
+  if (name.find('/') == std::string::npos && find_program("./" + name)) {
+    reason += fmt::format(" in PATH; did you mean ./{}?", name);
+  }
+  say(fmt::format("cannot run {}: {}", name, reason));
   return error == ENOENT ? 127 : 126;
 }
 

@@ -99,6 +99,16 @@ TEST_F(Run, ExitsAsAShellWould) {
   EXPECT_TRUE(run_uma({"run", "--", "/etc/passwd"}).ended(126, "Permission denied"));
 }
 
+TEST_F(Run, PointsToAProgramInTheCurrentFolder) {
+  const char* script = R"(cd /bin && PATH=/nowhere exec "$0" run -- true)";
+  EXPECT_TRUE(run({"sh", "-c", script, program("uma")}).ended(127, "did you mean ./true?"));
+}
+
+TEST_F(Run, HelpIsACommandToo) {
+  EXPECT_TRUE(run_uma({"help"}).ended(0, "Commands:"));
+  EXPECT_TRUE(run_uma({"help", "run"}).ended(0, "Usage: uma run"));
+}
+
 TEST_F(Run, RefusesBadOptionsByName) {
   EXPECT_TRUE(
       run_uma({"run", "--nodse", "2", "--", "true"}).ended(2, R"(did you mean "--nodes"?)"));
