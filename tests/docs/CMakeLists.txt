@@ -8,6 +8,9 @@ docs_test(names references.py names)
 docs_test(links references.py links)
 # The pages' commands build without a sanitizer, which such a libuma would need.
 if(NOT UMA_SANITIZE)
-  docs_test(readme follow.py ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/README.md)
-  docs_test(tutorial follow.py ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/docs/tutorial.md)
+  # On the fabric of `uma up`, nothing preloads libuma: the program has to find it.
+  docs_test(readme follow.py ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/README.md
+            "uma run -n 16 -- ./hello" "uma run -- env -u LD_PRELOAD ./hello")
+  docs_test(tutorial follow.py ${PROJECT_BINARY_DIR} ${PROJECT_SOURCE_DIR}/docs/tutorial.md
+            "uma run -- env -u LD_PRELOAD ./list")
 endif()

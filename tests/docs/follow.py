@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Follows a page as a reader would, in a folder that looks like a built checkout.
 
-Usage: follow.py BUILD PAGE
+Usage: follow.py BUILD PAGE [COMMAND...]
 
 A block whose first line is a comment with a file's name is saved as that file. In a `console`
 block, each command after "$ " must succeed and print the lines below it, where "..." stands for
-any text within a line.
+any text within a line. Each COMMAND is what a reader might try next, and must succeed too.
 """
 
 import re
@@ -36,7 +36,7 @@ def matches(printed, wanted):
     return re.fullmatch(".*".join(map(re.escape, wanted.split("..."))), printed) is not None
 
 
-def follow(page, folder):
+def follow(page, folder, afterwards):
     setup, unused, lines_checked = SETUP, set(), 0
     for language, body in re.findall(r"^```(\w*)\n(.*?)^```$", page, re.M | re.S):
         if name := re.match(r"(?:/\*|//) (\w+\.\w+)\b", body):
@@ -61,16 +61,21 @@ def follow(page, folder):
         sys.exit(f"FAILED: no command uses {', '.join(sorted(unused))}")
     if lines_checked == 0:
         sys.exit("FAILED: the page shows no output")
+    for command in afterwards:
+        result = run(setup + command, folder)
+        print(f"$ {command}\n{result.stdout}", end="", flush=True)
+        if result.returncode != 0:
+            sys.exit(f"FAILED: it ended with status {result.returncode}")
 
 
 def main():
-    build, page = (Path(argument).resolve() for argument in sys.argv[1:])
+    build, page = (Path(argument).resolve() for argument in sys.argv[1:3])
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "libuma").symlink_to(ROOT / "libuma")
         (folder / "build").mkdir()
         (folder / "build/release").symlink_to(build)
-        follow(page.read_text(encoding="utf-8"), folder)
+        follow(page.read_text(encoding="utf-8"), folder, sys.argv[3:])
 
 
 if __name__ == "__main__":
