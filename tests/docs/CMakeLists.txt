@@ -6,6 +6,7 @@ endfunction()
 
 docs_test(names references.py names)
 docs_test(links references.py links)
+docs_test(tests_after_packaging tests_after_packaging.sh)
 # The pages' commands build without a sanitizer, which such a libuma would need.
 if(NOT UMA_SANITIZE)
   # On the fabric of `uma up`, nothing preloads libuma: the program has to find it.
