@@ -72,7 +72,7 @@ std::shared_ptr<Watch::State> Descriptors::add(int fd, std::function<void()> on_
 
 bool Descriptors::collect(bool block) {
   if (next_ready_ < ready_count_) return true;
-  const int count = epoll_wait(epoll_.get(), ready_.data(), std::ssize(ready_), block ? -1 : 0);
+  const int count = epoll_wait(epoll_.get(), ready_.data(), kMostReady, block ? -1 : 0);
   if (count < 0 && errno != EINTR) throw_errno("cannot wait for events");
   next_ready_ = 0;
   ready_count_ = count < 0 ? 0 : static_cast<size_t>(count);

@@ -30,13 +30,15 @@ class Descriptors {
   friend class Watch;
   friend struct Watch::State;
 
+  static constexpr int kMostReady = 128;
+
   // The watch that an event is for, unless that has gone since.
   Watch::State* find(const epoll_event& event) const;
 
   Fd epoll_;
   std::vector<Watch::State*> watches_;  // by descriptor
   uint32_t last_serial_ = 0;
-  std::array<epoll_event, 128> ready_{};
+  std::array<epoll_event, kMostReady> ready_{};
   size_t ready_count_ = 0;
   size_t next_ready_ = 0;
 };
