@@ -17,7 +17,9 @@ ALLOCATORS = re.compile(r"libsanitizer|libasan|libc\.so|libstdc\+\+|/usr/include
 def is_ours(leak: str) -> bool:
     frames = (line for line in leak.splitlines() if line.lstrip().startswith("#"))
     caller = next((frame for frame in frames if not ALLOCATORS.search(frame)), "")
-    return ROOT in caller or " ../../" in caller
+    # Our code always has names. An address in a plug-in that has been unloaded has none, and ASan
+    # may give it to the library before it.
+    return " in " in caller and (ROOT in caller or " ../../" in caller)
 
 
 def findings(report: str) -> list[str]:

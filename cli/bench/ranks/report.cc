@@ -178,7 +178,7 @@ void Report::finish() {
   if (!verdicts_.empty()) {
     begin_table(
         "targets", "those that are set for this kind of fabric",
-        {{"level", -6}, {"verdict", -7}, {"ratio", 7}, {"is", 2}, {"bound", 6}, {"what", -1}});
+        {{"level", -6}, {"verdict", -7}, {"ratio", 7, 3}, {"is", 2}, {"bound", 6}, {"what", -1}});
   }
   for (const Level level : {Level::kTarget, Level::kGoal}) {
     for (const auto& row : verdicts_) {

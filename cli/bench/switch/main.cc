@@ -14,6 +14,8 @@ namespace uma::bench {
 namespace {
 
 constexpr size_t kPacketsPerTurn = 8;
+// By then, a port has spoken to more others than a switch of 128 ports has.
+constexpr int kWarmingTurns = 20;
 constexpr Epoch kEpoch{1};
 
 struct Packet {
@@ -120,8 +122,7 @@ class Rig {
 
 double measure(const std::string& figure, size_t switches, size_t ports, Duration length) {
   Rig rig(switches, ports);
-  // By then, nearly every pair has spoken.
-  while (rig.packets() < 2 * switches * ports * ports) rig.turn();
+  for (int i = 0; i < kWarmingTurns; ++i) rig.turn();
   if (figure == "memory")
     return static_cast<double>(rig.remove_switches()) / static_cast<double>(switches * ports);
   const uint64_t before = rig.packets();
