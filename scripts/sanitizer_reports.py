@@ -2,7 +2,8 @@
 
 Usage: scripts/sanitizer_reports.py FOLDER
 
-Only the leaks of other projects are left out: those whose memory was asked for by their code.
+Two kinds are left out: leaks of memory that another project's code asked for, and the crashes of
+the gallery's broken programs.
 """
 
 import re
@@ -23,6 +24,8 @@ def is_ours(leak: str) -> bool:
 
 
 def findings(report: str) -> list[str]:
+    if "AddressSanitizer: SEGV" in report and ".broken+0x" in report:
+        return []
     if "LeakSanitizer: detected memory leaks" not in report or "ERROR: AddressSanitizer" in report:
         return [report]
     return [leak for leak in report.split("\n\n") if " leak of " in leak and is_ours(leak)]

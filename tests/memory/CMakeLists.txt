@@ -24,7 +24,8 @@ uma_rank_test(memory.shm memory_ranks RANKS 8 FILTER ${rest} OPTIONS ${rack})
 uma_rank_test(memory.planes.lossy memory_ranks RANKS 8 FILTER ${rest}
               OPTIONS ${rack} --medium tcp --planes 3 ${lossy} ENV UMA_TRAP=sigsegv)
 uma_rank_test(memory.isolated memory_ranks RANKS 8 FILTER ${rest} OPTIONS ${rack} --isolate-gpus)
-uma_rank_test(memory.many memory_ranks RANKS 1 FILTER "Scale.*" OPTIONS --nodes 2 --gpus-per-node 2)
+uma_rank_test(memory.many memory_ranks RANKS 1 FILTER "Scale.*" DEADLINE 600
+              OPTIONS --nodes 2 --gpus-per-node 2)
 
 uma_rank_test(strict.native memory_ranks RANKS 4 FILTER "Strict.*" OPTIONS ${rack} --strict)
 uma_rank_test(strict.isolated memory_ranks RANKS 4 FILTER "Strict.*"

@@ -8,7 +8,7 @@ set(lossy --medium tcp --planes 2 --drop 3% --corrupt 2%)
 foreach(trap userfaultfd sigsegv)
   uma_rank_test(cached.${trap} modes_ranks RANKS 4 FILTER "Cached.*"
                 OPTIONS --nodes 4 --hbm 1GiB ENV UMA_TRAP=${trap})
-  uma_rank_test(cached.${trap}.alone modes_ranks RANKS 1 FILTER "CachedAlone.*"
+  uma_rank_test(cached.${trap}.alone modes_ranks RANKS 1 FILTER "CachedAlone.*" DEADLINE 600
                 OPTIONS --nodes 2 --hbm 2GiB ENV UMA_TRAP=${trap})
   foreach(mode direct posted cached)
     uma_rank_test(model.${mode}.${trap} modes_ranks RANKS 8 FILTER "*Model*/${mode}"

@@ -11,7 +11,7 @@ ranks=$build/tests/bin/mpi_ranks_$family
 stencil=$build/tests/bin/linked_stencil_$family
 PATH=$build/bin:$PATH
 # MPI libraries keep their memory to the end.
-export ASAN_OPTIONS=detect_leaks=0
+export ASAN_OPTIONS=${ASAN_OPTIONS:+$ASAN_OPTIONS:}detect_leaks=0
 cd "$scratch"
 
 # job OPTION... -- COMMAND...: `uma run`, which must succeed. What it prints is kept in `output`.

@@ -80,7 +80,11 @@ inline void scribble(char* memory, std::vector<char>& model, size_t seam_bytes, 
       std::memcpy(&data[done], data.data(), std::min(done, bytes - done));
     switch (random() % 7) {
       case 0:
+#ifdef __SANITIZE_ADDRESS__  // its memmove comes before libuma's, and traps for every byte
+        check(uma_copy(memory + to, memory + from, bytes));
+#else
         std::memmove(memory + to, memory + from, bytes);
+#endif
         std::memmove(&model[to], &model[from], bytes);
         break;
       case 1:

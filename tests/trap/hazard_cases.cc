@@ -221,6 +221,9 @@ TEST(Signals, AFaultHandlerRunsUnderItsOwnMaskOnly) {
 }
 
 TEST(Signals, ASmallAlternateStackIsNotOverrun) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer's frames are several times the size of the product's";
+#endif
   const CountingHandler handler(SIGSEGV, SA_ONSTACK);
   auto* real = remote<volatile double>();
   const size_t size = sysconf(_SC_MINSIGSTKSZ) + 1024;

@@ -164,6 +164,9 @@ TEST_F(Fresh, AnInstructionThatCannotRunIsNamed) {
 }
 
 TEST_F(Fresh, AHandlerWithTooLittleStackIsToldSo) {
+#ifdef __SANITIZE_ADDRESS__
+  GTEST_SKIP() << "the sanitizer's frames are several times the size of the product's";
+#endif
   const auto scenario = [] {
     shared_word = remote<volatile int>();
     std::string memory(2 * sysconf(_SC_MINSIGSTKSZ) + 2048, 0);
