@@ -106,7 +106,10 @@ TEST(Cycles, LeaveTheDaemonsAsTheyWere) {
         20s))
         << daemon;
 #ifndef __SANITIZE_ADDRESS__  // it holds freed memory back, and looks for leaks itself
-    EXPECT_LE(is.heap_kib, was.heap_kib + kSlackKib) << daemon;
+    // Other daemons are TSan's, whose history of accesses grows.
+    if (std::getenv("UMA_DAEMON_DIR") == nullptr) {
+      EXPECT_LE(is.heap_kib, was.heap_kib + kSlackKib) << daemon;
+    }
 #endif
     printf("%-8s  descriptors %zu -> %zu  shared mappings %zu -> %zu  heap %zu -> %zu KiB\n",
            daemon.c_str(), was.descriptors, is.descriptors, was.shared_mappings, is.shared_mappings,

@@ -12,10 +12,12 @@ int additions_until_failure = 0;
 // Stands in for libc's, in this whole program.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
 extern "C" int epoll_ctl(int set, int change, int fd, epoll_event* event) noexcept {
-  if (change == EPOLL_CTL_ADD && additions_until_failure > 0 && --additions_until_failure == 0) {
+  if (change == EPOLL_CTL_ADD && additions_until_failure == 1) {
+    additions_until_failure = 0;
     errno = ENOSPC;
     return -1;
   }
+  if (change == EPOLL_CTL_ADD && additions_until_failure > 1) --additions_until_failure;
   return static_cast<int>(syscall(SYS_epoll_ctl, set, change, fd, event));
 }
 

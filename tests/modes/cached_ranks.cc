@@ -289,10 +289,10 @@ TEST_F(CachedAlone, AnInstructionOnFourPagesEndsThoughAnotherThreadKeepsAcquirin
   for (uint64_t value = 1; value <= 30; ++value) {
     char* from = &memory[64 * kKiB - 3];
     char* to = &memory[512 * kKiB - 5];
-    auto* const result = reinterpret_cast<volatile Loose*>(to);
+    char* const result = to;
     *reinterpret_cast<volatile Loose*>(from) = value * 0x0101'0101'0101'0101;
     asm volatile("movsq" : "+S"(from), "+D"(to) : : "memory");
-    const uint64_t copied = *result;
+    const uint64_t copied = *reinterpret_cast<volatile Loose*>(result);
     ASSERT_EQ(copied, value * 0x0101'0101'0101'0101);
   }
 }
