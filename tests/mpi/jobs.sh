@@ -158,7 +158,9 @@ bad_settings() {
   UMA_MPI=yes expect 1 'UMA_MPI is "yes"' uma run -- "$launcher" -n 1 "$stencil"
   UMA_MPI_WINDOW=fast expect 1 "direct, posted, cached or managed" \
     uma run --mpi -- "$launcher" -n 1 "$stencil"
-  expect 0 "each of these 2 ranks is an MPI job of its own" uma run --mpi -n 2 -- "$stencil"
+  # Otherwise each starts an orted, which can crash if it is ended while it unloads its handlers.
+  OMPI_MCA_ess_singleton_isolated=1 \
+    expect 0 "each of these 2 ranks is an MPI job of its own" uma run --mpi -n 2 -- "$stencil"
   mkdir lib
   cp "$build"/lib*/libuma_mpi.so.0 lib/
   LD_PRELOAD=$scratch/lib/libuma_mpi.so.0 expect 1 "build UMA with this Open MPI's headers" "$stencil"

@@ -182,12 +182,13 @@ TEST(Signals, HandlersInterruptAccessesAndMakeTheirOwn) {
 sigjmp_buf loop_top;
 std::atomic<int> deepest_stack_bytes;
 const char* loop_frame;
+std::atomic<bool> in_loop;  // and no longer in setitimer, whose frame may be large
 
 // How far below the loop the thread was when interrupted: a trap's frame alone is over 1 KiB.
 void jump_to_loop_top(int /*signal*/, siginfo_t* /*info*/, void* context) {
   const greg_t rsp = static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RSP];
   const auto depth = static_cast<int>(loop_frame - reinterpret_cast<const char*>(rsp));
-  if (depth > deepest_stack_bytes) deepest_stack_bytes = depth;
+  if (in_loop.exchange(false) && depth > deepest_stack_bytes) deepest_stack_bytes = depth;
   siglongjmp(loop_top, 1);
 }
 
@@ -204,6 +205,7 @@ TEST(Signals, AHandlerMayJumpOutOfALoopOfAccesses) {
   if (++handled <= 300) {
     const itimerval soon{.it_value = {0, 200}};
     setitimer(ITIMER_REAL, &soon, nullptr);
+    in_loop = true;
     for (;;) *word = *word + 1;
   }
   sigaction(SIGALRM, &old, nullptr);
