@@ -108,7 +108,7 @@ TEST(Seeing, TheReportAndTheTraceCountEveryByte) {
 }
 
 TEST(Seeing, AThousandGpusAreMappedInGroups) {
-  const Fabric fabric({"--nodes", "4", "--gpus-per-node", "256"});
+  const Fabric fabric({"--nodes", "4", "--gpus-per-node", "256", "--hbm", "1GiB"});
   ASSERT_TRUE(fabric.run(1, {program("mover"), "move"}, {{"UMA_DEVICE", "255"}}).ok());
   const Json profile = fabric.status().at("profile");
   EXPECT_EQ(profile.at("gpus_per_group"), 8);
