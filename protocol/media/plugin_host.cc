@@ -181,6 +181,8 @@ class PluginConnection : public Connection {
         return true;
       }
       if (!message) break;
+      // A message can overtake the word, on TCP, that the peer's pipe is connected.
+      ready_ = true;
       if (!handlers_.call(&Handlers::on_message, *message)) return true;
     }
     if (lingered_ && !arriving && count == 0) {
