@@ -2,7 +2,6 @@
 #pragma once
 
 #include <limits>
-#include <memory>
 
 #include "base/clock.h"
 #include "protocol/media/message.h"
@@ -11,12 +10,13 @@ namespace uma::media {
 
 // Long reads make a stream fast, and make every other connection wait for them. So while some
 // connection carries a quick exchange of small messages, all read one large message at a time.
-//
-// Each connection has a copy of one unused ReadShare, and the copies know of each other.
 class ReadShare {
  public:
+  // Each connection has one. Those that take turns are given the same `exchange_until`.
+  explicit ReadShare(TimePoint& exchange_until) : exchange_until_(exchange_until) {}
+
   size_t limit(TimePoint now) const {
-    return now < *exchange_until_ ? kMaxMessageBytes : std::numeric_limits<size_t>::max();
+    return now < exchange_until_ ? kMaxMessageBytes : std::numeric_limits<size_t>::max();
   }
 
   void sent(size_t bytes, TimePoint now) {
@@ -26,7 +26,7 @@ class ReadShare {
   // Heartbeats are too far apart to count, and a stream's acknowledgements are part of the stream.
   void read(size_t bytes, TimePoint now) {
     sent(bytes, now);
-    if (now > bulk_until_ && now < last_read_ + kQuick) *exchange_until_ = now + kQuick;
+    if (now > bulk_until_ && now < last_read_ + kQuick) exchange_until_ = now + kQuick;
     last_read_ = now;
   }
 
@@ -35,7 +35,7 @@ class ReadShare {
   static constexpr Duration kBulkMemory = 50ms;
   static constexpr Duration kQuick = 5ms;
 
-  std::shared_ptr<TimePoint> exchange_until_ = std::make_shared<TimePoint>();
+  TimePoint& exchange_until_;
   TimePoint bulk_until_;
   TimePoint last_read_;
 };

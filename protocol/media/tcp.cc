@@ -76,14 +76,11 @@ class Batch {
 };
 
 // All of a thread's connections take turns, whichever medium made them.
-ReadShare new_share() {
-  thread_local const ReadShare unused;
-  return unused;
-}
+constinit thread_local TimePoint exchange_until;
 
 class TcpConnection : public Connection {
  public:
-  explicit TcpConnection(Loop& loop) : loop_(loop), share_(new_share()) {}
+  explicit TcpConnection(Loop& loop) : loop_(loop), share_(exchange_until) {}
 
   bool adopt(Fd socket) {
     SocketAddress remote;

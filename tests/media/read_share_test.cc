@@ -15,8 +15,9 @@ struct ReadShareTest : testing::Test {
   bool is_cut() const { return stream.limit(now) == kMaxMessageBytes; }
 
   TimePoint now{1h};
-  ReadShare stream;
-  ReadShare other = stream;
+  TimePoint exchange_until;
+  ReadShare stream{exchange_until};
+  ReadShare other{exchange_until};
 };
 
 TEST_F(ReadShareTest, CutsAStreamOnlyDuringAnotherConnectionsExchange) {

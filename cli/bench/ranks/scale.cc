@@ -8,7 +8,8 @@ namespace uma::bench {
 namespace {
 
 // Seconds for each: to allocate it, and to free it once all are there and have been checked.
-double allocate_many(int device, size_t count) {
+double allocate_many(size_t count) {
+  const int device = uma_device();
   constexpr size_t kBytes = 64;
   std::vector<void*> pointers(count);
   const double allocating = seconds_each(0, [&] {
@@ -39,8 +40,7 @@ void measure_allocations(Bench& bench) {
   bench.report.begin_table("allocations", "to allocate 64 bytes and free them later",
                            {{"what", -22}, {"time_us"}});
   const auto entry = [](size_t count) {
-    return Entry{fmt::format("one of {}", count),
-                 [=] { return allocate_many(uma_device(), count); }};
+    return Entry{fmt::format("one of {}", count), [=] { return allocate_many(count); }};
   };
   const std::vector<Entry> entries = {entry(kFew), entry(kMany)};
   const Medians seconds = alternate(bench, "allocations", entries);
