@@ -10,13 +10,12 @@ if(UMA_BUILD_TESTS)
   enable_testing()
 endif()
 
-foreach(folder base protocol/media protocol/link protocol/fabric protocol/semantic protocol/control
-               protocol/control/daemon protocol/collective protocol/coherence libuma libuma/order
-               switchd fabricd node cli)
+foreach(folder base protocol topology net libuma libuma/order compat/shmem compat/mpi switchd
+               fabricd node tools)
   add_subdirectory(${folder})
 endforeach()
 if(SKBUILD)
-  add_subdirectory(libuma/python)
+  add_subdirectory(compat/python)
 else()
   add_subdirectory(examples)
   add_subdirectory(examples/gallery)

@@ -1,3 +1,2 @@
 uma_library(uma_base Threads::Threads)
 add_subdirectory(log)
-add_subdirectory(loop)

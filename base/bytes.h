@@ -7,6 +7,8 @@
 #include <span>
 #include <type_traits>
 
+#include "base/arch/page.h"
+
 namespace uma {
 
 using Bytes = std::span<const std::byte>;
@@ -16,8 +18,6 @@ inline constexpr size_t kKiB = size_t{1} << 10;
 inline constexpr size_t kMiB = size_t{1} << 20;
 inline constexpr size_t kGiB = size_t{1} << 30;
 inline constexpr size_t kTiB = size_t{1} << 40;
-inline constexpr size_t kPageBytes = 4 * kKiB;
-inline constexpr size_t kCacheLineBytes = 64;
 
 // `unit` is a power of two.
 constexpr uint64_t round_down(uint64_t value, uint64_t unit) { return value & ~(unit - 1); }

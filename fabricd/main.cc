@@ -4,7 +4,7 @@
 
 #include "base/host.h"
 #include "fabricd/services.h"
-#include "protocol/control/daemon/options.h"
+#include "net/daemon/options.h"
 
 namespace uma::fabricd {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/host.h"
 #include "fabricd/profile/profile.h"
 #include "fabricd/services.h"
-#include "protocol/control/daemon/cluster.h"
+#include "net/daemon/cluster.h"
 
 namespace uma::fabricd {
 namespace {

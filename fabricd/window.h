@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "protocol/control/topology/topology.h"
+#include "topology/topology.h"
 
 namespace uma::fabricd {
 

@@ -1,3 +1,4 @@
+set(CMAKE_UNITY_BUILD OFF)
 # Object libraries with settings of their own, which are linked in whole.
 foreach(part trap x86 wrap collective)
   add_subdirectory(src/${part})
@@ -20,6 +21,3 @@ set_property(TARGET uma APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}
 # The fault handler must not run the dynamic linker, and stays installed after dlclose.
 target_link_options(uma PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
                                 LINKER:-z,now LINKER:-z,nodelete LINKER:--no-undefined)
-
-add_subdirectory(compat/shmem)
-add_subdirectory(compat/mpi)

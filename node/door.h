@@ -4,7 +4,7 @@
 #include <list>
 
 #include "base/fd.h"
-#include "base/loop/loop.h"
+#include "net/loop/loop.h"
 #include "protocol/program/messages.h"
 
 namespace uma::node {

@@ -3,9 +3,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "net/daemon/cluster.h"
+#include "net/daemon/incarnation.h"
 #include "node/node.h"
-#include "protocol/control/daemon/cluster.h"
-#include "protocol/control/daemon/incarnation.h"
 
 namespace uma::node {
 namespace {

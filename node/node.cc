@@ -5,12 +5,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "net/daemon/cluster.h"
 #include "node/managed/service.h"
 #include "node/memory/capacity.h"
 #include "node/memory/sharing.h"
 #include "node/profile/service.h"
 #include "node/services.h"
-#include "protocol/control/daemon/cluster.h"
 
 namespace uma::node {
 

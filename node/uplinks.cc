@@ -6,8 +6,8 @@
 
 #include "base/host.h"
 #include "base/log/log.h"
-#include "protocol/control/chaos/wires.h"
-#include "protocol/control/daemon/counters.h"
+#include "net/chaos/wires.h"
+#include "net/daemon/counters.h"
 
 namespace uma::node {
 

@@ -1,8 +1,8 @@
 // Keeps a node linked to every plane of its rack.
 #pragma once
 
+#include "net/link/dialer.h"
 #include "node/core/service.h"
-#include "protocol/link/dialer.h"
 
 namespace uma::node {
 

@@ -1,7 +1,7 @@
 // Chooses what computes in the switch.
 #pragma once
 
-#include "base/loop/loop.h"
+#include "net/loop/loop.h"
 #include "switchd/switch.h"
 
 namespace uma::switchd {

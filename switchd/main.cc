@@ -1,7 +1,7 @@
 // uma-switchd: one switch plane.
-#include "protocol/control/daemon/cluster.h"
-#include "protocol/control/daemon/counters.h"
-#include "protocol/control/daemon/incarnation.h"
+#include "net/daemon/cluster.h"
+#include "net/daemon/counters.h"
+#include "net/daemon/incarnation.h"
 #include "switchd/engines.h"
 #include "switchd/ports.h"
 

@@ -1,9 +1,9 @@
 // A switch's I/O: the listeners that nodes dial, and the trunks to other racks.
 #pragma once
 
-#include "protocol/control/daemon/manager_link.h"
-#include "protocol/link/acceptor.h"
-#include "protocol/link/dialer.h"
+#include "net/daemon/manager_link.h"
+#include "net/link/acceptor.h"
+#include "net/link/dialer.h"
 #include "switchd/switch.h"
 
 namespace uma::switchd {

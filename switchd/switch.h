@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "protocol/control/topology/topology.h"
 #include "protocol/fabric/planes.h"
+#include "topology/topology.h"
 
 namespace uma::switchd {
 

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "protocol/control/chaos/victim.h"
+#include "net/chaos/victim.h"
 
 namespace uma::fabricd {
 namespace {

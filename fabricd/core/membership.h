@@ -4,8 +4,8 @@
 #include <list>
 #include <set>
 
-#include "protocol/control/channel.h"
-#include "protocol/control/topology/topology.h"
+#include "net/control/channel.h"
+#include "topology/topology.h"
 
 namespace uma::fabricd {
 

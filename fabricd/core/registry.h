@@ -5,8 +5,8 @@
 #include <list>
 
 #include "fabricd/core/membership.h"
-#include "protocol/control/channel_ends.h"
-#include "protocol/control/daemon/methods.h"
+#include "net/control/channel_ends.h"
+#include "net/daemon/methods.h"
 
 namespace uma::fabricd {
 

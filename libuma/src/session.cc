@@ -16,7 +16,7 @@ Session::Session(Attachment attachment)
       fabric_(std::move(attachment.fabric)),
       socket_(std::move(attachment.socket)),
       port_(Mapping(attachment.segment.get(), sizeof(program::Segment)),
-            std::move(attachment.doorbell), fabric_.node, fabric_.peer_timeout),
+            std::move(attachment.doorbell), placement_.port, fabric_.peer_timeout),
       space_(port_, fabric_, std::move(attachment.slabs)) {
   make_pagers(*this);
   // The thread inherits the mask, so the program's signals go to the program's threads.

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "net/chaos/victim.h"
 #include "protocol/collective/records.h"
-#include "protocol/control/chaos/victim.h"
 
 namespace uma::node {
 namespace {

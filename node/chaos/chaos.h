@@ -4,9 +4,9 @@
 #include <list>
 #include <map>
 
+#include "net/chaos/order.h"
 #include "node/core/service.h"
 #include "node/memory/hbm.h"
-#include "protocol/control/chaos/order.h"
 
 namespace uma::node {
 

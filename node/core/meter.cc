@@ -1,6 +1,6 @@
 #include "node/core/meter.h"
 
-#include "protocol/control/topology/topology.h"
+#include "topology/topology.h"
 
 namespace uma::node {
 

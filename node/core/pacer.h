@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
-#include "base/loop/loop.h"
-#include "protocol/control/topology/topology.h"
+#include "net/loop/loop.h"
+#include "topology/topology.h"
 
 namespace uma::node {
 

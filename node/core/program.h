@@ -7,8 +7,8 @@
 
 #include "base/failure.h"
 #include "base/fd.h"
-#include "base/loop/loop.h"
 #include "base/mapping.h"
+#include "net/loop/loop.h"
 #include "protocol/program/messages.h"
 
 namespace uma::node {
@@ -78,6 +78,7 @@ class Program : public std::enable_shared_from_this<Program> {
 
   Completion completion(const RecordHeader& header) { return {weak_from_this(), header.slot}; }
   void resume();
+  void count_failure() { segment_.failures.fetch_add(1); }
   void set_congested(NodeId destination, bool congested);
 
   // `done` gets the service thread's answer, or UMA_ERROR_RANK_LOST once the program is gone. A

@@ -1,8 +1,8 @@
 // How a feature plugs into the node: what it may use, and what it is told.
 #pragma once
 
+#include "net/daemon/manager_link.h"
 #include "node/core/program.h"
-#include "protocol/control/daemon/manager_link.h"
 #include "protocol/semantic/transport.h"
 
 namespace uma::node {

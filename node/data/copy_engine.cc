@@ -19,7 +19,7 @@ struct Copy : std::enable_shared_from_this<Copy> {
   // Once it has had to wait, it sends one packet a turn, so others get their share of the room.
   void advance(bool has_turn) {
     const NodeId node = record.remote.node();
-    if (record.kind == CopyRecord::kPostedPut && posted->drops(node)) return count_out();
+    if (record.kind == CopyRecord::kPostedPut && posted->drops(queue, node)) return count_out();
     while (sent_bytes < record.bytes && !failure && completion.program() != nullptr) {
       if (!std::exchange(has_turn, false) && (must_queue || !outbox.has_room(source, node))) {
         must_queue = true;
@@ -66,11 +66,12 @@ struct Copy : std::enable_shared_from_this<Copy> {
   // A packet that fails ends the copy, though its failure belongs to the next quiet.
   void post(Request request) {
     const NodeId node = record.remote.node();
-    outbox.send(source, std::move(request),
-                [self = shared_from_this(), landed = posted->add(node)](const Answer& answer) {
-                  if (answer.status != UMA_OK) self->sent_bytes = self->record.bytes;
-                  landed(answer);
-                });
+    outbox.send(
+        source, std::move(request),
+        [self = shared_from_this(), landed = posted->add(queue, node)](const Answer& answer) {
+          if (answer.status != UMA_OK) self->sent_bytes = self->record.bytes;
+          landed(answer);
+        });
   }
 
   void take_answer(uint64_t offset, const Answer& answer) {
@@ -113,6 +114,7 @@ struct Copy : std::enable_shared_from_this<Copy> {
   PortId local_port;  // of the memory, which need not be the program's GPU
   Timing timing;
   ChannelId channel{};
+  program::QueueId queue = 0;
   CopyRecord record{};
   std::shared_ptr<Posted> posted;
   Completion completion;
@@ -124,15 +126,16 @@ struct Copy : std::enable_shared_from_this<Copy> {
 
 }  // namespace
 
-void start_copy(const Context& context, Outbox& outbox, const Identity& identity,
+void start_copy(const Context& context, Outbox& outbox, const Origin& origin,
                 const CopyRecord& record, std::shared_ptr<Posted> posted, Completion completion) {
   if (record.kind > CopyRecord::kPostedPut ||
       record.bytes > kMaxDeviceBytes - record.remote.offset().value) {
     throw Failure(UMA_ERROR_PROTOCOL, "a copy is malformed");
   }
   const auto copy = std::make_shared<Copy>(context, outbox);
-  copy->source = identity.port;
-  copy->channel = identity.channel;
+  copy->source = origin.port;
+  copy->channel = origin.channel;
+  copy->queue = origin.queue;
   copy->record = record;
   copy->posted = std::move(posted);
   copy->completion = std::move(completion);

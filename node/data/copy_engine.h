@@ -6,9 +6,16 @@
 
 namespace uma::node {
 
+// Who makes a request.
+struct Origin {
+  PortId port;
+  ChannelId channel;
+  program::QueueId queue;
+};
+
 // Sends as many packets as there is room for, and the rest as answers come. The program's ring is
 // free meanwhile.
-void start_copy(const Context& context, Outbox& outbox, const Identity& identity,
+void start_copy(const Context& context, Outbox& outbox, const Origin& origin,
                 const program::CopyRecord& record, std::shared_ptr<Posted> posted,
                 Completion completion);
 

@@ -1,7 +1,6 @@
 #include "node/data/data_path.h"
 
 #include "node/core/meter.h"
-#include "node/data/copy_engine.h"
 #include "protocol/program/devices.h"
 
 namespace uma::node {
@@ -24,84 +23,98 @@ Activity activity_of(const Operation& operation, bool posted) {
   }
 }
 
-// Returns the bytes of the posted stores, which are many and small, to be added for a whole packet.
-uint64_t count(Meter& meter, PortId source, Bytes operations, bool posted) {
-  uint64_t bytes = 0;
+struct Counted {
+  // Posted stores are many and small, so the meter gets theirs for a whole packet.
+  uint64_t posted_bytes = 0;
+  uint64_t answered_bytes = 0;
+};
+
+Counted count(Meter& meter, PortId source, Bytes operations, bool posted) {
+  Counted counted;
   Reader reader(operations);
   Bytes carried;
   for (Operation operation{};
        reader.read(operation) && reader.take(round_up(operation.carried_bytes(), 8), carried);) {
     const Activity activity = activity_of(operation, posted);
     meter.count(activity, source);
+    counted.answered_bytes += operation.answered_bytes();
     if (activity == Activity::kPostedStore) {
-      bytes += operation.length;
+      counted.posted_bytes += operation.length;
     } else {
       meter.add_bytes(activity, source,
                       operation.opcode == Opcode::kLoad ? Meter::kReceived : Meter::kSent,
                       operation.address.port(), operation.length);
     }
   }
-  return bytes;
+  return counted;
 }
 
 }  // namespace
 
-DataPath::DataPath(const Context& context) : context_(context), outbox_(context), first_batch_{0} {
+DataPath::DataPath(const Context& context)
+    : context_(context),
+      gpus_(context.topology.nodes[context.id].gpus),
+      outbox_(context),
+      first_batch_{0} {
   for (const NodeSpec& node : context.topology.nodes)
     first_batch_.push_back(first_batch_.back() + kOtherDevices + node.gpus);
   batches_.resize(first_batch_.back());
 }
 
+Origin DataPath::origin_of(const Program& program, const RecordHeader& header) const {
+  if (header.gpu >= gpus_) throw Failure(UMA_ERROR_PROTOCOL, "a record names no GPU of this node");
+  return {PortId::of(context_.id, header.gpu), program.identity().channel, header.queue};
+}
+
 bool DataPath::on_record(Program& program, const RecordHeader& header, Bytes body) {
   const bool posted = header.slot == program::kNoSlot;
+  const Origin origin = origin_of(program, header);
   if (header.kind == RecordKind::kOperations) {
     Operation first{};
-    if (!Reader(body).read(first) || body.size() % 8 != 0 || body.size() > kMaxOperationBytes ||
-        first.answered_bytes() > kMaxPayloadBytes) {
+    if (!Reader(body).read(first) || body.size() % 8 != 0 || body.size() > kMaxOperationBytes) {
       throw Failure(UMA_ERROR_PROTOCOL, "an operation is malformed");
     }
-    if (posted) return post(program, first.address.port(), body);
+    if (posted) return post(program, origin, first.address.port(), body);
     flush();
-    request(program, first, body, program.completion(header));
+    request(origin, first, body, program.completion(header));
     return true;
   }
 
   // A node's requests are applied in order, so sending what is open is all that a fence takes.
   flush();
   if (header.kind == RecordKind::kFence) {
-    context_.meter.count(Activity::kFence, program.identity().port);
+    context_.meter.count(Activity::kFence, origin.port);
     program.completion(header).succeed();
   } else if (posted) {
     throw Failure(UMA_ERROR_PROTOCOL, "a quiet or a copy has no slot");
   } else if (header.kind != RecordKind::kCopy) {
-    context_.meter.count(Activity::kQuiet, program.identity().port);
-    senders_[&program].posted->quiet(program.completion(header), header.kind == RecordKind::kQuiet);
+    context_.meter.count(Activity::kQuiet, origin.port);
+    sender_of(program).posted->quiet(origin.queue, body_as<program::QuietRecord>(body),
+                                     program.completion(header));
   } else {
-    start_copy(context_, outbox_, program.identity(), body_as<program::CopyRecord>(body),
-               senders_[&program].posted, program.completion(header));
+    start_copy(context_, outbox_, origin, body_as<program::CopyRecord>(body),
+               sender_of(program).posted, program.completion(header));
   }
   return true;
 }
 
-// A request with a slot never waits for room: slots are few, and a frozen peer must not hold up the
-// program's other threads.
-void DataPath::request(Program& program, const Operation& first, Bytes operations,
+// A request with a slot never waits for room: the slots bound them, and a frozen peer must not hold
+// up the program's other threads.
+void DataPath::request(const Origin& origin, const Operation& first, Bytes operations,
                        const Completion& completion) {
-  const Identity& identity = program.identity();
-  Request request(identity.port, first.address.port(), identity.channel, operations.size());
+  Request request(origin.port, first.address.port(), origin.channel, operations.size());
   std::memcpy(request.extend(operations.size()), operations.data(), operations.size());
-  request.answer_bytes = static_cast<uint32_t>(first.answered_bytes());
   Meter& meter = context_.meter;
-  count(meter, identity.port, operations, false);
+  const uint64_t answered = count(meter, origin.port, operations, false).answered_bytes;
+  if (answered > kMaxPayloadBytes) throw Failure(UMA_ERROR_PROTOCOL, "a load is too long");
+  request.answer_bytes = static_cast<uint32_t>(answered);
   const Timing timing =
-      meter.begin(activity_of(first, false), identity.port, first.address.port(), first.length);
-  outbox_.send(identity.port, std::move(request),
-               [completion, &meter, timing](const Answer& answer) {
-                 if (answer.status != UMA_OK)
-                   return completion.fail(answer.status, answer.sentence);
-                 completion.succeed(answer.data);
-                 meter.end(timing);
-               });
+      meter.begin(activity_of(first, false), origin.port, first.address.port(), first.length);
+  outbox_.send(origin.port, std::move(request), [completion, &meter, timing](const Answer& answer) {
+    if (answer.status != UMA_OK) return completion.fail(answer.status, answer.sentence);
+    completion.succeed(answer.data);
+    meter.end(timing);
+  });
 }
 
 DataPath::Batch& DataPath::batch_for(PortId port) {
@@ -115,38 +128,38 @@ DataPath::Batch& DataPath::batch_for(PortId port) {
   return batches_[first_batch_[node] + index];
 }
 
-bool DataPath::post(Program& program, PortId port, Bytes operations) {
-  const Identity& identity = program.identity();
+bool DataPath::post(Program& program, const Origin& origin, PortId port, Bytes operations) {
   Batch& batch = batch_for(port);
-  std::byte* place = batch.request ? batch.request.extend(operations.size()) : nullptr;
+  const bool continues =
+      batch.request && batch.origin.queue == origin.queue && batch.origin.port == origin.port;
+  std::byte* place = continues ? batch.request.extend(operations.size()) : nullptr;
   if (place == nullptr) {
     if (batch.request) send(batch);
-    if (!admit(program, port.node())) return false;
+    if (!admit(program, origin.port, port.node())) return false;
     batching_ = &program;
-    batch = {Request(identity.port, port, identity.channel, operations.size()), port};
+    batch = {Request(origin.port, port, origin.channel, operations.size()), port, origin};
     open_.push_back(&batch);
     place = batch.request.extend(operations.size());
   }
   std::memcpy(place, operations.data(), operations.size());
-  batch.data_bytes += count(context_.meter, identity.port, operations, true);
+  batch.data_bytes += count(context_.meter, origin.port, operations, true).posted_bytes;
   return true;
 }
 
 // Without room, the program is told to wait, and what it has already written is still taken.
-bool DataPath::admit(Program& program, NodeId destination) {
-  auto& overdrafts = senders_[&program].overdrafts;
+bool DataPath::admit(Program& program, PortId source, NodeId destination) {
+  auto& overdrafts = sender_of(program).overdrafts;
   if (const auto entry = overdrafts.find(destination); entry != overdrafts.end()) {
     if (entry->second < kMaxOverdraftBytes) return true;
     flush();
     return false;
   }
-  const PortId source = program.identity().port;
   if (outbox_.has_room(source, destination)) return true;
   overdrafts[destination] = 0;
   program.set_congested(destination, true);
   outbox_.wait_for_room(source, destination, [this, destination, weak = program.weak_from_this()] {
     if (const auto waiting = weak.lock()) {
-      senders_[waiting.get()].overdrafts.erase(destination);
+      sender_of(*waiting).overdrafts.erase(destination);
       waiting->set_congested(destination, false);
       waiting->resume();
     }
@@ -157,15 +170,15 @@ bool DataPath::admit(Program& program, NodeId destination) {
 void DataPath::send(Batch& batch) {
   Request request = std::exchange(batch.request, {});
   const NodeId destination = request.destination();
-  const PortId source = batching_->identity().port;
+  const PortId source = batch.origin.port;
   context_.meter.add_bytes(Activity::kPostedStore, source, Meter::kSent, batch.port,
                            batch.data_bytes);
-  Sender& sender = senders_[batching_];
-  if (sender.posted->drops(destination)) return;
+  Sender& sender = sender_of(*batching_);
+  if (sender.posted->drops(batch.origin.queue, destination)) return;
   if (const auto entry = sender.overdrafts.find(destination); entry != sender.overdrafts.end()) {
     entry->second += request_cost(request.operation_bytes(), 0);
   }
-  Requester::OnAnswer landed = sender.posted->add(destination);
+  Requester::OnAnswer landed = sender.posted->add(batch.origin.queue, destination);
   if (const Timing timing =
           context_.meter.begin(Activity::kPostedStore, source, batch.port, batch.data_bytes)) {
     landed = [this, timing, landed = std::move(landed)](const Answer& answer) {

@@ -3,8 +3,7 @@
 
 #include <unordered_map>
 
-#include "node/data/outbox.h"
-#include "node/data/posted.h"
+#include "node/data/copy_engine.h"
 
 namespace uma::node {
 
@@ -13,7 +12,7 @@ class DataPath : public Service {
   explicit DataPath(const Context& context);
 
   bool serves(RecordKind kind) const override {
-    return kind >= RecordKind::kOperations && kind <= RecordKind::kDrain;
+    return kind >= RecordKind::kOperations && kind <= RecordKind::kQuiet;
   }
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
   void on_program_gone(Program& program) override { senders_.erase(&program); }
@@ -24,28 +23,37 @@ class DataPath : public Service {
 
  private:
   struct Sender {
-    std::shared_ptr<Posted> posted = std::make_shared<Posted>();
+    explicit Sender(Program& program) : posted(std::make_shared<Posted>(program)) {}
+
+    std::shared_ptr<Posted> posted;
     // For each node that it has been told to wait for, what it has sent there since.
     std::map<NodeId, size_t> overdrafts;
   };
   struct Batch {
     Request request;
     PortId port;
+    Origin origin{};
     uint64_t data_bytes = 0;
   };
 
+  Sender& sender_of(Program& program) {
+    return senders_.try_emplace(&program, program).first->second;
+  }
+  Origin origin_of(const Program& program, const RecordHeader& header) const;
   Batch& batch_for(PortId port);
-  bool post(Program& program, PortId port, Bytes operations);
-  bool admit(Program& program, NodeId destination);
+  bool post(Program& program, const Origin& origin, PortId port, Bytes operations);
+  bool admit(Program& program, PortId source, NodeId destination);
   void send(Batch& batch);
-  void request(Program& program, const Operation& first, Bytes operations,
+  void request(const Origin& origin, const Operation& first, Bytes operations,
                const Completion& completion);
 
   const Context& context_;
+  const unsigned gpus_;
   Outbox outbox_;
   std::unordered_map<Program*, Sender> senders_;
 
-  // One open packet for each port that the current program has written to.
+  // One open packet for each port that the current program has written to. A packet has one
+  // queue's writes, so that its failure has one owner.
   Program* batching_ = nullptr;
   std::vector<uint32_t> first_batch_;  // by node, and then the total; GPUs come last in a node
   std::vector<Batch> batches_;

@@ -4,52 +4,76 @@
 
 namespace uma::node {
 
-Requester::OnAnswer Posted::add(NodeId destination) {
+using program::QueueId;
+using program::QuietRecord;
+
+Requester::OnAnswer Posted::add(QueueId queue, NodeId destination) {
   ++waves_.back().requests;
-  return [self = shared_from_this(), destination,
-          number = first_wave_ + waves_.size() - 1](const Answer& answer) {
-    Wave& wave = self->waves_[number - self->first_wave_];
-    if (answer.status != UMA_OK && !wave.failure) {
+  ++in_flight_[queue];
+  return [self = shared_from_this(), queue, destination, wave = open_wave()](const Answer& answer) {
+    if (answer.status != UMA_OK) {
       const uint64_t address = answer.failed_address.value;
       const std::string place =
           address != 0 ? fmt::format(" to fabric address {:#018x}", address) : "";
-      wave.failure.emplace(answer.status,
-                           fmt::format("a posted write{} failed: {}", place, answer.sentence));
+      self->note_failure(
+          queue, wave, destination,
+          {answer.status, fmt::format("a posted write{} failed: {}", place, answer.sentence)});
     }
-    if (answer.status == UMA_ERROR_TIMEOUT) self->given_up_.insert(destination);
-    --wave.requests;
-    self->settle();
+    self->count_out(queue, wave);
   };
 }
 
-bool Posted::drops(NodeId destination) {
-  if (!given_up_.contains(destination)) return false;
-  if (!waves_.back().failure) {
-    waves_.back().failure.emplace(
-        UMA_ERROR_TIMEOUT,
-        fmt::format("a posted write to node {} was dropped: an earlier one had timed out",
-                    destination));
-  }
+bool Posted::drops(QueueId queue, NodeId destination) {
+  if (!failures_.timed_out(queue, destination)) return false;
+  note_failure(queue, open_wave(), destination,
+               {UMA_ERROR_TIMEOUT,
+                fmt::format("a posted write to node {} was dropped: an earlier one had timed out",
+                            destination)});
   return true;
 }
 
-void Posted::quiet(Completion completion, bool reports) {
-  waves_.back().reports = reports;
-  waves_.back().quiet = std::move(completion);
+void Posted::note_failure(QueueId queue, uint64_t wave, NodeId destination, Failure failure) {
+  if (!failures_.note(queue, wave, destination, std::move(failure))) return;
+  if (const auto program = program_.lock()) program->count_failure();
+}
+
+void Posted::count_out(QueueId queue, uint64_t wave) {
+  if (const auto own = in_flight_.find(queue); --own->second == 0) in_flight_.erase(own);
+  queue_quiets_.remove_if([&](Quiet& quiet) {
+    const bool done = quiet.queue == queue && wave <= quiet.wave && --quiet.own_requests == 0;
+    if (done) answer(quiet);
+    return done;
+  });
+  --waves_[wave - first_wave_].requests;
+  settle();
+}
+
+void Posted::quiet(QueueId queue, const QuietRecord& record, Completion completion) {
+  const auto own = in_flight_.find(queue);
+  Quiet quiet{queue, record, std::move(completion), open_wave(),
+              own != in_flight_.end() ? own->second : 0};
+  if (record.scope != QuietRecord::kQueue) {
+    waves_.back().quiet = std::move(quiet);
+  } else if (quiet.own_requests != 0) {
+    queue_quiets_.push_back(std::move(quiet));
+  } else {
+    answer(quiet);
+  }
   waves_.emplace_back();
   settle();
 }
 
+void Posted::answer(const Quiet& quiet) {
+  const std::optional<Failure> failure =
+      quiet.record.scope == QuietRecord::kDrain
+          ? std::nullopt
+          : failures_.take(quiet.queue, quiet.wave, quiet.record);
+  failure ? quiet.completion.fail(*failure) : quiet.completion.succeed();
+}
+
 void Posted::settle() {
   for (; waves_.size() > 1 && waves_.front().requests == 0; ++first_wave_) {
-    const Wave& wave = waves_.front();
-    if (wave.failure && wave.reports) {
-      given_up_.clear();
-      wave.quiet.fail(*wave.failure);
-    } else {
-      if (wave.failure) waves_[1].failure = wave.failure;
-      wave.quiet.succeed();
-    }
+    if (const auto& quiet = waves_.front().quiet) answer(*quiet);
     waves_.pop_front();
   }
 }

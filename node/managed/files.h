@@ -9,8 +9,8 @@
 #include "base/fd.h"
 #include "base/range_allocator.h"
 #include "protocol/coherence/messages.h"
-#include "protocol/control/topology/topology.h"
 #include "protocol/semantic/execute.h"
+#include "topology/topology.h"
 
 namespace uma::node::managed {
 

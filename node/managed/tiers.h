@@ -4,7 +4,7 @@
 #include <deque>
 #include <list>
 
-#include "base/loop/loop.h"
+#include "net/loop/loop.h"
 #include "node/managed/files.h"
 #include "node/memory/hbm.h"
 

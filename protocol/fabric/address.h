@@ -4,6 +4,8 @@
 #include <compare>
 #include <cstdint>
 
+#include "base/virtual_address.h"
+
 namespace uma {
 
 // Nodes are numbered from 0 in topology order.
@@ -53,19 +55,6 @@ struct FabricAddress {
   constexpr Offset offset() const { return {value & (kMaxDeviceBytes - 1)}; }
   constexpr FabricAddress operator+(uint64_t bytes) const { return {value + bytes}; }
   auto operator<=>(const FabricAddress&) const = default;
-};
-
-// A pointer's value in the programs. The daemons hand these out and never dereference one.
-struct VirtualAddress {
-  uint64_t value = 0;
-
-  static VirtualAddress of(const volatile void* pointer) {
-    return {reinterpret_cast<uintptr_t>(pointer)};
-  }
-  void* pointer() const { return reinterpret_cast<void*>(value); }
-  constexpr VirtualAddress operator+(uint64_t bytes) const { return {value + bytes}; }
-  constexpr uint64_t operator-(VirtualAddress base) const { return value - base.value; }
-  auto operator<=>(const VirtualAddress&) const = default;
 };
 
 static_assert(FabricAddress::of(PortId::of(0, 1)).value == 0x0000'0080'0000'0000);

@@ -6,7 +6,7 @@
 
 #include "base/buffer.h"
 #include "protocol/link/faults.h"
-#include "protocol/media/message.h"
+#include "protocol/link/message.h"
 
 namespace uma {
 

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/loop/callbacks.h"
+#include "base/callbacks.h"
 #include "protocol/link/credits.h"
 #include "protocol/link/fault_injector.h"
 #include "protocol/link/pulse.h"

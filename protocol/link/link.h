@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "protocol/link/faults.h"
-#include "protocol/media/message.h"
+#include "protocol/link/message.h"
 
 namespace uma {
 

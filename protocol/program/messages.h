@@ -8,7 +8,7 @@
 namespace uma::program {
 
 // Covers this folder's structs and the operations in them. Both ends must have the same.
-inline constexpr uint32_t kVersion = 2;
+inline constexpr uint32_t kVersion = 3;
 
 inline constexpr size_t kMaxNameBytes = 256;
 inline constexpr size_t kMaxSentenceBytes = 512;

@@ -9,11 +9,10 @@
 namespace uma::program {
 
 enum class RecordKind : uint16_t {
-  kOperations = 1,  // operations for one node; with a slot, the first one's result is the answer
+  kOperations = 1,  // operations for one port; with a slot, their results are the answer
   kCopy = 2,        // CopyRecord
   kFence = 3,
-  kQuiet = 4,
-  kDrain = 5,       // a quiet that leaves a failure to the next
+  kQuiet = 4,       // QuietRecord
   kAllocate = 16,   // AllocateRecord -> Extent
   kFree = 17,       // VirtualAddress
   kLookup = 18,     // LookupRecord -> Extent
@@ -31,12 +30,34 @@ enum class RecordKind : uint16_t {
 };
 inline constexpr size_t kRecordKinds = 128;
 
+// Names one ordered flow of a program's operations. The node keeps nothing for a queue but its
+// writes in flight and those that failed, so a program opens and closes queues without a word.
+using QueueId = uint32_t;
+inline constexpr QueueId kQueueIds = 1 << 24;
+// For writes that any queue may have made, such as a cache's. Their failure goes to all.
+inline constexpr QueueId kEveryQueue = 0;
+// Host threads have the odd numbers.
+constexpr bool is_host_thread(QueueId queue) { return queue % 2 != 0; }
+
 struct RecordHeader {
   RecordKind kind;
   SlotIndex slot;
-  uint32_t reserved;
+  QueueId queue : 24;
+  uint32_t gpu : 8;  // the queue's, among the node's
 };
-static_assert(sizeof(RecordHeader) == 8);
+static_assert(sizeof(RecordHeader) == 8 && kMaxGpusPerNode == 1 << 8);
+
+// Answered once earlier posted writes have landed, with the failure that this queue has to hear of.
+struct QuietRecord {
+  enum Scope : uint32_t {
+    kProcess,  // every queue's writes
+    kQueue,    // this queue's
+    kDrain,    // every queue's, and failures are left for the next quiet
+  };
+
+  Scope scope;
+  uint32_t failures_before;  // Segment::failures when the queue's work began
+};
 
 // Every allocation is followed by a page that belongs to no other, so an overrun is caught.
 inline constexpr size_t kGuardBytes = kPageBytes;

@@ -9,7 +9,8 @@
 namespace uma::program {
 
 using SlotIndex = uint16_t;
-inline constexpr SlotIndex kSlots = 256;
+// The lowest free one is used, so a staging block takes memory only once so many were in flight.
+inline constexpr SlotIndex kSlots = 4096;
 // A record without a slot is posted: nobody waits for it.
 inline constexpr SlotIndex kNoSlot = 0xFFFF;
 
@@ -48,6 +49,9 @@ struct Segment {
   alignas(kCacheLineBytes) std::atomic<uint32_t> pulse;
   // The program has given its frozen node up, and has been told that its records failed.
   std::atomic<uint32_t> abandoned;
+  // How many failures of posted writes the node has noted. While it stays the same, a queue that
+  // has asked once need not ask again.
+  std::atomic<uint32_t> failures;
   Slot slots[kSlots];
   // Set while a node has no room for this program's posted writes. A thread waits for it to clear
   // before it takes the ring, which so stays open to other threads and other nodes.

@@ -1,6 +1,7 @@
 // Memory operations, in the one form that they have in a program's ring and in a packet.
 #pragma once
 
+#include "base/atomic_op.h"
 #include "base/bytes.h"
 #include "protocol/fabric/address.h"
 
@@ -21,22 +22,6 @@ enum class Opcode : uint8_t {
   kFill = 5,         // sets `length` bytes to `argument`
 };
 
-// Widths are 1, 2, 4 and 8 bytes; kCompareSwap also has 16, and kFloatAdd only 4 and 8.
-enum class AtomicOp : uint8_t {
-  kAdd,
-  kAnd,
-  kOr,
-  kXor,
-  kMinSigned,
-  kMaxSigned,
-  kMinUnsigned,
-  kMaxUnsigned,
-  kSwap,
-  kCompareSwap,
-  kFloatAdd,
-};
-inline constexpr size_t kMaxAtomicBytes = 16;
-inline constexpr size_t kMaxMaskedBytes = 64;
 // In one packet, so that none keeps a home busy for long.
 inline constexpr size_t kMaxFillBytes = 4 * kMiB;
 

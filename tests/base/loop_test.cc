@@ -1,5 +1,5 @@
 // The event loop: order, level triggers, sleeping, and destruction from callbacks.
-#include "base/loop/loop.h"
+#include "net/loop/loop.h"
 
 #include <gtest/gtest.h>
 #include <unistd.h>

@@ -4,9 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "cli/bench/plan.h"
-#include "cli/launch/files.h"
 #include "tests/support/fabric.h"
+#include "tools/bench/plan.h"
+#include "tools/launch/files.h"
 
 namespace uma::test {
 namespace {

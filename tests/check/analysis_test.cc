@@ -1,5 +1,5 @@
 // The analysis against seeded random logs, and the shaker's rules.
-#include "cli/check/analysis/analysis.h"
+#include "tools/check/analysis/analysis.h"
 
 #include <gtest/gtest.h>
 

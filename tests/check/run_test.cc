@@ -3,8 +3,8 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "cli/launch/files.h"
 #include "tests/support/fabric.h"
+#include "tools/launch/files.h"
 
 namespace uma::test {
 namespace {

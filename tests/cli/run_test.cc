@@ -7,9 +7,9 @@
 #include <set>
 #include <sstream>
 
-#include "cli/launch/files.h"
 #include "tests/support/process.h"
 #include "tests/support/scratch.h"
+#include "tools/launch/files.h"
 
 namespace uma::test {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "base/failure.h"
 #include "base/launcher.h"
-#include "cli/cluster/host_list.h"
-#include "cli/launch/files.h"
 #include "tests/support/fabric.h"
+#include "tools/cluster/host_list.h"
+#include "tools/launch/files.h"
 
 namespace uma::test {
 namespace {

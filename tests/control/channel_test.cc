@@ -4,7 +4,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
-#include "protocol/control/channel_ends.h"
+#include "net/control/channel_ends.h"
 #include "tests/support/scratch.h"
 
 namespace uma::control {

@@ -11,7 +11,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-SOURCES = "base cli cmake docker fabricd libuma node protocol scripts switchd tests"
+SOURCES = "base cmake compat docker fabricd libuma net node protocol scripts switchd tests tools topology"
 # A name may stand for a family, as uma_fetch_{add,or}_T, uma_wait_* and UMA_FABRIC_… do.
 NAME = re.compile(r"(?<![\w/])(?:uma|UMA)_(?:\w|\{[\w,]+\}|[*…])+")
 # Compose makes this name, of a project and a volume.
@@ -31,7 +31,7 @@ def names_in_tree():
 
 
 def metrics():
-    source = (ROOT / "cli/watch/metrics.cc").read_text(encoding="utf-8")
+    source = (ROOT / "tools/watch/metrics.cc").read_text(encoding="utf-8")
     return {
         f"uma_{name}" + ("_total" if kind in ("counter", "both_ways") else "")
         for kind, name in re.findall(r'\bout\.(\w+)\(\s*"(\w+)"', source)

@@ -4,10 +4,10 @@ if(NOT UMA_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
-set(patterns base/*.cc base/log/*.cc base/loop/*.cc libuma/src/api/handle.cc
-             protocol/link/*.cc protocol/fabric/*.cc protocol/semantic/*.cc protocol/collective/*.cc
-             protocol/control/channel*.cc protocol/control/topology/*.cc
-             cli/chaos/scenario.cc cli/launch/files.cc protocol/control/chaos/order.cc
+set(patterns base/*.cc base/log/*.cc net/loop/*.cc libuma/src/api/handle.cc
+             protocol/link/*.cc net/link/*.cc protocol/fabric/*.cc protocol/semantic/*.cc protocol/collective/*.cc
+             net/control/channel*.cc topology/*.cc
+             tools/chaos/scenario.cc tools/launch/files.cc net/chaos/order.cc
              switchd/switch.cc switchd/collective/*.cc)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

@@ -2,7 +2,7 @@
 // that ends in a backslash is continued.
 #include <nlohmann/json.hpp>
 
-#include "protocol/control/channel.h"
+#include "net/control/channel.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace uma {

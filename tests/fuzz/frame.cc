@@ -1,8 +1,8 @@
 // What a connection carries: the stream's lengths, the handshake, and a link's frames.
 #include "protocol/link/frame.h"
 
+#include "net/media/stream_buffer.h"
 #include "protocol/link/handshake.h"
-#include "protocol/media/stream_buffer.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace uma {

@@ -1,5 +1,5 @@
 // Scenario files: any text is read, or refused with a Failure that gives its place.
-#include "cli/chaos/scenario.h"
+#include "tools/chaos/scenario.h"
 
 #include "tests/fuzz/fuzz.h"
 

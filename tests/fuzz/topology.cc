@@ -1,5 +1,5 @@
 // Topology files: any text is refused with a Failure, or survives being written and read again.
-#include "protocol/control/topology/topology.h"
+#include "topology/topology.h"
 
 #include "tests/fuzz/fuzz.h"
 

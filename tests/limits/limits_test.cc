@@ -8,8 +8,8 @@
 #include <list>
 #include <sstream>
 
+#include "net/control/channel_ends.h"
 #include "node/memory/hbm.h"
-#include "protocol/control/channel_ends.h"
 #include "protocol/program/messages.h"
 #include "tests/faults/attached.h"
 

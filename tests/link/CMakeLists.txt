@@ -1,1 +1,1 @@
-uma_test(link_test uma_link uma_test_support)
+uma_test(link_test uma_net_link uma_test_support)

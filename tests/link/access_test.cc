@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
-#include "protocol/link/acceptor.h"
-#include "protocol/link/dialer.h"
+#include "net/link/acceptor.h"
+#include "net/link/dialer.h"
 #include "tests/support/scratch.h"
 
 namespace uma {

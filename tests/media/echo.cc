@@ -4,7 +4,7 @@
 #include <list>
 
 #include "base/buffer.h"
-#include "protocol/media/medium.h"
+#include "net/media/medium.h"
 
 namespace {
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include "protocol/media/medium.h"
+#include "net/media/medium.h"
 #include "tests/support/scratch.h"
 
 namespace uma::media {

@@ -8,8 +8,8 @@
 #include <random>
 
 #include "base/mapping.h"
-#include "protocol/media/sockets.h"
-#include "protocol/media/stream_buffer.h"
+#include "net/media/sockets.h"
+#include "net/media/stream_buffer.h"
 #include "tests/media/end.h"
 
 namespace uma::media {

@@ -1,5 +1,5 @@
 // When a stream's reads are cut short for the sake of other connections.
-#include "protocol/media/read_share.h"
+#include "net/media/read_share.h"
 
 #include <gtest/gtest.h>
 

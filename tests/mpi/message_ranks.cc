@@ -6,8 +6,6 @@ namespace {
 
 const MPI_Comm kWorld = MPI_COMM_WORLD;
 
-int next() { return (rank_in() + 1) % size_of(); }
-int previous() { return (rank_in() + size_of() - 1) % size_of(); }
 Ints own_message(size_t count, int turn = 0) { return counting(1000 * rank_in() + turn, count); }
 Ints incoming(size_t count, int turn = 0) { return counting(1000 * previous() + turn, count); }
 

@@ -78,4 +78,8 @@ void expect_same(Dice& dice, const Ints& out, const Ints& in, const Collective& 
     return (through_layer ? MPI_##name : PMPI_##name)(__VA_ARGS__); \
   }
 
+// This rank's neighbours in a ring.
+inline int next() { return (rank_in() + 1) % size_of(); }
+inline int previous() { return (rank_in() + size_of() - 1) % size_of(); }
+
 }  // namespace uma::test

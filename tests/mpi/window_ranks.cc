@@ -42,9 +42,6 @@ unsigned mode_at(const void* pointer) {
   return info.flags & UMA_MODE_MASK;
 }
 
-int next() { return (rank_in() + 1) % size_of(); }
-int previous() { return (rank_in() + size_of() - 1) % size_of(); }
-
 template <class Value>
 Value attribute(MPI_Win win, int key) {
   Value value{};

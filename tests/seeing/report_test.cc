@@ -7,14 +7,14 @@
 
 #include "base/failure.h"
 #include "base/fd.h"
-#include "cli/report/page.h"
-#include "cli/report/picture.h"
-#include "cli/report/recording.h"
-#include "cli/report/text.h"
-#include "cli/symbols/symbolizer.h"
 #include "protocol/profile/latency.h"
 #include "protocol/profile/sampling.h"
 #include "tests/seeing/support.h"
+#include "tools/report/page.h"
+#include "tools/report/picture.h"
+#include "tools/report/recording.h"
+#include "tools/report/text.h"
+#include "tools/symbols/symbolizer.h"
 
 namespace uma::test {
 namespace {

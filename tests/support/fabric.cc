@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/failure.h"
-#include "cli/launch/files.h"
+#include "tools/launch/files.h"
 
 namespace uma::test {
 

@@ -8,8 +8,8 @@
 #include <csignal>
 #include <thread>
 
-#include "cli/launch/files.h"
 #include "tests/support/scratch.h"
+#include "tools/launch/files.h"
 
 namespace uma::test {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/fd.h"
-#include "cli/launch/process.h"
+#include "tools/launch/process.h"
 
 namespace uma::test {
 

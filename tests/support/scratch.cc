@@ -5,7 +5,7 @@
 #include <filesystem>
 
 #include "base/failure.h"
-#include "cli/launch/files.h"
+#include "tools/launch/files.h"
 
 namespace uma::test {
 

@@ -1,5 +1,5 @@
 // Topology files: what they mean, how they may be saved, and how mistakes are named.
-#include "protocol/control/topology/topology.h"
+#include "topology/topology.h"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 
 #include "base/failure.h"
-#include "protocol/control/topology/quantity.h"
+#include "topology/quantity.h"
 
 namespace uma {
 namespace {

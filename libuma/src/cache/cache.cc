@@ -22,7 +22,7 @@ constexpr size_t kMaxFetchBytes = 8 * kMiB;
 constexpr size_t kPacketsInFlight = 16;
 // A fill keeps its slots while it waits for the lock, whose holder needs one too. Pipelines share
 // half of the slots, and each fill takes one more.
-constexpr size_t kMaxFills = program::kSlots / 4;
+constexpr size_t kMaxFills = 64;
 // After this long a thread fetches for itself what another is fetching. The other may be waiting
 // for a dead home, or for a ring that this thread held when a signal came.
 constexpr Duration kPatience = 50ms;

@@ -5,12 +5,12 @@
 #include <bit>
 #include <mutex>
 
-#include "base/loop/spin_policy.h"
 #include "libuma/src/error.h"
 #include "libuma/src/inspect/shaker.h"
 #include "libuma/src/port/waiting.h"
 #include "libuma/src/wrap/plain.h"
 #include "libuma/src/x86/prefetch.h"
+#include "net/loop/spin_policy.h"
 
 namespace uma::lib {
 namespace {
@@ -56,11 +56,12 @@ Port::Aside::Aside() : before_(in_main_ring.load(std::memory_order_relaxed)) {
 
 Port::Aside::~Aside() { in_main_ring.store(before_, std::memory_order_relaxed); }
 
-Port::Port(Mapping segment, Fd doorbell, NodeId node, Duration peer_timeout)
+Port::Port(Mapping segment, Fd doorbell, PortId gpu, Duration peer_timeout)
     : mapping_(std::move(segment)),
       segment_(*reinterpret_cast<program::Segment*>(mapping_.data())),
       doorbell_(std::move(doorbell)),
-      node_(node),
+      node_(gpu.node()),
+      gpu_(gpu.device()),
       peer_timeout_(peer_timeout) {
   madvise(mapping_.data(), mapping_.size(), MADV_DONTFORK);
   for (size_t i = 0; i < rings_.size(); ++i) {
@@ -98,14 +99,15 @@ uma_status Port::quiet() {
   const uint64_t posted = posted_.load() + posted_otherwise_.load();
   uint64_t quieted = quieted_.load();
   if (posted <= quieted) return UMA_OK;
-  const uma_status status = call(RecordKind::kQuiet, {});
+  const uma_status status = call(RecordKind::kQuiet, {bytes_of(program::QuietRecord{})});
   while (quieted < posted && !lost_ && !quieted_.compare_exchange_weak(quieted, posted)) {
   }
   return status;
 }
 
 void Port::drain() {
-  if (posted_.load() + posted_otherwise_.load() > quieted_.load()) call(RecordKind::kDrain, {});
+  if (posted_.load() + posted_otherwise_.load() > quieted_.load())
+    call(RecordKind::kQuiet, {bytes_of(program::QuietRecord{program::QuietRecord::kDrain})});
 }
 
 uma_status Port::send(RecordKind kind, SlotIndex slot, Parts body) {
@@ -141,7 +143,7 @@ uma_status Port::send_nested(RecordKind kind, SlotIndex slot, Parts body) {
 }
 
 uma_status Port::write(RingWriter& writer, RecordKind kind, SlotIndex slot, Parts body) {
-  const program::RecordHeader header{kind, slot};
+  const program::RecordHeader header{kind, slot, 1, gpu_};
   size_t bytes = sizeof header;
   for (const Bytes part : body) bytes += part.size();
   if (!writer.fits(bytes)) {

@@ -33,7 +33,7 @@ class Port {
     bool before_;
   };
 
-  Port(Mapping segment, Fd doorbell, NodeId node, Duration peer_timeout);
+  Port(Mapping segment, Fd doorbell, PortId gpu, Duration peer_timeout);
 
   // Sends operations that have no answer, once that node has room. The next quiet() covers them.
   uma_status post(NodeId destination, Parts operations);
@@ -79,6 +79,7 @@ class Port {
   program::Segment& segment_;
   Fd doorbell_;
   NodeId node_;
+  unsigned gpu_;
   Duration peer_timeout_;
   std::array<Ring, program::kRings> rings_;
   std::array<std::atomic<uint64_t>, program::kSlots / 64> taken_slots_{};

@@ -73,7 +73,6 @@ void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
       return say("for a copy to or from another GPU");
     case RecordKind::kFence:
     case RecordKind::kQuiet:
-    case RecordKind::kDrain:
       return say("for its posted writes to land");
     case RecordKind::kAllocate:
     case RecordKind::kReserve:

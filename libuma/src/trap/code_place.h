@@ -1,4 +1,4 @@
-// Where an instruction is in its file, which is what cli/symbols turns into a source line.
+// Where an instruction is in its file, which is what tools/symbols turns into a source line.
 #pragma once
 
 #include <span>

@@ -1,5 +1,5 @@
 // The manager, and the daemons' side of their dealings with it.
-#include "protocol/link/dialer.h"
+#include "net/link/dialer.h"
 #include "tests/fabric/simulation/simulation.h"
 
 namespace uma::sim {

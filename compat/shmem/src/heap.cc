@@ -1,0 +1,189 @@
+#include "compat/shmem/src/heap.h"
+
+#include <uma/uma.h>
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "base/bytes.h"
+#include "compat/shmem/src/operations.h"
+#include "compat/shmem/src/runtime.h"
+#include "compat/shmem/src/settings.h"
+
+namespace uma::shmem {
+namespace {
+
+constexpr size_t kGranule = 64;
+constexpr size_t kSmallestDefaultBytes = kMiB;
+
+// Every PE's heap starts at a multiple of this, so an aligned offset is an aligned address in all.
+// As much again is taken from the GPU to make that so.
+size_t max_alignment(size_t heap_bytes) {
+  return std::clamp(std::bit_floor(heap_bytes) / 16, 2 * kMiB, kGiB);
+}
+
+// A barrier at which the PEs compare their arguments. If these differed, so would the heaps.
+void meet(const Call& call, uint64_t bytes, uint64_t other, const char* other_name) {
+  uint64_t bounds[] = {bytes, ~bytes, other, ~other};
+  call.check(uma_allreduce(UMA_WORLD, bounds, bounds, std::size(bounds), UMA_U64, UMA_MAX));
+  if (bounds[0] != ~bounds[1]) {
+    call.fail("the PEs must all give one size, but give from %zu to %zu bytes", ~bounds[1],
+              bounds[0]);
+  }
+  if (bounds[2] != ~bounds[3]) call.fail("the PEs must all give the same %s", other_name);
+  call.check(uma_barrier(UMA_WORLD));
+}
+
+void* allocate_together(const Call& call, size_t bytes, size_t alignment, bool zeroed) {
+  Heap& heap = runtime(call).heap;
+  if (bytes == 0) return nullptr;
+  void* block = heap.take(call, bytes, alignment, zeroed);
+  meet(call, bytes, alignment, "alignment");
+  return block;
+}
+
+}  // namespace
+
+Heap::Heap() : allocations_(uma_size()) {
+  const std::optional<size_t> wanted = wanted_heap_bytes();
+  size_t bytes = round_up(std::max(wanted.value_or(kDefaultHeapBytes), kGranule), kGranule);
+  const auto allocate = [&] {
+    return uma_alloc_all(UMA_WORLD, bytes + max_alignment(bytes), UMA_DIRECT, allocations_.data());
+  };
+  uma_status status = allocate();
+  while (status == UMA_ERROR_OUT_OF_MEMORY && !wanted && bytes > kSmallestDefaultBytes) {
+    bytes /= 2;
+    status = allocate();
+  }
+  require(status, "no room for a symmetric heap of " + std::to_string(bytes) +
+                      " bytes (SHMEM_SYMMETRIC_SIZE)");
+  uma_set_name(allocations_[uma_rank()], "symmetric heap");
+
+  const auto base = reinterpret_cast<uintptr_t>(allocations_[uma_rank()]);
+  own_ = {round_up(base, max_alignment(bytes)), bytes};
+  free_ = RangeAllocator(bytes);
+  const size_t skipped = own_.begin - base;
+  std::vector<size_t> all_skipped(allocations_.size());
+  require(uma_allgather(UMA_WORLD, all_skipped.data(), &skipped, sizeof skipped));
+  for (size_t pe = 0; pe < allocations_.size(); ++pe) {
+    starts_.push_back(static_cast<std::byte*>(allocations_[pe]) + all_skipped[pe]);
+  }
+}
+
+Heap::~Heap() { uma_free_all(UMA_WORLD, allocations_.data()); }
+
+void* Heap::take(const Call& call, size_t bytes, size_t alignment, bool zeroed) {
+  if (const size_t most = max_alignment(own_.bytes); alignment > most) {
+    if (uma_rank() == 0)
+      call.say("this heap aligns to at most %zu bytes; raise SHMEM_SYMMETRIC_SIZE", most);
+    return nullptr;
+  }
+  if (bytes > own_.bytes) return refuse(call, bytes);
+  const size_t size = round_up(bytes, kGranule);
+  const size_t slack = std::max(alignment, kGranule) - kGranule;
+  const std::optional<uint64_t> start = free_.take(size + slack);
+  if (!start) return refuse(call, bytes);
+  const size_t offset = round_up(*start, alignment);
+  if (offset > *start) free_.give_back(*start, offset - *start);
+  if (offset < *start + slack) free_.give_back(offset + size, *start + slack - offset);
+
+  const size_t used = std::clamp(untouched_from_, offset, offset + size) - offset;
+  std::byte* block = enter(offset, size);
+  if (zeroed) call.check(uma_memset(block, 0, used));
+  return block;
+}
+
+void* Heap::resize(const Call& call, void* block, size_t bytes) {
+  const auto old = find_block(call, block);
+  const auto [offset, old_size] = *old;
+  if (bytes > own_.bytes) return refuse(call, bytes);
+  const size_t size = round_up(bytes, kGranule);
+  if (size <= old_size) {
+    if (size < old_size) free_.give_back(offset + size, old_size - size);
+    old->second = size;
+    return block;
+  }
+  std::optional<uint64_t> start = free_.take(size);
+  if (start) {
+    free_.give_back(offset, old_size);
+  } else {
+    // It may fit together with its own room. If not, the block has to stay as it is.
+    RangeAllocator trial = free_;
+    trial.give_back(offset, old_size);
+    start = trial.take(size);
+    if (!start) return refuse(call, bytes);
+    free_ = std::move(trial);
+  }
+  blocks_.erase(old);
+  std::byte* moved = enter(*start, size);
+  if (moved != block) call.check(uma_copy(moved, block, old_size));
+  return moved;
+}
+
+void Heap::give_back(const Call& call, void* block) {
+  const auto entry = find_block(call, block);
+  free_.give_back(entry->first, entry->second);
+  blocks_.erase(entry);
+}
+
+Heap::Blocks::iterator Heap::find_block(const Call& call, const void* block) {
+  const auto entry = blocks_.find(offset_of(block));
+  if (entry != blocks_.end()) return entry;
+  call.fail("%p is not a block of the symmetric heap, or has been freed", block);
+}
+
+std::byte* Heap::enter(size_t offset, size_t bytes) {
+  blocks_[offset] = bytes;
+  untouched_from_ = std::max(untouched_from_, offset + bytes);
+  return reinterpret_cast<std::byte*>(own_.begin + offset);
+}
+
+// Many programs use the null pointer, so the reason is given once even though nobody asks.
+void* Heap::refuse(const Call& call, size_t bytes) {
+  if (uma_rank() != 0 || (std::exchange(has_refused_, true) && !is_debugging())) return nullptr;
+  size_t used = 0;
+  for (const auto& [offset, size] : blocks_) used += size;
+  call.say("no room for %zu bytes: the heap has %zu, with %zu in use; raise SHMEM_SYMMETRIC_SIZE",
+           bytes, own_.bytes, used);
+  return nullptr;
+}
+
+// Any block can take atomics and signals from anywhere, so hints change nothing.
+void* allocate(const Call& call, size_t bytes, long /*hints*/) {
+  return allocate_together(call, bytes, kGranule, false);
+}
+
+void* allocate_zeroed(const Call& call, size_t count, size_t size) {
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+  return allocate_together(call, bytes, kGranule, true);
+}
+
+void* allocate_aligned(const Call& call, size_t alignment, size_t bytes) {
+  if (std::has_single_bit(alignment)) return allocate_together(call, bytes, alignment, false);
+  if (uma_rank() == 0) call.say("the alignment %zu is not a power of two", alignment);
+  return nullptr;
+}
+
+void* reallocate(const Call& call, void* block, size_t bytes) {
+  if (block == nullptr) return allocate(call, bytes);
+  if (bytes == 0) {
+    release(call, block);
+    return nullptr;
+  }
+  Heap& heap = runtime(call).heap;
+  meet(call, bytes, heap.range().holds(block, 1) ? heap.offset_of(block) : SIZE_MAX, "block");
+  void* resized = heap.resize(call, block, bytes);
+  call.check(uma_barrier(UMA_WORLD));
+  return resized;
+}
+
+void release(const Call& call, void* block) {
+  if (block == nullptr || is_leaving()) return;
+  Heap& heap = runtime(call).heap;
+  heap.give_back(call, block);
+  meet(call, 0, heap.offset_of(block), "block");
+}
+
+}  // namespace uma::shmem

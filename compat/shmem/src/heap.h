@@ -1,0 +1,50 @@
+// The symmetric heap. Every PE makes the same choices in its own, so a block has one offset in all.
+#pragma once
+
+#include <unordered_map>
+
+#include "base/range_allocator.h"
+#include "compat/shmem/src/call.h"
+#include "compat/shmem/src/variables.h"
+
+namespace uma::shmem {
+
+class Heap {
+ public:
+  // Collective. Throws a Failure.
+  Heap();
+  ~Heap();
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+
+  // Null unless the bytes are in this PE's heap.
+  std::byte* find(const void* address, size_t bytes, int pe) const {
+    return own_.holds(address, bytes) ? starts_[pe] + offset_of(address) : nullptr;
+  }
+  Range range() const { return own_; }
+  size_t offset_of(const void* address) const {
+    return reinterpret_cast<uintptr_t>(address) - own_.begin;
+  }
+
+  // These do not communicate. They give null if there is no room.
+  void* take(const Call& call, size_t bytes, size_t alignment, bool zeroed);
+  void* resize(const Call& call, void* block, size_t bytes);
+  void give_back(const Call& call, void* block);
+
+ private:
+  using Blocks = std::unordered_map<size_t, size_t>;
+
+  Blocks::iterator find_block(const Call& call, const void* block);
+  std::byte* enter(size_t offset, size_t bytes);
+  void* refuse(const Call& call, size_t bytes);
+
+  std::vector<void*> allocations_;
+  std::vector<std::byte*> starts_;
+  Range own_;
+  RangeAllocator free_{1};
+  Blocks blocks_;              // their sizes, by offset
+  size_t untouched_from_ = 0;  // no block has been there, so it is zero and takes no memory
+  bool has_refused_ = false;
+};
+
+}  // namespace uma::shmem

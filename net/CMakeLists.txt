@@ -1,0 +1,6 @@
+add_subdirectory(loop)
+add_subdirectory(media)
+add_subdirectory(link)
+add_subdirectory(control)
+add_subdirectory(chaos)
+add_subdirectory(daemon)

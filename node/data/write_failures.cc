@@ -1,0 +1,55 @@
+#include "node/data/write_failures.h"
+
+#include <algorithm>
+
+namespace uma::node {
+
+using program::QueueId;
+using program::QuietRecord;
+
+bool WriteFailures::note(QueueId queue, uint64_t wave, NodeId destination, Failure failure) {
+  const bool is_timeout = failure.status() == UMA_ERROR_TIMEOUT;
+  auto entry = std::ranges::find_if(
+      failed_, [&](const Failed& failed) { return failed.queue == queue && failed.wave == wave; });
+  const bool is_new = entry == failed_.end();
+  if (is_new) {
+    if (failed_.size() == kMaxKept) failed_.pop_front();
+    entry = failed_.insert(failed_.end(), {queue, wave, noted_++, std::move(failure)});
+  }
+  if (is_timeout && std::ranges::count(entry->timed_out, destination) == 0)
+    entry->timed_out.push_back(destination);
+  return is_new;
+}
+
+bool WriteFailures::timed_out(QueueId queue, NodeId destination) const {
+  return std::ranges::any_of(failed_, [&](const Failed& failed) {
+    return failed.queue == queue && failed.told.empty() &&
+           std::ranges::count(failed.timed_out, destination) != 0;
+  });
+}
+
+bool WriteFailures::Failed::concerns(QueueId asker, const QuietRecord& quiet) const {
+  if (queue == asker) return true;
+  if (quiet.scope != QuietRecord::kProcess) return false;
+  if (queue == program::kEveryQueue) {
+    const bool was_at_work = static_cast<int32_t>(number - quiet.failures_before) >= 0;
+    return told.empty() || (was_at_work && std::ranges::count(told, asker) == 0);
+  }
+  return told.empty() && program::is_host_thread(queue) && program::is_host_thread(asker);
+}
+
+std::optional<Failure> WriteFailures::take(QueueId queue, uint64_t wave, const QuietRecord& quiet) {
+  const Failed* first = nullptr;
+  for (Failed& failed : failed_) {
+    if (failed.wave > wave || !failed.concerns(queue, quiet)) continue;
+    failed.told.push_back(queue);
+    if (first == nullptr || (failed.queue == queue && first->queue != queue)) first = &failed;
+  }
+  if (first == nullptr) return std::nullopt;
+  Failure failure = first->failure;
+  std::erase_if(failed_,
+                [&](const Failed& failed) { return failed.queue == queue && failed.wave <= wave; });
+  return failure;
+}
+
+}  // namespace uma::node

@@ -1,0 +1,44 @@
+// One program's posted writes that have failed, and which of its queues must hear of each.
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <vector>
+
+#include "base/failure.h"
+#include "protocol/program/records.h"
+
+namespace uma::node {
+
+// A failure goes, once, to the queue whose write it was. A host thread's also goes to the first
+// other host thread that asks before it, since threads often leave their fences to one of them.
+class WriteFailures {
+ public:
+  // Beyond this many, the oldest is forgotten.
+  static constexpr size_t kMaxKept = 4096;
+
+  // Keeps a queue's first failure in each wave, and returns true for that one.
+  bool note(program::QueueId queue, uint64_t wave, NodeId destination, Failure failure);
+  // Whether a write of that queue to that node has timed out, and no queue has been told yet.
+  bool timed_out(program::QueueId queue, NodeId destination) const;
+  // What `queue` has to hear of, among the writes of waves up to `wave`.
+  std::optional<Failure> take(program::QueueId queue, uint64_t wave,
+                              const program::QuietRecord& quiet);
+
+ private:
+  struct Failed {
+    program::QueueId queue;
+    uint64_t wave;
+    uint32_t number;  // how many were noted before it
+    Failure failure;
+    std::vector<NodeId> timed_out;
+    std::vector<program::QueueId> told;
+
+    bool concerns(program::QueueId asker, const program::QuietRecord& quiet) const;
+  };
+
+  std::deque<Failed> failed_;
+  uint32_t noted_ = 0;
+};
+
+}  // namespace uma::node

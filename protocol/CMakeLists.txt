@@ -1,0 +1,5 @@
+add_subdirectory(link)
+add_subdirectory(fabric)
+add_subdirectory(semantic)
+add_subdirectory(collective)
+add_subdirectory(coherence)

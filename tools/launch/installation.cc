@@ -1,0 +1,35 @@
+// Finds files relative to the running executable, so that an installation can be moved.
+#include "tools/launch/installation.h"
+
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/failure.h"
+
+namespace uma::cli {
+namespace {
+
+std::string beside_executable(const std::string& relative) {
+  const auto folder = std::filesystem::read_symlink("/proc/self/exe").parent_path();
+  std::string path = (folder / relative).lexically_normal();
+  if (access(path.c_str(), F_OK) != 0) throw_errno("this installation is incomplete: " + path);
+  return path;
+}
+
+}  // namespace
+
+std::string installed_program(const std::string& name) { return beside_executable(name); }
+
+std::string installed_daemon(const std::string& name) {
+  const char* folder = std::getenv("UMA_DAEMON_DIR");
+  return folder != nullptr && *folder != 0 ? std::string(folder) + "/" + name
+                                           : beside_executable(name);
+}
+
+std::string installed_library() { return beside_executable(UMA_LIBRARY); }
+
+std::string installed_mpi_library() { return beside_executable(UMA_MPI_LIBRARY); }
+
+}  // namespace uma::cli

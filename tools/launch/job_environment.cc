@@ -1,0 +1,74 @@
+// Points programs at the fabric, preloads libuma, and gives mpirun defaults that suit an emulator.
+#include "tools/launch/job_environment.h"
+
+#include <fmt/core.h>
+
+#include "protocol/link/cluster_key.h"
+#include "tools/launch/installation.h"
+#include "tools/launch/mpi_options.h"
+
+namespace uma::cli {
+namespace {
+
+std::string joined(const std::string& first, const std::string& second) {
+  return first.empty() || second.empty() ? first + second : first + ":" + second;
+}
+
+void preload(Environment& environment, std::string library) {
+  // LD_PRELOAD splits at spaces; the search path does not.
+  if (library.find(' ') != std::string::npos) {
+    const size_t slash = library.rfind('/');
+    std::string& search_path = environment["LD_LIBRARY_PATH"];
+    search_path = joined(library.substr(0, slash), search_path);
+    library.erase(0, slash + 1);
+  }
+  environment["LD_PRELOAD"] = joined(environment["LD_PRELOAD"], library);
+}
+
+void preload_libraries(Environment& environment) {
+  preload(environment, installed_library());
+  if (wants_mpi_layer(environment)) preload(environment, installed_mpi_library());
+  // ASan refuses to start unless it was loaded first. The user's own options come later, and win.
+  environment["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment["ASAN_OPTIONS"]);
+}
+
+// A GPU's rank needs no core of its own. With its files in `scratch`, a killed mpirun leaves none.
+void add_mpirun_defaults(Environment& environment, const Folder& scratch) {
+  environment.insert({
+      {"OMPI_ALLOW_RUN_AS_ROOT", "1"},
+      {"OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1"},
+      {"OMPI_MCA_mpi_yield_when_idle", "1"},
+      {"OMPI_MCA_hwloc_base_binding_policy", "none"},
+      {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
+      {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+      {"OMPI_MCA_orte_tmpdir_base", scratch.path()},
+      {"OMPI_MCA_btl_vader_backing_directory", scratch.path()},
+  });
+}
+
+std::string new_job_name() {
+  uint64_t number = 0;
+  fill_random(std::as_writable_bytes(std::span(&number, 1)));
+  return fmt::format("run-{:016x}", number);
+}
+
+}  // namespace
+
+Environment job_environment(const Job& job, const Folder& fabric, const Folder& scratch) {
+  Environment environment = job.environment;
+  environment["UMA_DIR"] = fabric.path();
+  if (job.preload) preload_libraries(environment);
+  if (job.ranks > 0) {
+    environment["UMA_JOB"] = new_job_name();
+    environment["UMA_SIZE"] = std::to_string(job.ranks);
+  } else if (job.may_be_launcher) {
+    add_mpirun_defaults(environment, scratch);
+  }
+  return environment;
+}
+
+void set_rank(Environment& environment, unsigned rank) {
+  environment["UMA_RANK"] = environment["UMA_LOCAL_RANK"] = std::to_string(rank);
+}
+
+}  // namespace uma::cli

@@ -1,0 +1,182 @@
+// Who sent how much to whom.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "tools/report/charts.h"
+#include "tools/report/text.h"
+
+namespace uma::cli {
+namespace {
+
+using Flow = Picture::Flow;
+
+constexpr double kMargin = 54;
+constexpr double kSide = 500;
+constexpr double kGap = 8;  // before the switches and other memory
+constexpr double kMinExtraCell = 14;
+
+// Linear, unless one flow would then make most of the others look alike.
+class Scale {
+ public:
+  explicit Scale(const std::vector<Flow>& flows) {
+    std::vector<double> bytes(flows.size());
+    std::ranges::transform(flows, bytes.begin(), &Flow::bytes);
+    std::ranges::sort(bytes);
+    if (bytes.empty()) return;
+    most_ = bytes.back();
+    if (most_ > 30 * bytes[bytes.size() / 2]) least_ = bytes.front();
+  }
+
+  bool is_log() const { return least_ > 0; }
+  double share(double bytes) const {
+    return is_log() ? std::log(bytes / least_) / std::log(most_ / least_) : bytes / most_;
+  }
+  double bytes(double share) const {
+    return is_log() ? least_ * std::pow(most_ / least_, share) : share * most_;
+  }
+
+ private:
+  double least_ = 0;
+  double most_ = 0;
+};
+
+// Rows and columns are laid out alike.
+class Axis {
+ public:
+  explicit Axis(const Picture& picture) : groups_(std::max(picture.groups(), 1U)) {
+    for (const int extra : {Flow::kOtherMemory, Flow::kSwitches}) {
+      const auto touches = [&](const Flow& flow) { return flow.from == extra || flow.to == extra; };
+      if (std::ranges::any_of(picture.traffic, touches)) extras_.push_back(extra);
+    }
+    const auto extras = static_cast<double>(extras_.size());
+    const double room = kSide - extras * kGap;
+    extra_cell_ = std::max(room / (groups_ + extras), kMinExtraCell);
+    cell_ = (room - extras * extra_cell_) / groups_;
+  }
+
+  const std::vector<int>& extras() const { return extras_; }
+  double size(int place) const { return place >= 0 ? cell_ : extra_cell_; }
+  double start(int place) const {
+    if (place >= 0) return kMargin + place * cell_;
+    const auto index = static_cast<double>(std::ranges::find(extras_, place) - extras_.begin());
+    return kMargin + groups_ * cell_ + kGap + index * (kGap + extra_cell_);
+  }
+  double middle(int place) const { return start(place) + size(place) / 2; }
+
+ private:
+  unsigned groups_;
+  std::vector<int> extras_;
+  double cell_;
+  double extra_cell_;
+};
+
+std::string box(double x, double y, double width, double height, const char* style) {
+  return fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" class="{}"/>)",
+                     x, y, width, height, style);
+}
+
+std::string labels(const Axis& axis, int place, const std::string& text) {
+  return fmt::format(R"(<text x="{0:.1f}" y="{1}" class="mid">{3}</text>)"
+                     R"(<text x="{1}" y="{2:.1f}" class="end">{3}</text>)",
+                     axis.middle(place), kMargin - 7, axis.middle(place) + 4, text);
+}
+
+std::string draw_frame(const Picture& picture, const Axis& axis) {
+  const int groups = static_cast<int>(picture.groups());
+  const double side = axis.start(groups) - kMargin;
+  std::string svg = box(kMargin, kMargin, side, side, "empty");
+  int step = 1;
+  while (step * axis.size(0) < 26) step *= 2;
+  for (int group = 0; group < groups; group += step) {
+    svg += labels(axis, group, std::to_string(group * picture.gpus_per_group));
+  }
+  for (const int extra : axis.extras()) {
+    svg += box(axis.start(extra), kMargin, axis.size(extra), side, "empty");
+    svg += box(kMargin, axis.start(extra), side, axis.size(extra), "empty");
+    const bool roomy = axis.size(extra) > 30;
+    svg += labels(axis, extra,
+                  extra == Flow::kSwitches ? (roomy ? "switch" : "sw") : (roomy ? "host" : "ho"));
+  }
+  return svg + fmt::format(R"(<text x="{0:.0f}" y="22" class="mid axis">to GPU</text>)"
+                           R"svg(<text transform="translate(14 {0:.0f}) rotate(-90)" )svg"
+                           R"(class="mid axis">from GPU</text>)",
+                           kMargin + side / 2);
+}
+
+std::string draw_cell(const Picture& picture, const Axis& axis, const Scale& scale,
+                      const Flow& flow) {
+  const auto bytes = static_cast<double>(flow.bytes);
+  const double width = axis.size(flow.to);
+  const double inset = width > 16 ? 1 : 0;
+  std::string svg =
+      fmt::format(R"(<rect x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" fill="{}">)"
+                  "<title>{} to {}: {} bytes</title></rect>",
+                  axis.start(flow.to) + inset, axis.start(flow.from) + inset, width - 2 * inset,
+                  axis.size(flow.from) - 2 * inset, heat_color(scale.share(bytes)),
+                  picture.name_of_group(flow.from), picture.name_of_group(flow.to), flow.bytes);
+  if (width < 48) return svg;
+  return svg + fmt::format(R"(<text x="{:.1f}" y="{:.1f}" class="mid cell {}">{}</text>)",
+                           axis.middle(flow.to), axis.middle(flow.from) + 4,
+                           scale.share(bytes) > 0.5 ? "light" : "dark", show_bytes(bytes));
+}
+
+std::string outline_nodes(const Picture& picture, const Axis& axis) {
+  std::string svg;
+  const double each = axis.size(0) / picture.gpus_per_group;
+  for (const Picture::Node& node : picture.nodes) {
+    const double start = kMargin + node.first_gpu * each;
+    if (node.gpus * each >= 7) svg += box(start, start, node.gpus * each, node.gpus * each, "own");
+  }
+  return svg;
+}
+
+std::string draw_legend(const Scale& scale) {
+  constexpr int kSteps = 40;
+  constexpr double kWidth = 240;
+  constexpr double kLeft = kMargin + (kSide - kWidth) / 2;
+  constexpr double kTop = kMargin + kSide + 16;
+  std::string svg;
+  for (int step = 0; step < kSteps; ++step) {
+    svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="10" fill="{}"/>)",
+                       kLeft + step * kWidth / kSteps, kTop, kWidth / kSteps,
+                       heat_color((step + 0.5) / kSteps));
+  }
+  return svg + fmt::format(R"(<text x="{0}" y="{2}" class="end">{3}</text>)"
+                           R"(<text x="{1}" y="{2}">{4}{5}</text>)",
+                           kLeft - 8, kLeft + kWidth + 8, kTop + 9, show_bytes(scale.bytes(0)),
+                           show_bytes(scale.bytes(1)), scale.is_log() ? ", log scale" : "");
+}
+
+}  // namespace
+
+std::string heat_color(double share) {
+  constexpr std::array<std::array<double, 3>, 5> kStops{
+      {{226, 244, 214}, {143, 213, 184}, {52, 165, 190}, {33, 98, 168}, {21, 36, 100}}};
+  const double place = std::clamp(share, 0.0, 1.0) * (kStops.size() - 1);
+  const size_t stop = std::min(static_cast<size_t>(place), kStops.size() - 2);
+  std::string color = "#";
+  for (size_t part = 0; part < 3; ++part) {
+    const double mixed =
+        std::lerp(kStops[stop][part], kStops[stop + 1][part], place - static_cast<double>(stop));
+    color += fmt::format("{:02x}", std::lround(mixed));
+  }
+  return color;
+}
+
+std::string draw_heat_map(const Picture& picture) {
+  const Axis axis(picture);
+  const Scale scale(picture.traffic);
+  std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" class="heat" role="img" )"
+                                R"(aria-label="Bytes from each GPU to each">)",
+                                kMargin + kSide + 6, kMargin + kSide + 32);
+  svg += draw_frame(picture, axis);
+  for (const Flow& flow : picture.traffic) svg += draw_cell(picture, axis, scale, flow);
+  svg += outline_nodes(picture, axis);
+  if (!picture.traffic.empty()) svg += draw_legend(scale);
+  return svg + "</svg>";
+}
+
+}  // namespace uma::cli

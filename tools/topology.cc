@@ -1,0 +1,19 @@
+// uma topology: checks a topology, and prints it with every setting spelt out.
+#include <fmt/core.h>
+
+#include "tools/commands.h"
+#include "tools/launch/fabric_options.h"
+
+namespace uma::cli {
+
+void declare_topology(Command uma) {
+  Command command = uma.subcommand("topology", "Print the topology that the fabric options give");
+  auto& fabric = command.make<FabricOptions>();
+  fabric.declare(command);
+  command.action([&fabric] {
+    fmt::print("{}", to_text(fabric.topology()));
+    return 0;
+  });
+}
+
+}  // namespace uma::cli

@@ -1,0 +1,56 @@
+#include "tools/watch/hint.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tools/launch/files.h"
+#include "tools/launch/manager.h"
+#include "tools/report/hot_lines.h"
+#include "tools/report/text.h"
+
+namespace uma::cli {
+namespace {
+
+// Nobody minds the speed of a shorter job, and it is spared the question.
+constexpr Duration kMinLength = 1s;
+constexpr Duration kPatience = 1500ms;
+constexpr size_t kLinesShown = 3;
+
+void give_hint(const Json& jobs, double seconds) {
+  // On a standing fabric, another job may have run meanwhile, and be the slow one.
+  if (jobs.size() != 1) return;
+  const Json& job = jobs.front();
+  const double share = job.at("max_trap_nanoseconds").get<double>() / 1e9 / seconds;
+  if (share <= 0.5) return;
+  say(fmt::format(
+      "hint: a rank spent {:.0f}% of this run in traps, which take a round trip for each "
+      "instruction on remote memory (--no-hint)",
+      100 * std::min(share, 1.0)));
+
+  Symbolizer symbolizer;
+  std::vector<Picture::Site> sites = sites_of(jobs);
+  for (Picture::Site& site : sites) site.source = find_source(symbolizer, site.place);
+  std::vector<Picture::Site> lines = hot_lines(sites);
+  lines.resize(std::min(lines.size(), kLinesShown));
+  for (const Picture::Site& line : lines) {
+    if (line.nanoseconds < lines[0].nanoseconds / 10) break;
+    say(fmt::format("  {}: about {} traps, {}", printable(describe(line)),
+                    show_count(static_cast<double>(line.reads + line.writes)),
+                    show_seconds(static_cast<double>(line.nanoseconds) / 1e9)));
+    say("    " + advice_for(line));
+  }
+}
+
+}  // namespace
+
+void hint_at_traps(const Manager& manager, Duration length) {
+  if (length < kMinLength) return;
+  try {
+    const Json params{{"last_seconds", to_seconds(length)}};
+    give_hint(manager.call("profile.traps", params, kPatience).at("jobs"), to_seconds(length));
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's end says more
+  }
+}
+
+}  // namespace uma::cli

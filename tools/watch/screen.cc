@@ -1,0 +1,195 @@
+#include "tools/watch/screen.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+#include "tools/launch/files.h"
+#include "tools/report/hot_lines.h"
+#include "tools/report/text.h"
+
+namespace uma::cli {
+namespace {
+
+using Cells = std::vector<std::string>;
+using Line = Screen::Line;
+
+// A heading that starts with '#' is of a column of numbers.
+struct Table {
+  Cells headings;
+  std::vector<Cells> rows;
+  Line::Style style = Line::kPlain;
+  size_t shown = 0;
+
+  void print(std::vector<Line>& lines) const {
+    if (shown == 0) return;
+    std::vector<std::string> text(shown + 1);
+    for (size_t column = 0; column < headings.size(); ++column) {
+      const bool is_number = headings[column][0] == '#';
+      Cells cells{headings[column].substr(is_number)};
+      if (column == 0 && shown < rows.size())
+        cells[0] += fmt::format(" ({}/{})", shown, rows.size());
+      for (size_t row = 0; row < shown; ++row) cells.push_back(rows[row][column]);
+      size_t width = is_number ? 8 : 0;
+      for (const std::string& cell : cells) width = std::max(width, columns_of(cell));
+      for (size_t row = 0; row <= shown; ++row) {
+        const std::string padding(width - columns_of(cells[row]), ' ');
+        text[row] +=
+            (column == 0 ? "" : "  ") + (is_number ? padding + cells[row] : cells[row] + padding);
+      }
+    }
+    for (std::string& line : text) line.erase(line.find_last_not_of(' ') + 1);
+    lines.emplace_back();
+    for (size_t row = 0; row <= shown; ++row) {
+      lines.push_back({text[row], row == 0 ? Line::kHeading : style});
+    }
+  }
+};
+
+class Tables {
+ public:
+  Tables(const Picture& total, const Picture& recent, double seconds)
+      : total_(total), recent_(recent), seconds_(seconds) {}
+
+  std::string byte_rate(uint64_t bytes) const {
+    return show_bytes(static_cast<double>(bytes) / seconds_);
+  }
+  std::string rate(uint64_t count) const {
+    return show_count(static_cast<double>(count) / seconds_);
+  }
+
+  Table ports() const {
+    std::vector<std::pair<const Picture::Port*, const Picture::Port*>> ports;
+    for (const Picture::Node& node : recent_.nodes) {
+      for (size_t index = 0; index < node.ports.size(); ++index) {
+        ports.emplace_back(&node.ports[index], &total_.nodes[node.id].ports[index]);
+      }
+    }
+    std::ranges::stable_sort(ports, std::greater{}, [](const auto& port) {
+      return std::pair(port.first->sent + port.first->received,
+                       port.second->sent + port.second->received);
+    });
+    Table table{{"DEVICE", "NODE", "#OPS/s", "#SENT/s", "#RECV/s", "#SENT", "#RECV", "#USED"}};
+    for (const auto& [now, all] : ports) {
+      table.rows.push_back({total_.name_of(now->id), std::to_string(now->id.node()),
+                            rate(now->operations), byte_rate(now->sent), byte_rate(now->received),
+                            bytes(all->sent), bytes(all->received), bytes(all->used_bytes)});
+    }
+    return table;
+  }
+
+  Table operations() const {
+    Table table{{"OPERATION", "#OPS/s", "#BYTES/s", "#MEDIAN", "#99%", "#COUNT", "#BYTES"}};
+    std::multimap<uint64_t, std::string, std::greater<>> busiest;
+    for (const auto& [name, all] : total_.operations)
+      busiest.emplace(recent_.operation(name).count, name);
+    for (const auto& [count, name] : busiest) {
+      const Picture::Operation& all = total_.operations.at(name);
+      const Picture::Operation now = recent_.operation(name);
+      const auto time = [&](double share) {
+        return now.timed() != 0 ? show_seconds(now.quantile(share)) : "-";
+      };
+      table.rows.push_back({printable(name, 16), rate(now.count), byte_rate(now.bytes), time(0.5),
+                            time(0.99), show_count(static_cast<double>(all.count)),
+                            bytes(all.bytes)});
+    }
+    return table;
+  }
+
+  Table switches() const {
+    Table table{{"SWITCH", "STATE", "#PACKETS/s", "#BYTES/s", "#COLLECT/s", "#QUEUED", "#BYTES"}};
+    for (size_t index = 0; index < recent_.switches.size(); ++index) {
+      const Picture::Switch& now = recent_.switches[index];
+      const Picture::Switch& all = total_.switches[index];
+      table.rows.push_back({std::to_string(now.number), printable(now.state, 12), rate(now.packets),
+                            byte_rate(now.bytes), byte_rate(now.collective_bytes),
+                            bytes(now.queued_bytes), bytes(all.bytes + all.collective_bytes)});
+    }
+    return table;
+  }
+
+  Table allocations() const {
+    Table table{{"ALLOCATION", "#SIZE", "#READ/s", "#WRITTEN/s"}};
+    for (const Picture::Allocation& now : recent_.allocations) {
+      table.rows.push_back({printable(now.name.empty() ? now.base : now.name, 40), bytes(now.bytes),
+                            byte_rate(now.read), byte_rate(now.written)});
+    }
+    return table;
+  }
+
+  Table lines(Symbolizer& symbolizer) const {
+    std::vector<Picture::Site> sites = recent_.sites;
+    for (Picture::Site& site : sites) site.source = find_source(symbolizer, site.place);
+    Table table{{"#TRAPS/s", "LINE"}};
+    for (Picture::Site& line : hot_lines(sites)) {
+      line.source.file.erase(0, line.source.file.rfind('/') + 1);
+      table.rows.push_back({rate(line.reads + line.writes), printable(describe(line))});
+    }
+    return table;
+  }
+
+  Table faults() const {
+    Table table{{"#AGO", "FAULT"}, {}, Line::kTrouble};
+    for (const auto& fault : std::views::reverse(total_.faults)) {
+      const uint64_t age_us = total_.time_us - std::min(fault.time_us, total_.time_us);
+      table.rows.push_back({show_seconds(static_cast<double>(age_us) / 1e6),
+                            (fault.kind == "chaos" ? "chaos: " : "") + printable(fault.sentence)});
+    }
+    return table;
+  }
+
+ private:
+  static std::string bytes(uint64_t value) { return show_bytes(static_cast<double>(value)); }
+
+  const Picture& total_;
+  const Picture& recent_;
+  double seconds_;
+};
+
+// The tables take turns, so that each shows its first rows, and the first table most.
+void share_rows(std::vector<Table>& tables, size_t room) {
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (Table& table : tables) {
+      for (int turn = &table == &tables.front() && table.shown > 0 ? 2 : 1; turn > 0; --turn) {
+        const size_t cost = table.shown == 0 ? 3 : 1;
+        if (table.shown == table.rows.size() || cost > room) break;
+        room -= cost;
+        ++table.shown;
+        grew = true;
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Screen::Screen(const Picture& total, const Picture& recent, double seconds, size_t max_rows,
+               Symbolizer& symbolizer) {
+  const Tables make(total, recent, seconds);
+  size_t nodes = 0;
+  size_t up = 0;
+  uint64_t programs = 0;
+  uint64_t retransmits = 0;
+  for (const Picture::Node& node : recent.nodes) {
+    nodes += node.is_vacant() ? 0 : 1;
+    up += node.state == "up" ? 1 : 0;
+    programs += node.programs;
+    for (const Picture::Link& link : node.links) retransmits += link.retransmits;
+  }
+  lines.push_back({fmt::format("{}, {} of {} up, {}, {}", counted(total.gpus, "GPU"), up,
+                               counted(nodes, "node"), counted(programs, "program"),
+                               printable(total.medium, 12)),
+                   up == nodes ? Line::kTitle : Line::kTrouble});
+  lines.push_back(
+      {fmt::format("Each second: {} of data, {} traps, {} cache fills, {} frames resent",
+                   make.byte_rate(recent.data_bytes()), make.rate(recent.traps),
+                   make.rate(recent.cache_fills), make.rate(retransmits))});
+  std::vector<Table> tables{make.ports(),       make.operations(),      make.switches(),
+                            make.allocations(), make.lines(symbolizer), make.faults()};
+  share_rows(tables, max_rows - std::min(max_rows, lines.size()));
+  for (const Table& table : tables) table.print(lines);
+}
+
+}  // namespace uma::cli

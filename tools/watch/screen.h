@@ -1,0 +1,24 @@
+// What `uma top` shows.
+#pragma once
+
+#include "tools/report/picture.h"
+
+namespace uma::cli {
+
+struct Screen {
+  struct Line {
+    enum Style { kPlain, kTitle, kHeading, kTrouble };
+
+    std::string text;  // with nothing that a terminal would obey
+    Style style = kPlain;
+  };
+
+  // `recent` has what was counted in the last `seconds`, and `total` all. Tables are cut to fit
+  // `max_rows`.
+  Screen(const Picture& total, const Picture& recent, double seconds, size_t max_rows,
+         Symbolizer& symbolizer);
+
+  std::vector<Line> lines;
+};
+
+}  // namespace uma::cli

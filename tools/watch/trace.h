@@ -1,0 +1,50 @@
+// Collects a fabric's operations, and writes them in the JSON trace format that Perfetto opens.
+#pragma once
+
+#include <ostream>
+
+#include "tools/report/picture.h"
+
+namespace uma::cli {
+
+struct Recording;
+
+class Trace {
+ public:
+  // Later ones are left out. This many of each take about 100 MiB in the file.
+  static constexpr size_t kMaxSpans = 1'000'000;
+  static constexpr size_t kMaxRates = 1'000'000;
+
+  // The "spans" of one node's answer. Returns how many it had no room for.
+  size_t add_spans(const nlohmann::json& rows);
+  void add_rates(const Picture& before, const Picture& after);
+
+  void write(std::ostream& out, const Recording& recording);
+
+ private:
+  struct Span {
+    uint64_t start_ns;
+    uint64_t length_ns;
+    uint64_t bytes;
+    PortId local;
+    PortId remote;
+    size_t name;
+  };
+  // A node's links, from then until its next.
+  struct Rate {
+    uint64_t time_us;
+    NodeId node;
+    double sent;
+    double received;
+  };
+  class Writer;
+
+  void write_spans(Writer& writer, const Picture& picture);
+
+  std::vector<std::string> names_;
+  std::vector<Span> spans_;
+  std::vector<Rate> rates_;
+  std::vector<bool> busy_;  // by node: its last rate is not 0
+};
+
+}  // namespace uma::cli
