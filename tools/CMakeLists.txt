@@ -1,17 +1,11 @@
-add_subdirectory(args)
-add_subdirectory(launch)
-add_subdirectory(cluster)
-add_subdirectory(chaos)
-add_subdirectory(bench)
-add_subdirectory(symbols)
-add_subdirectory(report)
-add_subdirectory(watch)
-add_subdirectory(check)
+# The commands are in this folder, and only they and options/ know the command line.
+foreach(folder args launch cluster chaos bench symbols report watch check options)
+  add_subdirectory(${folder})
+endforeach()
 
-uma_library(uma_commands uma_cluster uma_cli_chaos uma_cli_check uma_symbols uma_watch
-            ${CMAKE_DL_LIBS})
+uma_library(uma_commands uma_bench uma_cluster uma_options uma_scenario ${CMAKE_DL_LIBS})
 # The target `uma` is the library.
-uma_program(uma_cli uma_commands uma_bench)
+uma_program(uma_cli uma_commands)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)
 target_compile_definitions(uma_cli PRIVATE UMA_VERSION="${PROJECT_VERSION}")
 add_dependencies(uma_cli uma_mpi)

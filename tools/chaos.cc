@@ -6,12 +6,14 @@
 
 #include "tools/chaos/player.h"
 #include "tools/commands.h"
-#include "tools/launch/fabric_options.h"
+#include "tools/launch/files.h"
 #include "tools/launch/job.h"
 #include "tools/launch/standing_fabric.h"
+#include "tools/options/fabric_options.h"
+#include "tools/options/manager_options.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using topology::Value;
@@ -202,4 +204,4 @@ void declare_chaos(Command uma) {
   }
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

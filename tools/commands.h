@@ -6,7 +6,7 @@
 
 #include "tools/args/command.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 void declare_run(Command uma);
 void declare_up(Command uma);
@@ -24,12 +24,7 @@ void declare_probe(Command uma);
 void declare_key(Command uma);
 void declare_topology(Command uma);
 
-// The --dir option of the commands that work on a standing fabric.
-inline void declare_dir(Command command, std::string& target) {
-  command.text("--dir", "DIR", target, "The fabric's folder (UMA_DIR, or /tmp/uma-<uid>)");
-}
-
 // The --seed option of the commands that take a chaos scenario.
 void declare_seed(Command command, std::optional<uint64_t>& seed);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

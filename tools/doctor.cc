@@ -11,14 +11,15 @@
 #include "tools/cluster/host_list.h"
 #include "tools/cluster/network.h"
 #include "tools/commands.h"
-#include "tools/launch/fabric_options.h"
 #include "tools/launch/files.h"
 #include "tools/launch/installation.h"
 #include "tools/launch/job.h"
 #include "tools/launch/manager.h"
+#include "tools/options/fabric_options.h"
+#include "tools/options/manager_options.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 struct DoctorArguments {
@@ -214,4 +215,4 @@ void declare_doctor(Command uma) {
   command.action([&options] { return doctor(options); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,9 +5,10 @@
 #include "tools/commands.h"
 #include "tools/launch/files.h"
 #include "tools/launch/standing_fabric.h"
-#include "tools/watch/standing.h"
+#include "tools/options/manager_options.h"
+#include "tools/standing_watcher.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 int down(const Folder& folder) {
@@ -32,4 +33,4 @@ void declare_down(Command uma) {
   command.action([&dir] { return down(Folder::standing(dir)); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

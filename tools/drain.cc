@@ -8,9 +8,10 @@
 
 #include "protocol/fabric/address.h"
 #include "tools/launch/manager.h"
+#include "tools/options/manager_options.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 constexpr Duration kPollInterval = 20ms;
@@ -65,4 +66,4 @@ void declare_drain(Command pool) {
   declare(pool.subcommand("resume", "Let a drained pool take managed memory again"), resume);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

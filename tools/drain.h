@@ -3,8 +3,8 @@
 
 #include "tools/args/command.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 void declare_drain(Command pool);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

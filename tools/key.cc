@@ -5,7 +5,7 @@
 #include "protocol/link/cluster_key.h"
 #include "tools/commands.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 void declare_key(Command uma) {
   Command command = uma.subcommand("key", "Make a cluster key, unless FILE holds one");
@@ -19,4 +19,4 @@ void declare_key(Command uma) {
   });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

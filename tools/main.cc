@@ -7,7 +7,7 @@
 #include "tools/commands.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // Otherwise the first file to be opened would become a closed standard stream.
@@ -41,15 +41,15 @@ void declare(Command uma) {
 }
 
 }  // namespace
-}  // namespace uma::cli
+}  // namespace uma::tools
 
 int main(int argc, char** argv) {
   try {
-    uma::cli::open_standard_streams();
+    uma::tools::open_standard_streams();
     uma::log::start("uma");
-    return uma::cli::Command::main(argc, argv, uma::cli::declare);
+    return uma::tools::Command::main(argc, argv, uma::tools::declare);
   } catch (const std::exception& error) {
-    for (const char* part : {"uma: ", error.what(), "\n"}) uma::cli::write_error(part);
-    return uma::cli::kExitFailure;
+    for (const char* part : {"uma: ", error.what(), "\n"}) uma::tools::write_error(part);
+    return uma::tools::kExitFailure;
   }
 }

@@ -11,10 +11,11 @@
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/standing_fabric.h"
+#include "tools/options/manager_options.h"
 #include "tools/table.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 constexpr Duration kJoinLimit = 30s;
@@ -196,4 +197,4 @@ void declare_pool(Command uma) {
   declare_drain(pool);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

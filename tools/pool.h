@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace uma::cli {
+namespace uma::tools {
 
 class Manager;
 class StandingFabric;
@@ -18,4 +18,4 @@ void wait_for_pools(const Manager& manager, const StandingFabric& fabric,
 // From the manager's status. It prints nothing, and returns false, if there is no pool.
 bool print_pools(const nlohmann::json& status);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -8,11 +8,12 @@
 #include "base/bytes.h"
 #include "base/failure.h"
 #include "tools/commands.h"
+#include "tools/launch/files.h"
 
 // `uma` does not link libuma, whose wrappers of libc have no business in the other commands.
 #define LIBUMA(function) reinterpret_cast<decltype(&(function))>(find_symbol(#function))
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 void* find_symbol(const char* name) {
@@ -111,4 +112,4 @@ void declare_probe(Command uma) {
   });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

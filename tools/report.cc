@@ -5,12 +5,13 @@
 
 #include "tools/commands.h"
 #include "tools/launch/manager.h"
+#include "tools/options/manager_options.h"
 #include "tools/report/output.h"
 #include "tools/report/page.h"
 #include "tools/report/recording.h"
 #include "tools/report/text.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 struct ReportArguments {
@@ -60,4 +61,4 @@ void declare_report(Command uma) {
   command.action([&options] { return report(options); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -2,13 +2,15 @@
 #include "base/failure.h"
 #include "protocol/check/event.h"
 #include "tools/chaos/job.h"
-#include "tools/check/options.h"
 #include "tools/commands.h"
-#include "tools/launch/fabric_options.h"
 #include "tools/launch/job.h"
+#include "tools/options/check_options.h"
+#include "tools/options/fabric_options.h"
+#include "tools/options/job_options.h"
+#include "tools/options/watch_options.h"
 #include "tools/watch/watcher.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 struct RunArguments {
@@ -64,11 +66,11 @@ void declare_run(Command uma) {
   command.flag("--attach", options.attach, "Use the standing fabric in UMA_DIR instead");
   command.text("--chaos", "FILE", options.chaos, "Play this scenario of faults beside the job");
   declare_seed(command, options.seed);
-  options.job.declare(command);
+  declare_job(command, options.job);
   options.check.declare(command);
   options.fabric.declare(command);
-  options.watch.declare(command, true);
+  declare_outputs(command, options.watch, true);
   command.action([&options] { return run(options); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -6,12 +6,13 @@
 #include "tools/commands.h"
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
+#include "tools/options/manager_options.h"
 #include "tools/pool.h"
 #include "tools/table.h"
 #include "tools/waits.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 struct StatusArguments {
@@ -85,4 +86,4 @@ void declare_status(Command uma) {
   command.action([&options] { return show_status(options); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -6,7 +6,7 @@
 
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 using Json = nlohmann::json;
 
@@ -34,4 +34,4 @@ void print_table(const Json& rows, const std::vector<Column>& columns) {
   for (const std::string& line : lines) fmt::print("{}\n", line);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct Column {
   const char* heading;
@@ -16,4 +16,4 @@ struct Column {
 std::string cell(const nlohmann::json& row, const char* key);
 void print_table(const nlohmann::json& rows, const std::vector<Column>& columns);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

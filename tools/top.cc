@@ -14,11 +14,12 @@
 #include "tools/commands.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/process.h"
+#include "tools/options/manager_options.h"
 #include "tools/report/text.h"
 #include "tools/watch/basis.h"
 #include "tools/watch/screen.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using Line = Screen::Line;
@@ -202,4 +203,4 @@ void declare_top(Command uma) {
   command.action([&options] { return top(options); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

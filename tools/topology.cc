@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 
 #include "tools/commands.h"
-#include "tools/launch/fabric_options.h"
+#include "tools/options/fabric_options.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 void declare_topology(Command uma) {
   Command command = uma.subcommand("topology", "Print the topology that the fabric options give");
@@ -16,4 +16,4 @@ void declare_topology(Command uma) {
   });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

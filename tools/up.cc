@@ -4,18 +4,20 @@
 
 #include <filesystem>
 
-#include "tools/check/options.h"
 #include "tools/cluster/host_list.h"
 #include "tools/cluster/network.h"
 #include "tools/commands.h"
-#include "tools/launch/fabric_options.h"
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/standing_fabric.h"
+#include "tools/options/check_options.h"
+#include "tools/options/fabric_options.h"
+#include "tools/options/manager_options.h"
+#include "tools/options/watch_options.h"
 #include "tools/pool.h"
-#include "tools/watch/standing.h"
+#include "tools/standing_watcher.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // Other hosts may be started much later, so a host of many waits only this long for them.
@@ -157,7 +159,7 @@ void declare_up(Command uma) {
   cluster.text("--interface", "NAME|SUBNET", options.interface,
                "The network for links (the listed one)");
   options.fabric.declare(command);
-  options.watch.declare(command, false);
+  declare_outputs(command, options.watch, false);
   options.check.declare(command, "");
   command.action([&options] {
     options.check.refuse_without_job();
@@ -165,4 +167,4 @@ void declare_up(Command uma) {
   });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

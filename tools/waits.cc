@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace uma::cli {
+namespace uma::tools {
 
 int show_waits(const Manager& manager, bool json) {
   const Json survey = manager.call("waits");
@@ -19,4 +19,4 @@ int show_waits(const Manager& manager, bool json) {
   return 0;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

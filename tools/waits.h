@@ -3,8 +3,8 @@
 
 #include "tools/launch/manager.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 int show_waits(const Manager& manager, bool json);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -2,9 +2,12 @@
 #include "tools/commands.h"
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
+#include "tools/options/manager_options.h"
+#include "tools/options/watch_options.h"
+#include "tools/standing_watcher.h"
 #include "tools/watch/watcher.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 struct WatchArguments {
@@ -35,8 +38,8 @@ void declare_watch(Command uma) {
   auto& options = command.make<WatchArguments>();
   options.manager.declare(command);
   command.seconds("--for", options.length, "End after this long, and not only at Ctrl-C");
-  options.outputs.declare(command, false);
+  declare_outputs(command, options.outputs, false);
   command.action([&options] { return watch(options); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -8,18 +8,20 @@
 #include <filesystem>
 
 #include "base/launcher.h"
-#include "tools/check/options.h"
 #include "tools/cluster/meeting.h"
 #include "tools/cluster/network.h"
 #include "tools/commands.h"
-#include "tools/launch/fabric_options.h"
 #include "tools/launch/files.h"
 #include "tools/launch/job.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/private_fabric.h"
+#include "tools/options/check_options.h"
+#include "tools/options/fabric_options.h"
+#include "tools/options/job_options.h"
+#include "tools/options/watch_options.h"
 #include "tools/watch/watcher.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 struct WrapArguments {
@@ -181,14 +183,14 @@ void declare_wrap(Command uma) {
                "A folder that every host sees (UMA_SHARED_DIR, or HOME)");
   command.seconds("--start-timeout", options.start_timeout,
                   "How long to wait for other hosts (120)");
-  options.job.declare(command);
+  declare_job(command, options.job);
   options.check.declare(command);
   options.fabric.declare(command);
-  options.watch.declare(command, true);
+  declare_outputs(command, options.watch, true);
   command.action([&options] {
     options.watch.no_hint |= options.check.checks();
     return wrap(options);
   });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

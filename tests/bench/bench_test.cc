@@ -26,7 +26,7 @@ Names column(const Json& table, const char* name) {
 }
 
 bool has_open_mpi() {
-  return cli::find_program("ompi_info") &&
+  return tools::find_program("ompi_info") &&
          access(build_path("lib/uma/bench-mpi.so").c_str(), R_OK) == 0;
 }
 
@@ -87,12 +87,12 @@ TEST(Bench, RunsAsRanksOfAStandingFabricAndWritesFiles) {
                                  "--csv", scratch.file("a b.csv"), "--svg", scratch.file("plot")}));
   EXPECT_TRUE(result.ended(0, "# alltoall: 4 ranks on 2 nodes"));
   EXPECT_TRUE(result.ended(0, "did not start these ranks"));
-  const std::string csv = cli::read_file(scratch.file("a b.csv")).value_or("");
+  const std::string csv = tools::read_file(scratch.file("a b.csv")).value_or("");
   EXPECT_TRUE(csv.starts_with("table,medium,")) << csv;
   for (const char* text : {",bare TCP mesh,4096,16384,", "\npairs,", ",\"Open MPI's mpirun"}) {
     EXPECT_NE(csv.find(text), std::string::npos) << text << " in " << csv;
   }
-  const std::string svg = cli::read_file(scratch.file("plot")).value_or("");
+  const std::string svg = tools::read_file(scratch.file("plot")).value_or("");
   for (const char* text : {"<polyline", ">4 KiB<", ">pairs: ", "</svg>"}) {
     EXPECT_NE(svg.find(text), std::string::npos) << text << " in " << svg;
   }

@@ -216,7 +216,7 @@ TEST(Promise, AProgramKilledInARingWriteLeavesNoTraceOfItAndItsImportersHear) {
   check(uma_store_release_u64(&mail[0].taken, 1));
   int status = 0;
   waitpid(owner, &status, 0);
-  ASSERT_EQ(cli::shell_status(status), 128 + SIGKILL);
+  ASSERT_EQ(tools::shell_status(status), 128 + SIGKILL);
 
   const uma_fabric_event event = listening.await(UMA_FABRIC_OWNER_GONE);
   EXPECT_EQ(event.base, imported.data());

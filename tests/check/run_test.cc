@@ -27,13 +27,13 @@ class Check : public testing::Test {
     const std::string file = scratch_.file("findings.json");
     options.insert(options.end(), {"--check", "--json-file=" + file});
     result_ = run_uma(command(options, name));
-    json all = json::parse(cli::read_file(file).value()).at("findings");
+    json all = json::parse(tools::read_file(file).value()).at("findings");
     EXPECT_EQ(all.size(), 1U) << result_.err;
     return all.at(0);
   }
 
   static int line_of(const std::string& comment) {
-    const std::string source = cli::read_file(source_path("tests/check/cases.c")).value();
+    const std::string source = tools::read_file(source_path("tests/check/cases.c")).value();
     const std::string before = source.substr(0, source.find("/* " + comment + " */"));
     return 1 + static_cast<int>(std::ranges::count(before, '\n'));
   }

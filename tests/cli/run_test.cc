@@ -39,10 +39,10 @@ class Run : public testing::Test {
   std::map<pid_t, std::string> processes() const {
     std::map<pid_t, std::string> found;
     for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-      const std::string environment = cli::read_file(entry.path() / "environ").value_or("");
+      const std::string environment = tools::read_file(entry.path() / "environ").value_or("");
       if (environment.find("TMPDIR=" + scratch_.path()) == std::string::npos) continue;
       found[std::stoi(entry.path().filename())] =
-          cli::read_file(entry.path() / "comm").value_or("");
+          tools::read_file(entry.path() / "comm").value_or("");
     }
     return found;
   }

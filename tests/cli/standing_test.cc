@@ -58,7 +58,7 @@ TEST(Standing, RepairRestartsOnlyTheDead) {
 
 TEST(Standing, DownEndsFrozenDaemonsAndRemovesTheFolder) {
   const Fabric fabric;
-  const auto node = cli::ProcessId::of(fabric.pid("node-0"));
+  const auto node = tools::ProcessId::of(fabric.pid("node-0"));
   node.signal(SIGSTOP);
   fabric.kill("manager");
   EXPECT_TRUE(run_uma({"down"}, fabric.environment()).ended(0, "Ended 3 daemons"));
@@ -83,7 +83,7 @@ TEST(Standing, LeavesTheUsersFilesAlone) {
   const std::string own = folder.write("topology.json", R"({"nodes": 1})");
   EXPECT_TRUE(run_uma({"up", "--dir", folder.path(), "--topology", own}).ended(1, "is in the way"));
   EXPECT_TRUE(run_uma({"down", "--dir", folder.path()}).ok());
-  EXPECT_EQ(cli::read_file(own), R"({"nodes": 1})");
+  EXPECT_EQ(tools::read_file(own), R"({"nodes": 1})");
   chmod(folder.path().c_str(), 0777);
   EXPECT_TRUE(run_uma({"up", "--dir", folder.path()}).ended(1, "could replace the key"));
 }
@@ -103,20 +103,20 @@ TEST(HostList, ReadsEachLaunchersForm) {
   const char* text =
       "\xEF\xBB\xBF# rack 1\r\n10.0.0.1\r\n\r\n  b slots=4 max_slots=8 # spare\nme@c:4\nb\n"
       "fd00::2\n[fd00::3]:2\nd:2:ifhn=x\n";
-  EXPECT_EQ(cli::parse_host_list(text, "f"),
+  EXPECT_EQ(tools::parse_host_list(text, "f"),
             (Words{"10.0.0.1", "b", "c", "fd00::2", "fd00::3", "d"}));
   for (const char* bad : {"", "# none\n", "a\nb c\n", "a,b\n", "n[1-4]\n", "-oProxy\n"}) {
-    EXPECT_THROW(cli::parse_host_list(bad, "f"), Failure) << bad;
+    EXPECT_THROW(tools::parse_host_list(bad, "f"), Failure) << bad;
   }
 }
 
 TEST(HostList, ANameThatMapsToLoopbackGivesWayToTheInterface) {
-  EXPECT_EQ(cli::listen_address({"localhost", "other"}, 0, "lo"), "127.0.0.1");
-  EXPECT_THROW(cli::listen_address({"localhost", "other"}, 0, "no_such"), Failure);
+  EXPECT_EQ(tools::listen_address({"localhost", "other"}, 0, "lo"), "127.0.0.1");
+  EXPECT_THROW(tools::listen_address({"localhost", "other"}, 0, "no_such"), Failure);
 }
 
 JobIdentity identity_with(const Environment& variables) {
-  const Environment before = cli::current_environment();
+  const Environment before = tools::current_environment();
   const auto install = [](const Environment& environment) {
     clearenv();
     for (const auto& [name, value] : environment) setenv(name.c_str(), value.c_str(), 1);

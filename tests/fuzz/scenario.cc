@@ -7,7 +7,7 @@ namespace uma {
 
 void fuzz(Bytes input) {
   try {
-    for (const cli::Event& event : cli::parse_scenario(text_in(input), "scenario").events) {
+    for (const tools::Event& event : tools::parse_scenario(text_in(input), "scenario").events) {
       UMA_ASSERT(event.at.least <= event.at.most && event.chance >= 0 && event.chance <= 1);
     }
   } catch (const Failure& refusal) {

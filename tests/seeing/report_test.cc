@@ -63,7 +63,7 @@ TEST(StoredTrace, ReportedToStandardOutputAddsToItsFile) {
 }
 
 TEST(StoredTrace, WithAnyValueChangedIsRefusedOrStaysText) {
-  const cli::Recording whole = cli::Recording::load(stored_trace());
+  const tools::Recording whole = tools::Recording::load(stored_trace());
   const Json leaves = whole.status.flatten();
   const std::array<Json, 7> values{"<img src=x>", 0,   -1,     4'000'000'000U,
                                    ~uint64_t{0},  0.5, nullptr};
@@ -71,14 +71,14 @@ TEST(StoredTrace, WithAnyValueChangedIsRefusedOrStaysText) {
   size_t rendered = 0;
   for (const auto& leaf : leaves.items()) {
     for (const Json& value : {values[0], values[1 + random() % (values.size() - 1)]}) {
-      cli::Recording changed = whole;
+      tools::Recording changed = whole;
       changed.status[Json::json_pointer(leaf.key())] = value;
       try {
-        const cli::Picture checked(changed.status);
+        const tools::Picture checked(changed.status);
       } catch (const std::exception&) {
         continue;
       }
-      EXPECT_EQ(cli::render_report(changed).find("<img"), std::string::npos) << leaf.key();
+      EXPECT_EQ(tools::render_report(changed).find("<img"), std::string::npos) << leaf.key();
       ++rendered;
     }
   }
@@ -92,18 +92,18 @@ TEST(Text, OfAnyBytesIsValidShortAndInert) {
     for (char& byte : text)
       byte = static_cast<char>(random() % 3 == 0 ? 0x80 + random() % 64 : random());
     const size_t limit = 1 + random() % 60;
-    const std::string shown = cli::printable(text, limit);
+    const std::string shown = tools::printable(text, limit);
     ASSERT_NO_THROW(Json(shown).dump());
-    ASSERT_LE(cli::columns_of(shown), limit);
+    ASSERT_LE(tools::columns_of(shown), limit);
     ASSERT_TRUE(std::ranges::none_of(
         shown, [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; }));
-    ASSERT_EQ(cli::printable(shown, limit), shown);
-    ASSERT_EQ(cli::html(text).find_first_of("<>\"'"), std::string::npos);
+    ASSERT_EQ(tools::printable(shown, limit), shown);
+    ASSERT_EQ(tools::html(text).find_first_of("<>\"'"), std::string::npos);
   }
-  EXPECT_EQ(cli::printable("größe 大小"), "größe 大小");
-  EXPECT_EQ(cli::show_bytes(1536), "1.50 KiB");
-  EXPECT_EQ(cli::show_count(999'800), "1.00 M");
-  EXPECT_EQ(cli::show_seconds(48e-6), "48.0 µs");
+  EXPECT_EQ(tools::printable("größe 大小"), "größe 大小");
+  EXPECT_EQ(tools::show_bytes(1536), "1.50 KiB");
+  EXPECT_EQ(tools::show_count(999'800), "1.00 M");
+  EXPECT_EQ(tools::show_seconds(48e-6), "48.0 µs");
 }
 
 TEST(Sampling, IsFairToEveryStepOfALoop) {
@@ -122,7 +122,7 @@ TEST(Latency, QuantilesLieInTheirBuckets) {
     const size_t bucket = profile::latency_bucket(seconds);
     EXPECT_LE(seconds, profile::latency_bound(bucket));
     EXPECT_GT(seconds, profile::latency_bound(bucket - 1));
-    cli::Picture::Operation operation{.latency = std::vector<uint64_t>(bucket + 2)};
+    tools::Picture::Operation operation{.latency = std::vector<uint64_t>(bucket + 2)};
     operation.latency[bucket] = 98;
     operation.latency[bucket + 1] = 2;
     EXPECT_EQ(profile::latency_bucket(operation.quantile(0.5)), bucket);
@@ -136,7 +136,7 @@ TEST(Symbolizer, OpensNoDevice) {
   const std::string device = ptsname(terminal.get());
   // A terminal hangs up once its other end has been opened and closed.
   pollfd hangup{terminal.get(), 0, 0};
-  cli::Symbolizer().find(device, 0);
+  tools::Symbolizer().find(device, 0);
   EXPECT_EQ(poll(&hangup, 1, 0), 0);
   ASSERT_TRUE(Fd(open(device.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC)));
   EXPECT_EQ(poll(&hangup, 1, 0), 1);
@@ -145,7 +145,7 @@ TEST(Symbolizer, OpensNoDevice) {
 TEST(Symbolizer, FollowsARebuiltProgramAndKeepsFewOpen) {
   namespace fs = std::filesystem;
   const Scratch files;
-  cli::Symbolizer symbolizer;
+  tools::Symbolizer symbolizer;
   const uint64_t bytes = fs::file_size(program("mover"));
   uint64_t offset = 0;
   while (offset < bytes && symbolizer.find(program("mover"), offset).function != "main") {
@@ -166,11 +166,11 @@ TEST(Symbolizer, FollowsARebuiltProgramAndKeepsFewOpen) {
 TEST(Symbolizer, KnowsNothingOfWhatIsNoProgram) {
   const Scratch files;
   ASSERT_TRUE(run({"mkfifo", files.file("pipe")}).ok());
-  cli::Symbolizer symbolizer;
+  tools::Symbolizer symbolizer;
   for (const std::string& module : {files.file("pipe"), files.file("missing"), files.path(),
                                     files.write("text", "text"), program("mover")}) {
-    const cli::SourceLine source = symbolizer.find(module, uint64_t{1} << 40);
-    EXPECT_EQ(cli::describe(source, module, 16), module + "+0x10");
+    const tools::SourceLine source = symbolizer.find(module, uint64_t{1} << 40);
+    EXPECT_EQ(tools::describe(source, module, 16), module + "+0x10");
   }
 }
 

@@ -19,12 +19,12 @@ Fabric::Fabric(const Words& options) {
   lifeline_.reset(ends[1]);
   // The pipe closes however the test ends.
   const Fd nowhere(open("/dev/null", O_WRONLY | O_CLOEXEC));
-  cli::spawn({.command = {"sh", "-c", R"(read -r _; "$0" down --dir "$1/fabric"; rm -rf "$1")",
-                          program("uma"), scratch_.path()},
-              .input = reader.get(),
-              .output = nowhere.get(),
-              .errors = nowhere.get(),
-              .detach = true});
+  tools::spawn({.command = {"sh", "-c", R"(read -r _; "$0" down --dir "$1/fabric"; rm -rf "$1")",
+                            program("uma"), scratch_.path()},
+                .input = reader.get(),
+                .output = nowhere.get(),
+                .errors = nowhere.get(),
+                .detach = true});
   Words arguments = {"up"};
   arguments.insert(arguments.end(), options.begin(), options.end());
   operate(arguments);
@@ -43,7 +43,7 @@ nlohmann::json Fabric::status() const {
 
 pid_t Fabric::pid(const std::string& daemon) const {
   // The record needs no manager, which a test may have stopped.
-  const auto record = nlohmann::json::parse(cli::read_file(dir() + "/daemons.json").value());
+  const auto record = nlohmann::json::parse(tools::read_file(dir() + "/daemons.json").value());
   for (const auto& entry : record.at("daemons")) {
     if (entry.at("name") == daemon) return entry.at("pid");
   }
@@ -58,7 +58,7 @@ uint64_t Fabric::bytes_forwarded() const {
 }
 
 void Fabric::kill(const std::string& daemon) const {
-  const auto process = cli::ProcessId::of(pid(daemon));
+  const auto process = tools::ProcessId::of(pid(daemon));
   process.signal(SIGKILL);
   ASSERT_TRUE(eventually([&] { return !process.alive(); }));
 }
@@ -66,7 +66,7 @@ void Fabric::kill(const std::string& daemon) const {
 void Fabric::repair() const { operate({"up", "--repair"}); }
 
 std::string Fabric::log(const std::string& daemon) const {
-  return cli::read_file(dir() + "/" + daemon + ".log").value_or("");
+  return tools::read_file(dir() + "/" + daemon + ".log").value_or("");
 }
 
 Words Fabric::job(unsigned ranks, const Words& command) const {

@@ -22,7 +22,7 @@ Fd make_capture() {
 }
 
 std::string captured(const Fd& file) {
-  return cli::read_file("/proc/self/fd/" + std::to_string(file.get())).value_or("");
+  return tools::read_file("/proc/self/fd/" + std::to_string(file.get())).value_or("");
 }
 
 }  // namespace
@@ -39,9 +39,9 @@ testing::AssertionResult Result::ended(int expected, const std::string& text) co
 
 Process::Process(const Words& command, const Environment& variables)
     : out_(make_capture()), err_(make_capture()) {
-  cli::Spawn spec{.command = command, .input = -1, .output = out_.get(), .errors = err_.get()};
+  tools::Spawn spec{.command = command, .input = -1, .output = out_.get(), .errors = err_.get()};
   for (const auto& [name, value] : variables) spec.environment[name] = value;
-  pid_ = cli::spawn(spec);
+  pid_ = tools::spawn(spec);
   // The child does the same; whichever is first, the group exists on return.
   setpgid(pid_, pid_);
 }
@@ -58,7 +58,7 @@ void Process::signal(int number) const {
 
 bool Process::running() {
   int status = 0;
-  if (!status_ && waitpid(pid_, &status, WNOHANG) == pid_) status_ = cli::shell_status(status);
+  if (!status_ && waitpid(pid_, &status, WNOHANG) == pid_) status_ = tools::shell_status(status);
   return !status_;
 }
 

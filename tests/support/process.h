@@ -11,8 +11,8 @@
 
 namespace uma::test {
 
-using cli::Environment;
-using cli::Words;
+using tools::Environment;
+using tools::Words;
 
 inline constexpr Duration kDeadline = 90s;
 

@@ -30,7 +30,7 @@ Scratch::~Scratch() {
 }
 
 std::string Scratch::write(const std::string& name, const std::string& text) const {
-  cli::write_file(file(name), text);
+  tools::write_file(file(name), text);
   return file(name);
 }
 

@@ -9,14 +9,10 @@
 #include "base/failure.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using Words = std::vector<std::string>;
-
-[[noreturn]] void refuse(const std::string& sentence) {
-  throw Failure(UMA_ERROR_INVALID_ARGUMENT, sentence);
-}
 
 [[noreturn]] void refuse_word(const CLI::App& app, const std::string& word) {
   const bool is_option = word.starts_with('-');
@@ -37,6 +33,8 @@ using Words = std::vector<std::string>;
 }
 
 }  // namespace
+
+void refuse(const std::string& sentence) { throw Failure(UMA_ERROR_INVALID_ARGUMENT, sentence); }
 
 struct Command::Shared {
   std::vector<std::shared_ptr<void>> options;
@@ -164,4 +162,4 @@ void Command::program(Words& target) {
 
 void Command::action(std::function<int()> run) { shared_->actions[app_] = std::move(run); }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

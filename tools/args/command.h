@@ -12,11 +12,13 @@ namespace CLI {
 class App;
 }
 
-namespace uma::cli {
+namespace uma::tools {
 
-// `uma` itself failed, or was used wrongly.
-inline constexpr int kExitFailure = 1;
+// `uma` was used wrongly.
 inline constexpr int kExitUsage = 2;
+
+// Throws a Failure for a bad argument.
+[[noreturn]] void refuse(const std::string& sentence);
 
 // A handle to one command. `names` is "--long" or "-s,--long"; `value` names the value in the help.
 class Command {
@@ -68,4 +70,4 @@ class Command {
   std::string heading_ = "Options";
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -16,6 +16,10 @@ inline constexpr std::string_view kCollectiveNames[] = {"barrier",   "broadcast"
                                                         "allreduce", "reduce-scatter", "allgather",
                                                         "alltoall",  "alltoallv"};
 
+// The benchmarks that need no other rank.
+inline constexpr std::string_view kOneRankNames[] = {"latency", "rate", "bandwidth", "allocations",
+                                                     "ports"};
+
 inline Words split_list(const std::string& text) {
   Words words;
   std::istringstream stream(text);

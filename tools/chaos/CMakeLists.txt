@@ -1,1 +1,1 @@
-uma_library(uma_cli_chaos uma_launch uma_chaos)
+uma_library(uma_scenario uma_launch uma_chaos)

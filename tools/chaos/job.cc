@@ -8,7 +8,7 @@
 #include "tools/chaos/player.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 int supervise_with_chaos(const Scenario& scenario, Keeper& keeper, const Job& job,
                          const Folder& fabric) {
@@ -63,4 +63,4 @@ int supervise_with_chaos(const Scenario& scenario, Keeper& keeper, const Job& jo
   return status;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

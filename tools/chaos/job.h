@@ -4,11 +4,11 @@
 #include "tools/chaos/scenario.h"
 #include "tools/launch/job.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Supervises the job, prints the timeline and a verdict, and returns the run's exit status. A rank
 // that the scenario killed, or whose node it took, does not count as a failure.
 int supervise_with_chaos(const Scenario& scenario, Keeper& keeper, const Job& job,
                          const Folder& fabric);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 template <class Visit>
@@ -78,4 +78,4 @@ std::string Observer::trouble(const Json& status) const {
   return {};
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

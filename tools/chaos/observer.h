@@ -6,7 +6,7 @@
 
 #include "tools/launch/manager.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Prints lines as they happen, each with the time since the start.
 class Timeline {
@@ -52,4 +52,4 @@ class Observer {
   std::set<std::string> lost_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

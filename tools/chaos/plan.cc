@@ -10,7 +10,7 @@
 
 #include "base/failure.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using chaos::Fault;
@@ -186,4 +186,4 @@ std::vector<Step> make_plan(const Scenario& scenario, const FabricShape& shape) 
   return steps;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

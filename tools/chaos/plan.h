@@ -3,7 +3,7 @@
 
 #include "tools/chaos/scenario.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct FabricShape {
   std::vector<unsigned> racks;  // of each node
@@ -32,4 +32,4 @@ struct Step {
 // In order of time. The same on every machine. Throws a Failure if a target is not in the fabric.
 std::vector<Step> make_plan(const Scenario& scenario, const FabricShape& shape);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

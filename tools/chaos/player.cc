@@ -7,7 +7,7 @@
 
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using chaos::Fault;
@@ -218,4 +218,4 @@ std::string Player::summary() const {
   return text + (trouble_.empty() ? "; every daemon that was not killed is up and linked" : "");
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -7,7 +7,7 @@
 #include "tools/chaos/observer.h"
 #include "tools/chaos/plan.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 class Player {
  public:
@@ -76,4 +76,4 @@ class Player {
   std::unique_ptr<control::Client> client_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -11,7 +11,7 @@
 #include "topology/fields.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using chaos::Fault;
@@ -276,4 +276,4 @@ Scenario load_scenario(const std::string& path) {
   return parse_scenario(*bytes, path);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

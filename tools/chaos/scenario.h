@@ -7,7 +7,7 @@
 #include "net/chaos/order.h"
 #include "topology/document.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 inline constexpr size_t kMaxSteps = 100'000;
 
@@ -62,4 +62,4 @@ Scenario load_scenario(const std::string& path);
 // Throws a Mistake.
 Event read_event(const topology::Value& entry);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -7,7 +7,7 @@
 #include "tools/check/analysis/analysis.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 template <Plain T>
@@ -63,4 +63,4 @@ CheckedRun analyze_check_log(const Folder& folder) {
   return run;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -7,7 +7,7 @@
 #include "tools/check/analysis/finding.h"
 #include "tools/launch/folder.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct CheckedRun {
   struct Process {
@@ -26,4 +26,4 @@ struct CheckedRun {
 void create_check_log(const Folder& folder, uint64_t max_bytes);
 CheckedRun analyze_check_log(const Folder& folder);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -10,7 +10,7 @@
 #include "tools/launch/files.h"
 #include "tools/symbols/symbolizer.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using check::Finding;
@@ -268,4 +268,4 @@ class Writer {
 
 CheckReport write_check_report(const CheckedRun& run) { return Writer(run).write(); }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

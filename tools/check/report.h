@@ -3,7 +3,7 @@
 
 #include "tools/check/log.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct CheckReport {
   std::string text;  // whole lines, for standard error
@@ -14,4 +14,4 @@ struct CheckReport {
 // Findings of one kind at the same source lines become one, whatever their ranks.
 CheckReport write_check_report(const CheckedRun& run);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -13,7 +13,7 @@
 #include "topology/document.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 [[noreturn]] void refuse(const std::string& sentence) {
@@ -91,4 +91,4 @@ std::string listen_address(const Words& hosts, unsigned own, const std::string& 
   return usable ? *found : address_on(interface);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

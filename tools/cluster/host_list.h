@@ -3,7 +3,7 @@
 
 #include "tools/launch/daemon_plan.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Reads IMEX's nodes_config.cfg, or an Open MPI, MPICH or PBS hostfile. A host that is listed again
 // counts once. Throws a Failure: "<origin>:LINE: <sentence>".
@@ -16,4 +16,4 @@ unsigned find_own_host(const Words& hosts);
 // gives no address that the others can reach.
 std::string listen_address(const Words& hosts, unsigned own, const std::string& interface = {});
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -14,7 +14,7 @@
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 constexpr Duration kPause = 50ms;
@@ -143,4 +143,4 @@ void Meeting::call(const std::string& method, const std::string& value,
       method, {{"rank", config_.rank}, {"size", config_.size}, {"value", value}}, on_reply);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

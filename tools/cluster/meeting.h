@@ -5,7 +5,7 @@
 #include "tools/launch/folder.h"
 #include "tools/launch/process.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Rank 0 listens on any free port, and leaves the address and a new key in a private folder, which
 // it removes once all have met. The rest goes over the network: shared file systems are slow to
@@ -61,4 +61,4 @@ class Meeting {
   bool closed_ = false;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace uma::cli {
+namespace uma::tools {
 
 using control::Json;
 
@@ -69,4 +69,4 @@ void MeetingHost::lose(unsigned rank) {
   }
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -6,7 +6,7 @@
 
 #include "net/control/channel_ends.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // A wrapper that is merely slow must not be taken for gone: its node would stop.
 inline constexpr Duration kMeetingSilence = 10min;
@@ -39,4 +39,4 @@ class MeetingHost {
   control::Server server_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -15,7 +15,7 @@
 #include "tools/launch/files.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 bool is_v6(const std::string& address) { return address.find(':') != std::string::npos; }
@@ -102,4 +102,4 @@ bool is_own_address(const std::string& address) {
          std::ranges::find(interfaces, address, &Interface::address) != interfaces.end();
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

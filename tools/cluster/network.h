@@ -6,7 +6,7 @@
 
 #include "base/host.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // The address on which other hosts should reach this one. `interface` is a name ("ib0"), a subnet
 // ("10.1.0.0/16"), or empty for the one with the default route. Throws a Failure if there is none.
@@ -17,4 +17,4 @@ std::vector<std::string> resolve(const std::string& host);
 bool is_loopback(const std::string& address);
 bool is_own_address(const std::string& address);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

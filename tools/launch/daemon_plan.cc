@@ -9,7 +9,7 @@
 #include "tools/launch/files.h"
 #include "tools/launch/installation.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 Words member_command(const char* program, const char* option, size_t number, const Folder& folder) {
@@ -87,4 +87,4 @@ std::string summarize(const Topology& topology) {
                      counted(topology.planes, "plane"), topology.medium);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

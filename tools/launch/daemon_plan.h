@@ -5,7 +5,7 @@
 #include "tools/launch/process.h"
 #include "topology/topology.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct DaemonSpec {
   std::string name;  // "manager", "switch-0" or "node-3".
@@ -36,4 +36,4 @@ std::string node_name(unsigned node);
 // "4 nodes, 8 GPUs, 1 plane, shm".
 std::string summarize(const Topology& topology);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

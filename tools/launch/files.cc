@@ -10,7 +10,7 @@
 #include "base/failure.h"
 #include "base/fd.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 bool write_all(int fd, std::string_view text) {
@@ -54,4 +54,4 @@ std::string counted(size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

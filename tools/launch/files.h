@@ -7,7 +7,10 @@
 
 #include "base/bytes.h"
 
-namespace uma::cli {
+namespace uma::tools {
+
+// The exit status when `uma` itself has failed.
+inline constexpr int kExitFailure = 1;
 
 inline constexpr size_t kMaxFileBytes = 4 * kMiB;
 
@@ -24,4 +27,4 @@ void say(std::string_view sentence);
 // "1 node", "2 nodes".
 std::string counted(size_t count, std::string_view noun);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

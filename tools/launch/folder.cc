@@ -11,7 +11,7 @@
 #include "base/fd.h"
 #include "tools/launch/process.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 Folder::Folder(const std::string& path) : path_(std::filesystem::absolute(path)) {
   while (path_.size() > 1 && path_.ends_with('/')) path_.pop_back();
@@ -59,4 +59,4 @@ bool Folder::has_live_node() const {
   return false;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

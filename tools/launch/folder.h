@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace uma::cli {
+namespace uma::tools {
 
 class Folder {
  public:
@@ -30,4 +30,4 @@ class Folder {
   std::string path_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -8,7 +8,7 @@
 
 #include "base/failure.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 std::string beside_executable(const std::string& relative) {
@@ -32,4 +32,4 @@ std::string installed_library() { return beside_executable(UMA_LIBRARY); }
 
 std::string installed_mpi_library() { return beside_executable(UMA_MPI_LIBRARY); }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -3,7 +3,7 @@
 
 #include <string>
 
-namespace uma::cli {
+namespace uma::tools {
 
 // A program beside the running one, such as "uma-node". Each throws a Failure if it is missing.
 std::string installed_program(const std::string& name);
@@ -12,4 +12,4 @@ std::string installed_daemon(const std::string& name);
 std::string installed_library();
 std::string installed_mpi_library();
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -11,10 +11,9 @@
 #include "tools/launch/files.h"
 #include "tools/launch/job_environment.h"
 #include "tools/launch/manager.h"
-#include "tools/launch/mpi_options.h"
 #include "tools/launch/private_fabric.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // How long the other ranks have to report their own errors, or to act on a signal.
@@ -125,12 +124,6 @@ int supervise_as_asked(Keeper& keeper, const Job& job, const Folder& fabric) {
 
 }  // namespace
 
-void Job::declare(Command declared) {
-  declared.seconds("--deadline", deadline, "Then say what the ranks wait for, and exit 124");
-  declare_mpi_options(declared, environment);
-  declared.program(command);
-}
-
 int check_command(const Job& job) {
   const std::string& name = job.command.at(0);
   if (find_program(name)) return 0;
@@ -169,4 +162,4 @@ int run_job(const Job& job, const Folder& fabric) {
   return Keeper::run([&](Keeper& keeper) { return supervise_as_asked(keeper, job, fabric); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -1,11 +1,10 @@
 // Runs a user's program on a fabric: what `uma run` does, for other commands too.
 #pragma once
 
-#include "tools/args/command.h"
 #include "tools/launch/keeper.h"
 #include "topology/topology.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 inline constexpr int kExitDeadline = 124;
 inline constexpr unsigned kMaxRanks = 65536;
@@ -24,9 +23,6 @@ struct Job {
   std::function<void(unsigned rank, int wait_status)> on_rank_end;
   // If it is set, run_job() calls it in place of supervise().
   std::function<int(Keeper&, const Job&, const Folder&)> supervisor;
-
-  // --deadline and the command.
-  void declare(Command declared);
 };
 
 // Each returns the status that a shell would, and leaves no process or file behind.
@@ -41,4 +37,4 @@ int supervise(Keeper& keeper, const Job& job, const Folder& fabric);
 // 0 if the command can be run. Otherwise it says why, and gives a shell's 126 or 127.
 int check_command(const Job& job);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

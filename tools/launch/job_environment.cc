@@ -5,9 +5,8 @@
 
 #include "protocol/link/cluster_key.h"
 #include "tools/launch/installation.h"
-#include "tools/launch/mpi_options.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 std::string joined(const std::string& first, const std::string& second) {
@@ -67,8 +66,13 @@ Environment job_environment(const Job& job, const Folder& fabric, const Folder& 
   return environment;
 }
 
+bool wants_mpi_layer(const Environment& environment) {
+  const auto setting = environment.find("UMA_MPI");
+  return setting != environment.end() && !setting->second.empty() && setting->second != "off";
+}
+
 void set_rank(Environment& environment, unsigned rank) {
   environment["UMA_RANK"] = environment["UMA_LOCAL_RANK"] = std::to_string(rank);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -11,10 +11,9 @@
 #include <filesystem>
 
 #include "base/failure.h"
-#include "tools/args/command.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // mpirun takes a second to end its own ranks.
@@ -148,7 +147,7 @@ int Keeper::keep(const std::function<int(Keeper&)>& work) {
 }
 
 pid_t Keeper::spawn(const Spawn& spec, OnExit on_exit) {
-  const pid_t child = cli::spawn(spec);
+  const pid_t child = tools::spawn(spec);
   children_[child] = std::move(on_exit);
   return child;
 }
@@ -200,4 +199,4 @@ void Keeper::reap(pid_t which) {
   }
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

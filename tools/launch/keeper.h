@@ -9,7 +9,7 @@
 #include "tools/launch/folder.h"
 #include "tools/launch/process.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // `uma` forks a keeper, passes signals to it and waits for its status. The keeper has a process
 // group of its own and adopts orphans, so it still finds every descendant after `uma`, or its whole
@@ -66,4 +66,4 @@ class Keeper {
   std::optional<Interrupt> interrupt_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

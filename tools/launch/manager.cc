@@ -6,10 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "tools/commands.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 constexpr size_t kMaxDaemonsNamed = 8;
@@ -92,20 +91,6 @@ std::string Manager::explain_delay() const {
   return fmt::format("{}, and {} more", list, late.size() - kMaxDaemonsNamed);
 }
 
-void ManagerOptions::declare(Command command) {
-  declare_dir(command, dir);
-  command.text("--manager", "HOST:PORT", address, "Ask this manager instead");
-  command.text("--key-file", "FILE", key_file, "The cluster key, with --manager");
-}
-
-Manager ManagerOptions::find() const {
-  if (address.empty() != key_file.empty()) {
-    throw Failure(UMA_ERROR_INVALID_ARGUMENT, "--manager and --key-file go together");
-  }
-  if (address.empty()) return Manager(Folder::standing(dir));
-  return {media::Address::parse(address), key_file};
-}
-
 std::vector<std::string> daemons_not_up(const Json& status) {
   std::vector<std::string> sentences;
   const auto scan = [&](const char* list, const char* kind, const char* number) {
@@ -121,4 +106,4 @@ std::vector<std::string> daemons_not_up(const Json& status) {
   return sentences;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

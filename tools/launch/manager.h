@@ -4,10 +4,9 @@
 #include <functional>
 
 #include "net/control/channel_ends.h"
-#include "tools/args/command.h"
 #include "tools/launch/folder.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 using control::Json;
 
@@ -41,17 +40,7 @@ class Manager {
   ClusterKey key_;
 };
 
-// The options that say which fabric a command is for.
-struct ManagerOptions {
-  std::string dir;
-  std::string address;
-  std::string key_file;
-
-  void declare(Command command);
-  Manager find() const;
-};
-
 // "node-2 is lost", for each daemon in a status that is not up.
 std::vector<std::string> daemons_not_up(const Json& status);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -11,7 +11,7 @@
 #include "base/failure.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 constexpr Duration kStopLimit = 5s;
@@ -78,4 +78,4 @@ void PrivateFabric::copy_log() {
   if (last_words_.size() < kMiB) last_words_.append(block, count);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -4,7 +4,7 @@
 #include "tools/launch/daemon_plan.h"
 #include "tools/launch/keeper.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Their log goes to standard error. A daemon that dies is reported, and the others go on.
 class PrivateFabric {
@@ -32,4 +32,4 @@ class PrivateFabric {
   std::string last_words_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

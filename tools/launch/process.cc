@@ -17,7 +17,7 @@
 #include "base/failure.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // The numbers among a folder's entries.
@@ -172,4 +172,4 @@ std::vector<pid_t> list_children() {
   return children;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

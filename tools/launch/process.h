@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-namespace uma::cli {
+namespace uma::tools {
 
 using Words = std::vector<std::string>;
 using Environment = std::map<std::string, std::string>;
@@ -53,4 +53,4 @@ struct ProcessId {
 // Those whose parent is this process, zombies included.
 std::vector<pid_t> list_children();
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -15,7 +15,7 @@
 #include "base/failure.h"
 #include "tools/launch/files.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 constexpr const char* kRecord = "daemons.json";
@@ -168,4 +168,4 @@ void StandingFabric::remove_files(std::span<const Daemon> daemons) const {
   }
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -7,7 +7,7 @@
 #include "base/fd.h"
 #include "tools/launch/daemon_plan.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // One command at a time holds a folder's fabric.
 class StandingFabric {
@@ -50,4 +50,4 @@ class StandingFabric {
   std::vector<Daemon> daemons_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

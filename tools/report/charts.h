@@ -3,7 +3,7 @@
 
 #include "tools/report/picture.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct Recording;
 
@@ -18,4 +18,4 @@ std::string heat_color(double share);
 // One of the style sheet's classes.
 const char* class_of(const Picture::Fault& fault);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

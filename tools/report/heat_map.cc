@@ -8,7 +8,7 @@
 #include "tools/report/charts.h"
 #include "tools/report/text.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using Flow = Picture::Flow;
@@ -179,4 +179,4 @@ std::string draw_heat_map(const Picture& picture) {
   return svg + "</svg>";
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

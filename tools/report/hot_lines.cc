@@ -4,7 +4,7 @@
 
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 std::pair<std::string, uint64_t> split(const std::string& place) {
@@ -62,4 +62,4 @@ std::string advice_for(const Picture::Site& line) {
          "UMA_MANAGED.";
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

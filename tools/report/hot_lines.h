@@ -3,7 +3,7 @@
 
 #include "tools/report/picture.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // For a site's "module+0xoffset", if this host has the module.
 SourceLine find_source(Symbolizer& symbolizer, const std::string& place);
@@ -15,4 +15,4 @@ std::vector<Picture::Site> hot_lines(const std::vector<Picture::Site>& sites);
 std::string describe(const Picture::Site& line);
 std::string advice_for(const Picture::Site& line);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -8,7 +8,7 @@
 
 #include "base/failure.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 namespace fs = std::filesystem;
@@ -62,4 +62,4 @@ bool is_same_file(const std::string& one, const std::string& other) {
   return real_path(one) == real_path(other);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,7 +5,7 @@
 #include <ostream>
 #include <string>
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Throws a Failure if write_output() could not make the file. It changes nothing.
 void check_output(const std::string& path);
@@ -16,4 +16,4 @@ void write_output(const std::string& path, const std::function<void(std::ostream
 // Neither need exist.
 bool is_same_file(const std::string& one, const std::string& other);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -14,7 +14,7 @@
 #include "tools/report/style.h"
 #include "tools/report/text.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -269,4 +269,4 @@ std::string render_report(const Recording& recording) {
   return page + "</main></body></html>\n";
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -3,10 +3,10 @@
 
 #include <string>
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct Recording;
 
 std::string render_report(const Recording& recording);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

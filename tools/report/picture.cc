@@ -12,7 +12,7 @@
 #include "protocol/program/devices.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using Json = nlohmann::json;
@@ -285,4 +285,4 @@ void subtract(Json& status, const Json& earlier) {
   subtract_lists(status["allocations"], part(earlier, "allocations"), "base");
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

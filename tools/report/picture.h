@@ -9,7 +9,7 @@
 #include "protocol/fabric/address.h"
 #include "tools/symbols/symbolizer.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Every string in it is as the fabric or a file gave it, and may be anything.
 struct Picture {
@@ -142,4 +142,4 @@ std::vector<Picture::Site> sites_of(const nlohmann::json& jobs);
 // Takes an earlier status's counts out of a later one's.
 void subtract(nlohmann::json& status, const nlohmann::json& earlier);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -7,7 +7,7 @@
 #include "base/failure.h"
 #include "tools/report/hot_lines.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 using Json = nlohmann::json;
 
@@ -71,4 +71,4 @@ Recording Recording::load(const std::string& trace_file) {
   }
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,7 +5,7 @@
 
 #include "tools/symbols/symbolizer.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Every later release reads every earlier format. A new key needs no new number.
 inline constexpr unsigned kRecordingFormat = 1;
@@ -35,4 +35,4 @@ struct Recording {
   static Recording load(const std::string& trace_file);
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

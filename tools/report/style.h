@@ -1,7 +1,7 @@
 // The report's style sheet.
 #pragma once
 
-namespace uma::cli {
+namespace uma::tools {
 
 inline constexpr const char* kReportStyle = R"css(
 * { box-sizing: border-box; }
@@ -65,4 +65,4 @@ svg .cell { font-size: 10px; } svg .dark { fill: #1b2433; } svg .light { fill: #
 .mark { fill: var(--tint); stroke: #fff; } .mark.back { transform: translateY(6px); }
 )css";
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -7,7 +7,7 @@
 #include <bit>
 #include <span>
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 std::string scaled(double value, double step, std::span<const char* const> units) {
@@ -93,4 +93,4 @@ size_t columns_of(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-namespace uma::cli {
+namespace uma::tools {
 
 // To three digits: "1.50 GiB", "12.3 k", "48.0 µs".
 std::string show_bytes(double bytes);
@@ -20,4 +20,4 @@ std::string html(std::string_view text, size_t max_columns = 400);
 // Characters, not bytes.
 size_t columns_of(std::string_view utf8);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -9,7 +9,7 @@
 #include "tools/report/recording.h"
 #include "tools/report/text.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 std::string tick(double x, double top, double bottom, const std::string& label) {
@@ -182,4 +182,4 @@ std::string draw_timeline(const Picture& picture, const Recording& recording) {
   return timeline.finish();
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -7,7 +7,7 @@
 #include "tools/report/charts.h"
 #include "tools/report/text.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // Past these, links would hide each other, and the nodes are packed without them.
@@ -212,4 +212,4 @@ std::string draw_topology(const Picture& picture) {
   return page;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -17,7 +17,7 @@
 
 #include "base/fd.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // Each holds a file open.
@@ -171,4 +171,4 @@ std::string describe(const SourceLine& source, const std::string& module, uint64
   return source.function.empty() ? place : fmt::format("{} ({})", source.function, place);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-namespace uma::cli {
+namespace uma::tools {
 
 // Each part is empty or 0 if it is not known. The text is the user's, and may hold any byte.
 struct SourceLine {
@@ -33,4 +33,4 @@ class Symbolizer {
   std::map<std::string, std::unique_ptr<Module>> modules_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -3,7 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
-namespace uma::cli {
+namespace uma::tools {
 
 // A new manager's sums lack the nodes that died before it, and gain all that a living node has
 // ever counted when that node comes back. Neither step is traffic, and each changes the basis.
@@ -18,4 +18,4 @@ struct Basis {
   bool operator==(const Basis&) const = default;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

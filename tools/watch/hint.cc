@@ -9,7 +9,7 @@
 #include "tools/report/hot_lines.h"
 #include "tools/report/text.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // Nobody minds the speed of a shorter job, and it is spared the question.
@@ -53,4 +53,4 @@ void hint_at_traps(const Manager& manager, Duration length) {
   }
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

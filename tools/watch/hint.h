@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 class Manager;
 
@@ -11,4 +11,4 @@ class Manager;
 // and what to use instead. It never fails.
 void hint_at_traps(const Manager& manager, Duration length);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

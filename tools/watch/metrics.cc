@@ -20,7 +20,7 @@
 #include "tools/watch/basis.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using prometheus::ClientMetric;
@@ -249,4 +249,4 @@ std::string MetricsServer::url() const {
   return "http://" + state_->address.to_string() + "/metrics";
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,7 +5,7 @@
 
 #include "net/media/address.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 class Manager;
 
@@ -26,4 +26,4 @@ class MetricsServer {
   std::unique_ptr<State> state_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

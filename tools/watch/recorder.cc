@@ -2,7 +2,7 @@
 
 #include "protocol/profile/wall_clock.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 // When there are this many, every other one goes, and they come half as often.
@@ -157,4 +157,4 @@ const Recording& Recorder::finish() {
   return recording_;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -8,7 +8,7 @@
 #include "tools/watch/basis.h"
 #include "tools/watch/trace.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // It outlasts the manager, and then keeps what it saw last.
 class Recorder {
@@ -58,4 +58,4 @@ class Recorder {
   std::unique_ptr<control::Client> client_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -10,7 +10,7 @@
 #include "tools/report/hot_lines.h"
 #include "tools/report/text.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using Cells = std::vector<std::string>;
@@ -192,4 +192,4 @@ Screen::Screen(const Picture& total, const Picture& recent, double seconds, size
   for (const Table& table : tables) table.print(lines);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -3,7 +3,7 @@
 
 #include "tools/report/picture.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct Screen {
   struct Line {
@@ -21,4 +21,4 @@ struct Screen {
   std::vector<Line> lines;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

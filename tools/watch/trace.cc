@@ -8,7 +8,7 @@
 
 #include "tools/report/recording.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using Json = nlohmann::json;
@@ -177,4 +177,4 @@ void Trace::write(std::ostream& out, const Recording& recording) {
   out << "\n],\n\"metadata\":" << text_of(recording.to_metadata()) << "}\n";
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -5,7 +5,7 @@
 
 #include "tools/report/picture.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 struct Recording;
 
@@ -47,4 +47,4 @@ class Trace {
   std::vector<bool> busy_;  // by node: its last rate is not 0
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <filesystem>
-
 #include "tools/launch/files.h"
 #include "tools/report/output.h"
 #include "tools/report/page.h"
@@ -11,15 +9,7 @@
 #include "tools/watch/metrics.h"
 #include "tools/watch/recorder.h"
 
-namespace uma::cli {
-
-void WatchOptions::declare(Command command, bool runs_job) {
-  command = command.section("Seeing what the fabric does");
-  command.text("--trace", "FILE", trace, "Write every operation, for Perfetto and `uma report`");
-  command.text("--report", "FILE", report, "Write an HTML report at the end");
-  command.text("--metrics", "[HOST:]PORT", metrics, "Serve Prometheus metrics (on 127.0.0.1)");
-  if (runs_job) command.flag("--no-hint", no_hint, "Say nothing of a job that mostly traps");
-}
+namespace uma::tools {
 
 void WatchOptions::check() const {
   for (const std::string& file : {trace, report}) {
@@ -29,14 +19,6 @@ void WatchOptions::check() const {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT, "--trace and --report need a file each");
   }
   if (!metrics.empty()) metrics_address(metrics);
-}
-
-Words WatchOptions::arguments() const {
-  Words words;
-  if (!trace.empty()) words.push_back("--trace=" + std::filesystem::absolute(trace).string());
-  if (!report.empty()) words.push_back("--report=" + std::filesystem::absolute(report).string());
-  if (!metrics.empty()) words.push_back("--metrics=" + metrics);
-  return words;
 }
 
 void WatchOptions::apply_to(Job& job) const {
@@ -96,4 +78,4 @@ std::string title_of(const Words& command) {
   return title;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -1,5 +1,4 @@
-// Watches a fabric for the length of a job or a command: --trace, --report, --metrics, and the
-// hint.
+// Watches a fabric for a while, for a trace, a report, metrics or a hint.
 #pragma once
 
 #include <memory>
@@ -7,7 +6,7 @@
 #include "tools/launch/job.h"
 #include "tools/launch/manager.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 class MetricsServer;
 class Recorder;
@@ -18,13 +17,9 @@ struct WatchOptions {
   std::string metrics;
   bool no_hint = false;
 
-  // This object must outlive the command. Only a command that runs a job has --no-hint.
-  void declare(Command command, bool runs_job);
   bool any_output() const { return !trace.empty() || !report.empty() || !metrics.empty(); }
   // Throws a Failure for what could only fail later, when the work would be lost.
   void check() const;
-  // For `uma watch`, from any folder.
-  Words arguments() const;
   // Has the job watched while it runs. Call it after anything else has set its supervisor.
   void apply_to(Job& job) const;
 };
@@ -47,10 +42,7 @@ class Watcher {
   std::unique_ptr<Recorder> recorder_;
 };
 
-// What `uma watch` says once it has begun.
-inline constexpr const char* kWatchingSentence = "watching the fabric";
-
 // A command line, for a report's heading.
 std::string title_of(const Words& command);
 
-}  // namespace uma::cli
+}  // namespace uma::tools

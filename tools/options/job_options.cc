@@ -1,9 +1,12 @@
-#include "tools/launch/mpi_options.h"
+// --mpi and its kin switch libuma_mpi on through the job's variables.
+#include "tools/options/job_options.h"
 
 #include "base/failure.h"
+#include "tools/launch/job_environment.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
+namespace {
 
 void declare_mpi_options(Command command, Environment& environment) {
   const auto switch_on = [&environment](const std::string& value) {
@@ -24,9 +27,12 @@ void declare_mpi_options(Command command, Environment& environment) {
   command.flag("--mpi-summary", ask_for_summary, "--mpi, and say at the end what ran where");
 }
 
-bool wants_mpi_layer(const Environment& environment) {
-  const auto setting = environment.find("UMA_MPI");
-  return setting != environment.end() && !setting->second.empty() && setting->second != "off";
+}  // namespace
+
+void declare_job(Command command, Job& job) {
+  command.seconds("--deadline", job.deadline, "Then say what the ranks wait for, and exit 124");
+  declare_mpi_options(command, job.environment);
+  command.program(job.command);
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

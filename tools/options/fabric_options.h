@@ -4,7 +4,7 @@
 #include "tools/args/command.h"
 #include "topology/topology.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 class FabricOptions {
  public:
@@ -31,4 +31,4 @@ class FabricOptions {
   bool isolate_gpus_ = false;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -1,9 +1,9 @@
 // Each option stands for one key of the topology file, and is checked as that key is.
-#include "tools/launch/fabric_options.h"
+#include "tools/options/fabric_options.h"
 
 #include "base/failure.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 struct Key {
@@ -86,4 +86,4 @@ Topology FabricOptions::topology(const Topology& defaults) const {
   return result;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

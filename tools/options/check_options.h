@@ -3,9 +3,10 @@
 
 #include <optional>
 
+#include "tools/args/command.h"
 #include "tools/launch/job.h"
 
-namespace uma::cli {
+namespace uma::tools {
 
 // The job succeeded, but --check found an error or could not see all of it.
 inline constexpr int kExitFindings = 66;
@@ -50,4 +51,4 @@ class CheckOptions {
   std::optional<uint64_t> log_bytes_;
 };
 
-}  // namespace uma::cli
+}  // namespace uma::tools

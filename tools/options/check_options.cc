@@ -1,29 +1,25 @@
-#include "tools/check/options.h"
+// Runs a job once or for each seed, and turns the findings into an exit status.
+#include "tools/options/check_options.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 
 #include "base/failure.h"
 #include "base/quantity.h"
+#include "tools/check/environment.h"
 #include "tools/check/report.h"
 #include "tools/launch/files.h"
-#include "tools/launch/installation.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 constexpr unsigned kMaxRepeats = 1'000'000;
 constexpr uint64_t kDefaultLogBytes = kGiB;
 // Keeps each process's count of events within 32 bits.
 constexpr uint64_t kMaxLogBytes = 256 * kGiB;
-
-[[noreturn]] void refuse(const std::string& sentence) {
-  throw Failure(UMA_ERROR_INVALID_ARGUMENT, sentence);
-}
 
 uint64_t parse_seed(const std::string& text) {
   const std::optional<uint64_t> seed = parse_whole(text);
@@ -69,17 +65,6 @@ std::string command_for(uint64_t seed, const Job& job) {
     if (i == 1) command += fmt::format(" --shake {}", seed);
   }
   return command;
-}
-
-// It comes before libuma, and before the MPI layer.
-void preload_order_library(Environment& environment) {
-  std::filesystem::path library = installed_library();
-  library.replace_filename("libuma_order.so");
-  if (!exists(library)) throw_errno("this installation is incomplete: " + library.string());
-  // LD_PRELOAD splits at spaces. Such a folder is put on the search path for libuma's sake.
-  if (library.string().find(' ') != std::string::npos) library = library.filename();
-  std::string& preload = environment["LD_PRELOAD"];
-  preload += (preload.empty() ? "" : ":") + library.string();
 }
 
 void write_json(const std::string& file, const std::string& json) {
@@ -146,14 +131,9 @@ void CheckOptions::create_log(const Folder& folder) const {
 
 void CheckOptions::prepare(Job& job, const Folder& folder) const {
   if (strict_) job.environment["UMA_STRICT"] = "1";
-  if (!seed_ && !check_) return;
-  preload_order_library(job.environment);
-  if (seed_) job.environment[check::kSeedVariable] = std::to_string(*seed_);
-  if (!check_) return;
-  job.environment[check::kFolderVariable] = folder.path();
-  // The kernel cannot copy between processes from memory that traps.
-  job.environment.insert(
-      {{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"}, {"OMPI_MCA_smsc", "^cma"}});
+  if (seed_ || check_) preload_order_library(job.environment);
+  if (seed_) ask_to_shake(job.environment, *seed_);
+  if (check_) ask_to_log(job.environment, folder);
 }
 
 int CheckOptions::conclude(const Folder& folder, int status) const {
@@ -201,4 +181,4 @@ int CheckOptions::run(const Job& job, const std::function<int(const Job&)>& run_
   return 0;
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

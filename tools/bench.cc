@@ -3,42 +3,31 @@
 #include <unistd.h>
 
 #include "base/failure.h"
-#include "base/interfaces.h"
 #include "base/launcher.h"
-#include "tools/bench/plan.h"
-#include "tools/cluster/network.h"
+#include "tools/bench/job.h"
 #include "tools/commands.h"
-#include "tools/launch/fabric_options.h"
-#include "tools/launch/files.h"
-#include "tools/launch/installation.h"
 #include "tools/launch/job.h"
-#include "tools/launch/manager.h"
+#include "tools/options/fabric_options.h"
 #include "topology/quantity.h"
 
-namespace uma::cli {
+namespace uma::tools {
 namespace {
 
 using bench::kCollectiveNames;
-using bench::Plan;
+using bench::kOneRankNames;
 
-constexpr std::string_view kOneRankNames[] = {"latency", "rate", "bandwidth", "allocations",
-                                              "ports"};
 constexpr size_t kMaxSizeBytes = kGiB;
 
-struct Options {
+struct BenchArguments {
   FabricOptions fabric;
   Job job;
-  Plan plan;
+  bench::Plan plan;
   Duration sample_time = 100ms;
   std::string interface;
   bool attach = false;
   bool no_peers = false;
   bool no_pairs = false;
 };
-
-[[noreturn]] void refuse(const std::string& sentence) {
-  throw Failure(UMA_ERROR_INVALID_ARGUMENT, sentence);
-}
 
 // "all-to-all" and "all_reduce" are names too.
 std::string letters_of(std::string_view name) {
@@ -47,7 +36,7 @@ std::string letters_of(std::string_view name) {
   return letters;
 }
 
-void add_benchmark(Plan& plan, const std::string& word) {
+void add_benchmark(bench::Plan& plan, const std::string& word) {
   std::vector<std::string_view> names = {
       "contention",    "pairs",          "cached",      "managed",
       "cached-growth", "managed-growth", "collectives", "all"};
@@ -67,7 +56,7 @@ void add_benchmark(Plan& plan, const std::string& word) {
   }
 }
 
-void add_size(Plan& plan, const std::string& word) {
+void add_size(bench::Plan& plan, const std::string& word) {
   const uint64_t bytes = parse_size(word).value_or(0);
   if (bytes == 0 || bytes % 8 != 0 || bytes > kMaxSizeBytes) {
     refuse("--sizes takes multiples of 8 bytes up to 1GiB, such as 8,4KiB,1MiB, not " +
@@ -76,88 +65,9 @@ void add_size(Plan& plan, const std::string& word) {
   plan.sizes += fmt::format("{},", bytes);
 }
 
-void set_line_rate(Plan& plan, const std::string& text) {
+void set_line_rate(bench::Plan& plan, const std::string& text) {
   plan.line_rate = parse_bandwidth(text).value_or(0);
   if (plan.line_rate <= 0) refuse("--line-rate takes a rate such as 100Gbit/s, not " + quote(text));
-}
-
-// What the driver reports for the interface with this address, in bytes a second, or 0.
-double speed_at(const std::string& address) {
-  std::string megabits;
-  for (const Interface& interface : list_interfaces()) {
-    if (interface.address != address) continue;
-    megabits = read_file(fmt::format("/sys/class/net/{}/speed", interface.name)).value_or("");
-  }
-  return parse_number(megabits.substr(0, megabits.find('\n'))).value_or(0) * 1e6 / 8;
-}
-
-void describe(Plan& plan, const Topology& topology) {
-  plan.medium = topology.medium;
-  plan.planes = topology.planes;
-  if (topology.dilate == 0) return;
-  const TierSpec& peer = topology.profile[Tier::kPeerHbm];
-  plan.paced_seconds = peer.latency_ns * 1e-9 * topology.dilate;
-  plan.paced_rate = peer.bytes_per_second / topology.dilate;
-}
-
-// Returns the GPUs on this host, or 2 if this user may not read the folder's settings.
-unsigned describe_standing(Options& options, const Folder& folder) {
-  if (options.fabric.any_given()) {
-    refuse("this fabric is up already; give fabric options to `uma up`, `uma run` or `uma wrap`");
-  }
-  Plan& plan = options.plan;
-  if (access(folder.address_file().c_str(), R_OK) == 0) {
-    const media::Address manager = read_address(folder.address_file());
-    plan.one_host = manager.is_unix() || is_loopback(manager.host);
-  }
-  if (!plan.one_host && folder.has_live_node()) {
-    plan.address = address_on(options.interface);
-    if (plan.line_rate == 0) plan.line_rate = speed_at(plan.address);
-  }
-  if (access(folder.topology_file().c_str(), R_OK) != 0) return 2;
-  const Topology topology = load_topology(folder.topology_file());
-  describe(plan, topology);
-  return plan.one_host ? topology.gpu_count() : topology.nodes[0].gpus;
-}
-
-Words ranks_command(Plan& plan) {
-  Words command = plan.to_arguments();
-  command.insert(command.begin(), installed_program(UMA_BENCH_HELPERS "/bench-ranks"));
-  return command;
-}
-
-[[noreturn]] void become_rank(Plan& plan) {
-  Words command = ranks_command(plan);
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });
-  execv(arguments[0], arguments.data());
-  throw_errno("cannot run " + command[0]);
-}
-
-// Open MPI can be measured only in ranks that its own launcher started.
-bool use_mpirun(const Plan& plan) {
-  const auto wanted = [&](std::string_view name) { return plan.wants(name); };
-  const std::string ranks = installed_program(UMA_BENCH_HELPERS "/bench-ranks");
-  const std::string plugin = ranks.substr(0, ranks.rfind('/')) + "/bench-mpi.so";
-  return plan.peers && std::ranges::any_of(kCollectiveNames, wanted) &&
-         access(plugin.c_str(), R_OK) == 0 && find_program("mpirun") && find_program("ompi_info");
-}
-
-Job make_job(Options& options, unsigned gpus) {
-  Job job = options.job;
-  const auto needs_one_rank = [](const std::string& name) {
-    return std::ranges::count(kOneRankNames, name) != 0;
-  };
-  const Words names = bench::split_list(options.plan.benchmarks);
-  if (job.ranks == 0) job.ranks = std::ranges::all_of(names, needs_one_rank) ? 1 : gpus;
-  job.command = ranks_command(options.plan);
-  job.preload = false;
-  job.name_failures = false;
-  if (!use_mpirun(options.plan)) return job;
-  const std::string ranks = std::to_string(std::exchange(job.ranks, 0));
-  job.command.insert(job.command.begin(),
-                     {"mpirun", "-q", "--host", "localhost:" + ranks, "-n", ranks});
-  return job;
 }
 
 bool started_as_rank() {
@@ -165,8 +75,8 @@ bool started_as_rank() {
          !variable_or("OMPI_COMM_WORLD_RANK", "").empty();
 }
 
-void complete_plan(Options& options) {
-  Plan& plan = options.plan;
+void complete_plan(BenchArguments& options) {
+  bench::Plan& plan = options.plan;
   if (plan.benchmarks.empty()) plan.benchmarks = "latency,rate,bandwidth,alltoall,pairs,";
   if (options.no_pairs) {
     const Words names = bench::split_list(std::exchange(plan.benchmarks, ""));
@@ -177,22 +87,25 @@ void complete_plan(Options& options) {
   plan.sample_seconds = to_seconds(options.sample_time);
 }
 
-int run(Options& options) {
+int run(BenchArguments& options) {
   complete_plan(options);
   const bool in_fabric = !variable_or("UMA_DIR", "").empty() && !options.fabric.any_given();
   if (started_as_rank() || options.attach || in_fabric) {
     const Folder folder = Folder::standing("");
-    const unsigned gpus = describe_standing(options, folder);
+    if (options.fabric.any_given()) {
+      refuse("this fabric is up already; give fabric options to `uma up`, `uma run` or `uma wrap`");
+    }
+    const unsigned gpus = describe_standing(options.plan, folder, options.interface);
     if (started_as_rank()) become_rank(options.plan);
-    return run_job(make_job(options, gpus), folder);
+    return run_job(make_job(options.job, options.plan, gpus), folder);
   }
   const Topology topology = options.fabric.topology();
   describe(options.plan, topology);
   options.plan.one_host = true;
-  return run_job(make_job(options, topology.gpu_count()), topology);
+  return run_job(make_job(options.job, options.plan, topology.gpu_count()), topology);
 }
 
-Command::Setter for_each_in_list(Plan& plan, void (*add)(Plan&, const std::string&)) {
+Command::Setter for_each_in_list(bench::Plan& plan, void (*add)(bench::Plan&, const std::string&)) {
   return [&plan, add](const std::string& text) {
     for (const std::string& word : bench::split_list(text)) add(plan, word);
   };
@@ -202,8 +115,8 @@ Command::Setter for_each_in_list(Plan& plan, void (*add)(Plan&, const std::strin
 
 void declare_bench(Command uma) {
   Command command = uma.subcommand("bench", "Measure a fabric beside its floors and peers");
-  auto& options = command.make<Options>();
-  Plan& plan = options.plan;
+  auto& options = command.make<BenchArguments>();
+  bench::Plan& plan = options.plan;
   command.option("benchmarks", "NAME,...", for_each_in_list(plan, add_benchmark),
                  "latency, rate, bandwidth and alltoall (the default); contention, pairs, barrier, "
                  "broadcast, reduce, allreduce, reduce-scatter, allgather, alltoallv; collectives; "
@@ -231,4 +144,4 @@ void declare_bench(Command uma) {
   command.action([&options] { return run(options); });
 }
 
-}  // namespace uma::cli
+}  // namespace uma::tools

@@ -1,0 +1,17 @@
+// The variables that make a job's processes log their accesses, or reorder them.
+#pragma once
+
+#include <cstdint>
+
+#include "tools/launch/folder.h"
+#include "tools/launch/process.h"
+
+namespace uma::tools {
+
+// Both of the others need it. Throws a Failure.
+void preload_order_library(Environment& environment);
+void ask_to_shake(Environment& environment, uint64_t seed);
+// `folder` has the log.
+void ask_to_log(Environment& environment, const Folder& folder);
+
+}  // namespace uma::tools
