@@ -52,12 +52,12 @@ class Routes : public Service {
   // It counts from the first node's join, and not while the manager is frozen: a manager that no
   // node could reach must not make them all start over.
   void be_patient() {
-    patience_ends_ = Clock::now() + Roster::patience(registry_.topology());
+    patience_ends_ = registry_.loop().now() + Roster::patience(registry_.topology());
     missing_.set(patience_ends_);
   }
 
   void announce_missing() {
-    if (Clock::now() - patience_ends_ > Membership::kStartGrace) return be_patient();
+    if (registry_.loop().now() - patience_ends_ > Membership::kStartGrace) return be_patient();
     registry_.give_up_on_absent();
     roster_.give_up_on_absent();
     announce();

@@ -6,26 +6,27 @@
 #include <nlohmann/json.hpp>
 
 #include "net/daemon/cluster.h"
+#include "node/collective/services.h"
 #include "node/managed/service.h"
 #include "node/memory/capacity.h"
 #include "node/memory/sharing.h"
 #include "node/profile/service.h"
-#include "node/services.h"
+#include "node/waits/waits.h"
 
 namespace uma::node {
 
 using control::Json;
 
 Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
-           control::ManagerLink& manager)
+           control::ManagerLink& manager, const WrapMemory& wrap_memory)
     : options_(options),
       members_(manager.topology().nodes.size()),
       hbm_(static_cast<NodeId>(options.number), manager.topology().nodes[options.number].gpus,
-           manager.topology().nodes[options.number].hbm_bytes),
+           manager.topology().nodes[options.number].hbm_bytes, loop.random()),
       meter_(manager.topology(), hbm_),
       transport_({static_cast<NodeId>(options.number), epoch, members_.size(),
                   manager.topology().planes, manager.topology().peer_timeout},
-                 meter_, plane_handlers()),
+                 wrap_memory ? wrap_memory(meter_) : meter_, plane_handlers()),
       pacer_(loop, manager.topology(), static_cast<NodeId>(options.number)),
       context_{loop,
                manager.topology(),
@@ -60,7 +61,10 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
   services_.push_back(std::move(chaos));
   services_.push_back(make_profile_service(context_));
   services_.push_back(make_managed_service(context_, hbm_));
-  add_services(context_, services_);
+  services_.push_back(make_team_service(context_));
+  services_.push_back(make_multicast_service(context_));
+  services_.push_back(make_counter_service(context_));
+  services_.push_back(make_wait_service(context_));
   for (size_t kind = 0; kind < servers_.size(); ++kind) {
     for (const auto& service : services_) {
       if (service->serves(static_cast<RecordKind>(kind))) servers_[kind] = service.get();
@@ -152,25 +156,25 @@ Buffer Node::welcome(uint32_t slabs) const {
   return message;
 }
 
-void Node::receive(Visitor& visitor) {
-  if (visitor.hello.purpose == program::Hello::kAttach && probed_) {
-    attach(visitor);
+void Node::receive(ProgramConnection& connection) {
+  if (connection.hello.purpose == program::Hello::kAttach && probed_) {
+    attach(connection);
   } else {
-    send_message(visitor.socket.get(), welcome(0).bytes());
+    send_message(connection.socket.get(), welcome(0).bytes());
   }
 }
 
 // A name that the topology does not list belongs to one user, like the default channel.
-ChannelId Node::channel_of(const Visitor& visitor) const {
-  const std::string name = visitor.hello.channel;
+ChannelId Node::channel_of(const ProgramConnection& connection) const {
+  const std::string name = connection.hello.channel;
   const ChannelSpec* shared = context_.topology.find_channel(name);
-  if (shared != nullptr && !shared->admits(visitor.uid)) {
+  if (shared != nullptr && !shared->admits(connection.uid)) {
     throw Failure(
         UMA_ERROR_ACCESS_DENIED,
         fmt::format("channel \"{}\" does not admit user {}; see \"channels\" in the topology", name,
-                    visitor.uid));
+                    connection.uid));
   }
-  const std::string full = (shared != nullptr ? "*" : std::to_string(visitor.uid)) + "/" + name;
+  const std::string full = (shared != nullptr ? "*" : std::to_string(connection.uid)) + "/" + name;
   const ClusterKey::Digest digest =
       options_.key.hash("channel", bytes_at(full.data(), full.size()));
   ChannelId channel{};
@@ -178,8 +182,8 @@ ChannelId Node::channel_of(const Visitor& visitor) const {
   return channel;
 }
 
-void Node::attach(Visitor& visitor) {
-  const program::Hello& hello = visitor.hello;
+void Node::attach(ProgramConnection& connection) {
+  const program::Hello& hello = connection.hello;
   if (hello.gpu >= hbm_.gpus() || hello.rank >= hello.size) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
                   "the program named a GPU or rank that does not exist");
@@ -188,9 +192,12 @@ void Node::attach(Visitor& visitor) {
     throw Failure(UMA_ERROR_LIMIT,
                   fmt::format("node {} has its limit of {} programs", context_.id, kMaxPrograms));
   }
-  Identity identity{visitor.pid,         PortId::of(context_.id, hello.gpu),
-                    channel_of(visitor), hello.job,
-                    hello.rank,          hello.size,
+  Identity identity{connection.pid,
+                    PortId::of(context_.id, hello.gpu),
+                    channel_of(connection),
+                    hello.job,
+                    hello.rank,
+                    hello.size,
                     hello.incarnation};
 
   const bool isolated = context_.topology.gpus_isolated();
@@ -205,7 +212,7 @@ void Node::attach(Visitor& visitor) {
   if (has_host) attached.slabs.push_back(hbm_.slab(identity.channel, kHostDevice));
   const Fd segment = make_sealed_memfd("uma-rings", sizeof(program::Segment));
   Fd doorbell = make_doorbell();
-  const int socket = visitor.socket.get();
+  const int socket = connection.socket.get();
   bool sent = send_message(socket, welcome(count + (has_host ? 1 : 0)).bytes(),
                            std::array{segment.get(), doorbell.get()});
   for (uint32_t done = 0; sent && done < count; done += kMaxFdsPerMessage) {
@@ -220,7 +227,7 @@ void Node::attach(Visitor& visitor) {
   if (!sent) throw_errno("the node cannot pass its descriptors");
 
   attached.program = std::make_shared<Program>(context_.loop, static_cast<Program::Owner&>(*this),
-                                               std::move(identity), std::move(visitor.socket),
+                                               std::move(identity), std::move(connection.socket),
                                                segment, std::move(doorbell));
   Program& program = *attached.program;
   programs_.emplace(&program, std::move(attached));

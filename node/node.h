@@ -5,9 +5,9 @@
 #include "node/core/meter.h"
 #include "node/core/pacer.h"
 #include "node/data/data_path.h"
-#include "node/door.h"
 #include "node/memory/hbm.h"
 #include "node/memory/leases.h"
+#include "node/program_listener.h"
 #include "node/uplinks.h"
 
 namespace uma::node {
@@ -16,14 +16,22 @@ class Node : Program::Owner {
  public:
   static constexpr size_t kMaxPrograms = 4096;
 
+  // Puts an observer before the memory that requests reach. The result outlives the node.
+  using WrapMemory = std::function<Memory&(Memory&)>;
+
   // The manager link has joined, and has a topology.
   Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
-       control::ManagerLink& manager);
+       control::ManagerLink& manager, const WrapMemory& wrap_memory);
 
   // Answers the hello, and attaches the program if it asks. Throws a Failure to refuse it.
-  void receive(Visitor& visitor);
+  void receive(ProgramConnection& connection);
   void describe(control::Json& params) const;
   void on_manager_joined();
+
+  const Context& context() const { return context_; }
+  const Hbm& hbm() const { return hbm_; }
+  Transport& transport() { return transport_; }
+  size_t program_count() const { return programs_.size(); }
 
  private:
   struct Attached {
@@ -41,8 +49,8 @@ class Node : Program::Owner {
   void lose_member(NodeId node, const std::string& why);
   void tell_planes();
   Buffer welcome(uint32_t slabs) const;
-  void attach(Visitor& visitor);
-  ChannelId channel_of(const Visitor& visitor) const;
+  void attach(ProgramConnection& connection);
+  ChannelId channel_of(const ProgramConnection& connection) const;
   control::Json report() const;
 
   const control::DaemonOptions& options_;

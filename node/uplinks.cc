@@ -4,9 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/host.h"
 #include "base/log/log.h"
-#include "net/chaos/wires.h"
+#include "net/chaos/link_faults.h"
 #include "net/daemon/counters.h"
 
 namespace uma::node {
@@ -28,7 +27,7 @@ void Uplinks::learn(const control::Json& entry) {
 
   // On one machine the chosen medium applies to every link; across hosts, only to those that leave.
   const std::string socket = entry.at("socket");
-  const bool beside = entry.at("host_identity") == host_identity();
+  const bool beside = entry.at("host_identity") == options_.host_identity;
   const bool shared = topology.medium == "shm" || (beside && entry.at("spans_hosts").get<bool>() &&
                                                    access(socket.c_str(), W_OK) == 0);
   const std::string medium = shared ? "shm" : topology.medium;
@@ -53,7 +52,8 @@ void Uplinks::dial(Plane plane, bool beside) {
   const auto medium =
       media::open(context_.loop, control::medium_of(context_.topology, uplink.medium));
   uplink.dialer = std::make_unique<Dialer>(
-      context_.loop, chaos::on_wire(context_.loop, static_cast<int>(plane), medium), config,
+      context_.loop, chaos::with_link_faults(context_.loop, static_cast<int>(plane), medium),
+      config,
       Dialer::Handlers{
           .address = [&uplink] { return uplink.address; },
           .on_up =

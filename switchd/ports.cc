@@ -50,7 +50,7 @@ std::unique_ptr<Acceptor> Ports::listen(const std::string& medium, const media::
 control::Json Ports::addresses() const {
   media::Address address = network_ ? network_->address() : media::Address{};
   if (address.host == "0.0.0.0" || address.host == "::") address.host = host_name();
-  return {{"host_identity", host_identity()},
+  return {{"host_identity", options_.host_identity},
           {"socket", shared_memory_ ? shared_memory_->address().path : ""},
           {"address", network_ ? address.to_string() : ""},
           {"spans_hosts", network_ && !is_loopback(address.host)}};

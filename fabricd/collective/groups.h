@@ -47,7 +47,7 @@ class Groups : public Service {
   static void answer_waiters(Group& group);
 
   Registry& registry_;
-  TimePoint started_ = Clock::now();
+  TimePoint started_ = registry_.loop().now();
   std::set<NodeId> heard_from_;
   std::map<uint64_t, Group> groups_;
 };

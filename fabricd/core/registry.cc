@@ -13,7 +13,7 @@ Registry::Registry(Loop& loop, const Topology& topology, const media::Address& a
     : loop_(loop),
       topology_(topology),
       topology_text_(to_text(topology)),
-      membership_(topology, Clock::now(),
+      membership_(topology, loop.now(),
                   {.on_lost = std::bind_front(&Registry::report_loss, this),
                    .on_dismissed = [](const Caller& caller,
                                       const Failure& reason) { caller.channel->close(reason); }}),

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/log/log.h"
-#include "net/chaos/wires.h"
+#include "net/chaos/link_faults.h"
 
 namespace uma::chaos {
 namespace {
@@ -63,8 +63,8 @@ std::vector<std::string> own_arguments() {
   _exit(1);
 }
 
-void inflict(const Order& order) {
-  if (is_link_fault(order.fault)) return impair_wires(order, Clock::now());
+void inflict(const Order& order, TimePoint now) {
+  if (is_link_fault(order.fault)) return start_link_fault(order, now);
   if (order.fault == Fault::kFreeze) return freeze(order.lasts());
   if (order.fault == Fault::kRestart) restart(order.lasts());
   raise(SIGKILL);
@@ -87,16 +87,16 @@ void after_replies(Loop& loop, std::function<void()> work) {
 }  // namespace
 
 void inflict_on_self(Loop& loop, const Order& order) {
-  if (order.fault == Fault::kHeal) return heal_wires();
+  if (order.fault == Fault::kHeal) return end_link_faults();
   if (is_link_fault(order.fault) && order.wire != kControlWire && !order.and_control) {
-    return impair_wires(order, loop.now());
+    return start_link_fault(order, loop.now());
   }
   if (order.for_programs || (order.fault > Fault::kRestart && !is_link_fault(order.fault))) {
     throw Failure(UMA_ERROR_UNSUPPORTED, "this daemon has no such fault");
   }
-  after_replies(loop, [order] {
+  after_replies(loop, [&loop, order] {
     try {
-      inflict(order);
+      inflict(order, loop.now());
     } catch (const Failure& failure) {
       log::warning("chaos: {}", failure.what());
     }

@@ -9,7 +9,7 @@
 
 namespace uma::chaos {
 
-// Kills, freezes or restarts this process, or impairs or heals its wires. It begins a moment later,
+// Kills, freezes or restarts this process, or impairs or heals its links. It begins a moment later,
 // so that the reply to the order leaves first. Throws a Failure for any other fault.
 void inflict_on_self(Loop& loop, const Order& order);
 

@@ -1,4 +1,4 @@
-// The identities of a fabric and of each start of a daemon.
+// The identity of a fabric.
 #pragma once
 
 #include <array>
@@ -16,12 +16,6 @@ inline std::array<uint8_t, 16> cluster_uuid(const ClusterKey& key) {
   uuid[6] = (uuid[6] & 0x0F) | 0x80;  // RFC 9562: version 8
   uuid[8] = (uuid[8] & 0x3F) | 0x80;
   return uuid;
-}
-
-inline Epoch new_epoch() {
-  Epoch epoch = Epoch::kNone;
-  while (epoch == Epoch::kNone) fill_random(writable_bytes_of(epoch));
-  return epoch;
 }
 
 }  // namespace uma::control

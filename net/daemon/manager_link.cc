@@ -7,8 +7,8 @@
 
 #include "base/host.h"
 #include "base/log/log.h"
+#include "net/chaos/link_faults.h"
 #include "net/chaos/victim.h"
-#include "net/chaos/wires.h"
 
 namespace uma::control {
 namespace {
@@ -72,7 +72,8 @@ ManagerLink::ManagerLink(Loop& loop, const DaemonOptions& options, std::string r
                    note_refusal(reason.what());
                  }
                },
-           .wrap_medium = std::bind_front(chaos::on_wire, std::ref(loop), chaos::kControlWire)}) {
+           .wrap_medium =
+               std::bind_front(chaos::with_link_faults, std::ref(loop), chaos::kControlWire)}) {
   serve("chaos", [&loop](const Json& order, const Respond& respond) {
     chaos::inflict_on_self(loop, order);
     respond(Json::object());
@@ -138,7 +139,7 @@ void ManagerLink::note_refusal(const std::string& sentence) {
 
 void ManagerLink::call(const std::string& method, const Json& params, Channel::OnReply on_reply) {
   send(std::make_shared<Call>(
-      Call{method, params, Respond(std::move(on_reply)), Clock::now() + topology_->peer_timeout}));
+      Call{method, params, Respond(std::move(on_reply)), loop_.now() + topology_->peer_timeout}));
 }
 
 void ManagerLink::notify(const std::string& method, const Json& params) {

@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/fd.h"
+#include "base/host.h"
 #include "base/log/log.h"
 #include "topology/topology.h"
 
@@ -87,6 +88,7 @@ int daemon_main(Daemon daemon, int argc, char** argv,
 
     log::start(log_name(daemon, options.number));
     options.key = ClusterKey::load(key_file);
+    options.host_identity = host_identity();
     raise_descriptor_limit();
     std::signal(SIGPIPE, SIG_IGN);
     Loop loop;

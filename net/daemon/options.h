@@ -13,6 +13,7 @@ enum class Daemon { kManager, kSwitch, kNode };
 
 struct DaemonOptions {
   ClusterKey key;
+  std::string host_identity;
   unsigned number = 0;  // of the node or the switch
   std::string topology;
   std::string listen;

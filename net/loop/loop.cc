@@ -5,10 +5,9 @@
 #include <vector>
 
 #include "base/failure.h"
-#include "net/loop/alarms.h"
-#include "net/loop/descriptors.h"
+#include "net/loop/platform.h"
 #include "net/loop/spin_policy.h"
-#include "net/loop/stop_signals.h"
+#include "net/loop/timer_queue.h"
 
 namespace uma {
 
@@ -30,52 +29,54 @@ struct Poller::State {
 };
 
 struct Loop::State {
+  explicit State(std::unique_ptr<Platform> outside) : platform(std::move(outside)) {}
+
   // Runs a round, and says whether it found work.
-  bool round(bool block, std::optional<TimePoint> at = {}) {
+  bool round(std::optional<TimePoint> at = {}) {
     time = at;
     ++rounds;
-    size_t work = run_io(block);
+    size_t work = platform->dispatch(now(), !pollers.empty()) ? 1 : 0;
+    work += timers.fire(now()) ? 1 : 0;
     work += run_posted();
     work += run_pollers();
     work += run_deferred();
     return work != 0;
   }
 
-  // While all work comes through shared memory, the kernel is asked only now and then.
-  size_t run_io(bool block) {
-    constexpr Duration kAskEvery = 25us;
-    if (!block && !pollers.empty() && now() - last_event > 2 * SpinPolicy::kWindow &&
-        now() - last_asked < kAskEvery) {
-      return 0;
-    }
-    const TimePoint before = now();
-    const bool any = descriptors.collect(block);
-    if (block) {
-      time.reset();
-      spin_policy.slept(now() - before);
-    }
-    last_asked = now();
-    if (!any) return 0;
-    last_event = now();
-    descriptors.dispatch();
-    if (std::exchange(alarm_rang, false)) {
-      // The round's clock may have been read before the deadline.
-      time.reset();
-      alarms.ring(now());
-    }
-    return 1;
-  }
-
   // Runs rounds until one finds work. A spin starts with a yield, so a busy loop shares its core
   // with the processes that it feeds.
   void advance() {
     if (has_queued_work()) {
-      round(false);
-    } else if (!spin_policy.spin([this](TimePoint at) { return round(false, at); })) {
-      if (!pollers.empty() && round(false)) return;
-      arm_pollers([](const Poller::State&) { return true; });
-      round(pollers.empty() && !has_queued_work());
+      round();
+    } else if (!spin_policy.spin([this](TimePoint at) { return round(at); })) {
+      time.reset();
+      // Arming is wasted on a ring that has work. The sleep will look at the descriptors.
+      if (run_pollers() == 0 && arm_all()) sleep();
+      round();
     }
+  }
+
+  // Says whether there is still nothing to do.
+  bool arm_all() {
+    arm_pollers([](const Poller::State&) { return true; });
+    return pollers.empty() && !has_queued_work();
+  }
+
+  void sleep() {
+    const TimePoint before = platform->now();
+    const TimePoint deadline = timers.first_deadline();
+    if (deadline <= before) return;
+    platform->sleep(deadline);
+    spin_policy.slept(platform->now() - before);
+  }
+
+  // For the length of a run.
+  auto enter() {
+    UMA_ASSERT(!running);
+    running = true;
+    time.reset();
+    const auto leave = [](State* state) { state->running = state->stopping = false; };
+    return std::unique_ptr<State, decltype(leave)>(this, leave);
   }
 
   bool has_queued_work() const { return stopping || !posted.empty() || !deferred.empty(); }
@@ -138,30 +139,27 @@ struct Loop::State {
   }
 
   TimePoint now() {
-    if (!time) time = Clock::now();
+    if (!time) time = platform->now();
     return *time;
   }
 
-  Descriptors descriptors;
-  Alarms alarms;
-  bool alarm_rang = false;
-  std::shared_ptr<Watch::State> alarm_watch =
-      descriptors.add(alarms.fd(), [this] { alarm_rang = true; }, Watch::kLevel);
-  std::optional<StopSignals> signals;
+  std::unique_ptr<Platform> platform;
+  TimerQueue timers;
   std::vector<std::shared_ptr<Poller::State>> pollers;
   std::vector<std::shared_ptr<Deferred::State>> deferred;
   size_t next_deferred = 0;
   std::deque<std::function<void()>> posted;
   uint64_t rounds = 0;
-  TimePoint last_asked;
-  TimePoint last_event;
   SpinPolicy spin_policy;
   std::optional<TimePoint> time;  // read when a round first asks
   bool running = false;
   bool stopping = false;
 };
 
-Loop::Loop() : state_(std::make_unique<State>()) {}
+Loop::Loop() : Loop(make_asio_platform()) {}
+
+Loop::Loop(std::unique_ptr<Platform> platform)
+    : state_(std::make_unique<State>(std::move(platform))) {}
 Loop::~Loop() { state_->posted.clear(); }
 
 void Loop::run() {
@@ -169,12 +167,7 @@ void Loop::run() {
 }
 
 bool Loop::run_until(const std::function<bool()>& done, TimePoint deadline) {
-  UMA_ASSERT(!state_->running);
-  const auto leave = [](State* state) { state->running = state->stopping = false; };
-  const std::unique_ptr<State, decltype(leave)> running(state_.get(), leave);
-  state_->running = true;
-  state_->time.reset();
-
+  const auto running = state_->enter();
   Timer limit(*this, [this] { stop(); });
   limit.set(deadline);
   while (!done()) {
@@ -184,20 +177,28 @@ bool Loop::run_until(const std::function<bool()>& done, TimePoint deadline) {
   return true;
 }
 
+TimePoint Loop::run_until_idle() {
+  const auto running = state_->enter();
+  while ((state_->round() || !state_->arm_all()) && !state_->stopping) {
+  }
+  return state_->timers.first_deadline();
+}
+
 void Loop::stop() { state_->stopping = true; }
 
 void Loop::stop_on_signals() {
-  if (!state_->signals) state_->signals.emplace(*this);
+  platform().on_stop_signal([this] { stop(); });
 }
 
-TimePoint Loop::now() const { return state_->running ? state_->now() : Clock::now(); }
+TimePoint Loop::now() const { return state_->running ? state_->now() : platform().now(); }
+
+Random& Loop::random() const { return platform().random(); }
+
+Platform& Loop::platform() const { return *state_->platform; }
 void Loop::post(std::function<void()> work) { state_->posted.push_back(std::move(work)); }
 
 Timer::Timer(Loop& loop, std::function<void()> on_expiry)
-    : state_(std::make_shared<State>(loop, loop.state_->alarms, std::move(on_expiry))) {}
-
-Watch::Watch(Loop& loop, int fd, std::function<void()> on_readable, Trigger trigger)
-    : state_(loop.state_->descriptors.add(fd, std::move(on_readable), trigger)) {}
+    : state_(std::make_shared<State>(loop, loop.state_->timers, std::move(on_expiry))) {}
 
 Deferred::Deferred(Loop& loop, std::function<void()> work)
     : state_(std::make_shared<State>(State{*loop.state_, std::move(work)})) {}

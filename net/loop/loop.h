@@ -5,8 +5,11 @@
 #include <memory>
 
 #include "base/clock.h"
+#include "base/random.h"
 
 namespace uma {
+
+class Platform;
 
 // One thread runs a loop in rounds: ready I/O and timers, then pollers, then deferred work.
 //
@@ -14,7 +17,9 @@ namespace uma {
 // its own included. An exception from a callback leaves run().
 class Loop {
  public:
+  // On this host, through Asio.
   Loop();
+  explicit Loop(std::unique_ptr<Platform> platform);
   ~Loop();
   Loop(const Loop&) = delete;
   Loop& operator=(const Loop&) = delete;
@@ -23,6 +28,9 @@ class Loop {
   void run();
   // Asks `done` after each round. Returns false if the deadline or stop() came first.
   bool run_until(const std::function<bool()>& done, TimePoint deadline = kNever);
+  // For a caller that does the waiting itself: runs rounds until one finds no work, and returns
+  // when the next timer is due.
+  TimePoint run_until_idle();
   // Ends the current run, or else the next one, after its round.
   void stop();
   // SIGTERM and SIGINT then stop the loop.
@@ -30,6 +38,8 @@ class Loop {
 
   // The time when this round began.
   TimePoint now() const;
+  Random& random() const;
+  Platform& platform() const;
   // Runs `work` in the next round.
   void post(std::function<void()> work);
 
@@ -63,14 +73,12 @@ class Timer {
 };
 
 // Calls back once a round while a descriptor is readable, closed or in error; rarely, when it is
-// not. A descriptor has at most one watch, and stays open until the watch is gone.
+// not. A descriptor has at most one watch, and stays open until the watch is gone. The watch may
+// make it non-blocking.
 class Watch {
  public:
-  // With kEdge, the calls follow writes to the descriptor, so a doorbell never has to be read.
-  enum Trigger { kLevel, kEdge };
-
   // Throws a Failure if the kernel cannot watch it.
-  Watch(Loop& loop, int fd, std::function<void()> on_readable, Trigger trigger = kLevel);
+  Watch(Loop& loop, int fd, std::function<void()> on_readable);
   ~Watch();
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;

@@ -68,6 +68,13 @@ struct Config {
   bool operator==(const Config&) const = default;
 };
 
+// A loop's platform that is also a Network has media of its own, in place of the host's.
+class Network {
+ public:
+  virtual ~Network() = default;
+  virtual std::shared_ptr<Medium> open(const Config& config) = 0;
+};
+
 // Throws a Failure that says what to install or fix if the medium cannot be used here.
 std::shared_ptr<Medium> open(Loop& loop, const Config& config);
 

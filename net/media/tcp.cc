@@ -5,8 +5,8 @@
 #include <array>
 #include <cerrno>
 
+#include "net/loop/platform.h"
 #include "net/media/built_in.h"
-#include "net/media/lookup.h"
 #include "net/media/read_share.h"
 #include "net/media/sockets.h"
 #include "net/media/stream_buffer.h"
@@ -93,10 +93,16 @@ class TcpConnection : public Connection {
 
   void dial(const Address& address) {
     peer_ = address;
-    lookup_.emplace(loop_, address, [this](Lookup::Result result) {
+    lookup_ = loop_.platform().look_up(address.host, [this](const HostAddresses& found) {
       lookup_.reset();
-      candidates_ = std::move(result.addresses);
-      connect_next(result.error);
+      try {
+        for (const std::string& host : found.numeric) {
+          candidates_.push_back(resolve({.host = host, .port = peer_.port}).front());
+        }
+      } catch (const Failure& failure) {
+        return connect_next(failure.what());
+      }
+      connect_next(found.error);
     });
   }
 
@@ -225,7 +231,7 @@ class TcpConnection : public Connection {
   Loop& loop_;
   ReadShare share_;
   Address peer_;
-  std::optional<Lookup> lookup_;
+  std::shared_ptr<void> lookup_;
   std::vector<SocketAddress> candidates_;
   Fd socket_;
   std::optional<Watch> watch_;

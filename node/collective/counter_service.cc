@@ -45,7 +45,7 @@ class CounterService : public Service {
     }
     if (record.action == Action::kCreateCounter) {
       const PlaneSet up = planes_reaching(context_, {});
-      record.counter = {up != 0 ? nth_plane(up, random_id()) : 0, 0};
+      record.counter = {up != 0 ? nth_plane(up, context_.loop.random().nonzero<uint64_t>()) : 0, 0};
     } else if (record.counter.plane >= context_.planes.count()) {
       throw Failure(UMA_ERROR_INVALID_HANDLE, "that is no counter of this fabric");
     }

@@ -40,7 +40,9 @@ Jobs::Jobs(const Context& context, OpenTeam open_team, FindTeam find_team)
 void Jobs::on_program_attached(const Program& program) {
   const Identity& identity = program.identity();
   if (identity.size < 2 || identity.size > kMaxTeamRanks) return;
-  report(ranks_.emplace(&program, Rank{random_id(), identity}).first->second, "attached");
+  report(ranks_.emplace(&program, Rank{context_.loop.random().nonzero<uint64_t>(), identity})
+             .first->second,
+         "attached");
 }
 
 void Jobs::join(const Program& program, const Completion& done) {

@@ -4,18 +4,11 @@
 #include <algorithm>
 
 #include "node/core/pacer.h"
-#include "protocol/link/cluster_key.h"
 
 namespace uma::node {
 
 using collective::plane_bit;
 using collective::PlaneSet;
-
-uint64_t random_id() {
-  uint64_t id = 0;
-  while (id == 0) fill_random(writable_bytes_of(id));
-  return id;
-}
 
 collective::SendToPlane sender_of(const Context& context) {
   return [&planes = context.planes, &pacer = context.pacer](Plane plane, const Buffer& packet) {
@@ -35,8 +28,8 @@ PlaneSet planes_reaching(const Context& context, std::span<const NodeId> nodes) 
 }
 
 RequestStream::RequestStream(const Context& context, PlaneSet allowed, std::vector<NodeId> nodes)
-    : collective::Requester(context.id, random_id(), allowed, planes_reaching(context, nodes),
-                            sender_of(context)),
+    : collective::Requester(context.id, context.loop.random().nonzero<uint64_t>(), allowed,
+                            planes_reaching(context, nodes), sender_of(context)),
       context_(context),
       allowed_(allowed),
       nodes_(std::move(nodes)) {}

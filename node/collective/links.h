@@ -18,7 +18,6 @@ inline void keep_ticking(Timer& timer) {
   if (timer.deadline() == kNever) timer.set_after(kCollectiveTick);
 }
 
-uint64_t random_id();
 collective::SendToPlane sender_of(const Context& context);
 // The planes that are up here and reach all of `nodes`.
 collective::PlaneSet planes_reaching(const Context& context, std::span<const NodeId> nodes);

@@ -122,14 +122,16 @@ class MulticastService : public Service {
   }
 
   void take_step(const Program& program, const GroupRecord& record, const Completion& done) {
-    Json params{{"id", record.step == GroupRecord::kCreate ? random_id() : record.group},
-                {"channel", program.identity().channel},
-                {"devices", record.devices},
-                {"address", record.address.value},
-                {"key", record.key},
-                {"offset", record.offset},
-                {"bytes", record.bytes},
-                {"token", random_id()}};
+    Json params{
+        {"id", record.step == GroupRecord::kCreate ? context_.loop.random().nonzero<uint64_t>()
+                                                   : record.group},
+        {"channel", program.identity().channel},
+        {"devices", record.devices},
+        {"address", record.address.value},
+        {"key", record.key},
+        {"offset", record.offset},
+        {"bytes", record.bytes},
+        {"token", context_.loop.random().nonzero<uint64_t>()}};
     if (record.step == GroupRecord::kCreate) return open("group.create", params, done);
     if (record.step == GroupRecord::kImport) return open("group.open", params, done);
     Group& group = group_of(program, record.group);

@@ -35,7 +35,7 @@ void Pacer::at(TimePoint time, size_t bytes, std::function<void()> work) {
 }
 
 void Pacer::run_due() {
-  while (!held_.empty() && held_.begin()->first <= Clock::now()) {
+  while (!held_.empty() && held_.begin()->first <= loop_.now()) {
     const auto due = held_.extract(held_.begin());
     held_bytes_ -= due.mapped().bytes;
     due.mapped().work();

@@ -37,7 +37,8 @@ void Completion::fail(uma_status status, std::string_view sentence) const {
 
 Program::Program(Loop& loop, Owner& owner, Identity identity, Fd socket, const Fd& segment,
                  Fd doorbell)
-    : owner_(owner),
+    : loop_(loop),
+      owner_(owner),
       identity_(std::move(identity)),
       socket_(std::move(socket)),
       doorbell_(std::move(doorbell)),
@@ -45,14 +46,12 @@ Program::Program(Loop& loop, Owner& owner, Identity identity, Fd socket, const F
       segment_(*reinterpret_cast<program::Segment*>(mapping_.data())),
       poller_(loop, {.poll = [this] { return poll(); }, .arm = [this] { return arm(); }}),
       socket_watch_(loop, socket_.get(), [this] { read_socket(); }),
-      doorbell_watch_(
-          loop, doorbell_.get(),
-          [this] {
-            segment_.pulse.fetch_add(1);
-            for (RingReader& ring : rings_) ring.disarm();
-            poller_.wake();
-          },
-          Watch::kEdge) {
+      doorbell_watch_(loop, doorbell_.get(), [this] {
+        clear_doorbell(doorbell_.get());
+        segment_.pulse.fetch_add(1);
+        for (RingReader& ring : rings_) ring.disarm();
+        poller_.wake();
+      }) {
   for (size_t i = 0; i < rings_.size(); ++i) {
     rings_[i] = RingReader(segment_.ring_states[i], segment_.rings[i]);
   }

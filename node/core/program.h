@@ -69,6 +69,7 @@ class Program : public std::enable_shared_from_this<Program> {
 
   Program(Loop& loop, Owner& owner, Identity identity, Fd socket, const Fd& segment, Fd doorbell);
 
+  Loop& loop() const { return loop_; }
   const Identity& identity() const { return identity_; }
   // "rank 3 (pid 77)", for the log.
   std::string name() const;
@@ -105,6 +106,7 @@ class Program : public std::enable_shared_from_this<Program> {
   void disconnect(const std::string& reason);
   void finish();
 
+  Loop& loop_;
   Owner& owner_;
   Identity identity_;
   Fd socket_;

@@ -7,11 +7,15 @@ namespace uma::node::managed {
 using coherence::kBlockBytes;
 
 uint64_t Client::notify(const program::Notice& notice, Fd file, Program::OnNoticed done) {
-  if (answered_ == sent_) progress_ = Clock::now();
+  const auto note_progress = [](Client& client) {
+    if (const auto owner = client.program_.lock()) client.progress_ = owner->loop().now();
+  };
+  if (answered_ == sent_) note_progress(*this);
   const uint64_t number = ++sent_;
-  auto on_answer = [self = shared_from_this(), number, done = std::move(done)](uma_status status) {
+  auto on_answer = [self = shared_from_this(), number, note_progress,
+                    done = std::move(done)](uma_status status) {
     self->answered_ = std::max(self->answered_, number);
-    self->progress_ = Clock::now();
+    note_progress(*self);
     if (done) done(status);
     while (!self->waiters_.empty() && self->has_answered(self->waiters_.begin()->first)) {
       self->waiters_.extract(self->waiters_.begin()).mapped()();

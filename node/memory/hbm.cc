@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/failure.h"
-#include "protocol/link/cluster_key.h"
 #include "protocol/program/records.h"
 
 namespace uma::node {
@@ -31,8 +30,9 @@ uint64_t file_offset(const Block& block) {
 
 }  // namespace
 
-Hbm::Hbm(NodeId node, unsigned gpus, uint64_t capacity_bytes)
-    : node_(node),
+Hbm::Hbm(NodeId node, unsigned gpus, uint64_t capacity_bytes, Random& random)
+    : random_(random),
+      node_(node),
       gpus_(gpus),
       max_private_blocks_(
           std::min(kMaxPrivateBlocks, static_cast<size_t>(sysconf(_SC_OPEN_MAX)) / 2)) {
@@ -184,7 +184,7 @@ GrantKey Hbm::grant(const Block& block, bool writable) {
   const uint32_t index = free_grants_.back();
   free_grants_.pop_back();
   uint64_t generation = 0;
-  while ((generation &= ~kIndexMask) == 0) fill_random(writable_bytes_of(generation));
+  while ((generation &= ~kIndexMask) == 0) random_.fill(writable_bytes_of(generation));
   grants_[index] = {GrantKey{generation | index},
                     block.channel,
                     block.address,

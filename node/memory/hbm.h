@@ -9,6 +9,7 @@
 
 #include "base/fd.h"
 #include "base/mapping.h"
+#include "base/random.h"
 #include "base/range_allocator.h"
 #include "protocol/program/devices.h"
 #include "protocol/program/records.h"
@@ -41,7 +42,7 @@ class Hbm : public Memory {
  public:
   static constexpr size_t kMaxBlocks = size_t{1} << 20;
 
-  Hbm(NodeId node, unsigned gpus, uint64_t capacity_bytes);
+  Hbm(NodeId node, unsigned gpus, uint64_t capacity_bytes, Random& random);
   // Host memory or a pool. One channel may hold `quota_bytes` of it, unless that is 0.
   void add_device(unsigned device, uint64_t capacity_bytes, uint64_t quota_bytes = 0);
   bool has_device(unsigned device) const { return devices_.contains(device); }
@@ -119,6 +120,7 @@ class Hbm : public Memory {
   GrantKey grant(const Block& block, bool writable);
   static void zero(const Block& block);
 
+  Random& random_;
   NodeId node_;
   unsigned gpus_;
   size_t max_private_blocks_;

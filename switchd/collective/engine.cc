@@ -5,7 +5,6 @@
 #include "protocol/collective/counter_table.h"
 #include "protocol/collective/replicator.h"
 #include "protocol/collective/team_table.h"
-#include "protocol/link/cluster_key.h"
 
 namespace uma::switchd {
 namespace {
@@ -15,18 +14,13 @@ using namespace collective;
 // Nodes enforce the topology's limit on teams. Jobs, and teams that are closing, come on top of it.
 constexpr size_t kSpareTeamsPerNode = 16384;
 
-uint32_t new_incarnation() {
-  uint32_t value = 0;
-  fill_random(writable_bytes_of(value));
-  return value;
-}
-
 class CollectiveEngine : public Engine {
  public:
-  CollectiveEngine(const Topology& topology, const SendToNode& send, const MayMeet& may_meet)
+  CollectiveEngine(const Topology& topology, uint32_t incarnation, const SendToNode& send,
+                   const MayMeet& may_meet)
       : teams_(topology.teams + kSpareTeamsPerNode, send, may_meet),
         replicator_(send, may_meet),
-        counters_(new_incarnation(), send, may_meet) {}
+        counters_(incarnation, send, may_meet) {}
 
   // The credit goes back at once: windows bound what the tables keep, and a round that held its
   // nodes' credit could keep another team's from ever finishing.
@@ -73,10 +67,11 @@ class CollectiveEngine : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> make_collective_engine(Switch& plane) {
+std::unique_ptr<Engine> make_collective_engine(Switch& plane, uint32_t incarnation) {
   const size_t nodes = plane.topology().nodes.size();
   return std::make_unique<CollectiveEngine>(
-      plane.topology(), [&plane](NodeId node, const Buffer& packet) { plane.send(node, packet); },
+      plane.topology(), incarnation,
+      [&plane](NodeId node, const Buffer& packet) { plane.send(node, packet); },
       [&plane, nodes](NodeId a, NodeId b) {
         return a < nodes && b < nodes && plane.same_clique(a, b);
       });

@@ -7,6 +7,7 @@
 
 namespace uma::switchd {
 
-std::unique_ptr<Engine> make_collective_engine(Switch& plane);
+// `incarnation` differs for each start of a switch.
+std::unique_ptr<Engine> make_collective_engine(Switch& plane, uint32_t incarnation);
 
 }  // namespace uma::switchd

@@ -2,13 +2,17 @@
 #include "net/loop/loop.h"
 
 #include <gtest/gtest.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <list>
 #include <optional>
 
 #include "base/failure.h"
 #include "base/fd.h"
+#include "net/loop/platform.h"
 
 namespace uma {
 namespace {
@@ -23,6 +27,13 @@ struct LoopTest : testing::Test {
   }
   std::function<void()> note(char event) {
     return [this, event] { events += event; };
+  }
+
+  static std::function<void()> answer(const Fd& bell, std::function<void()> then) {
+    return [&bell, then = std::move(then)] {
+      clear_doorbell(bell.get());
+      then();
+    };
   }
 
   Loop loop;
@@ -94,26 +105,76 @@ TEST_F(LoopTest, APausedWatchSleepsThroughAHangUpAndThenSeesIt) {
   EXPECT_TRUE(until([&] { return events.size() >= 2; }));
 }
 
-TEST_F(LoopTest, EdgeWatchFiresForEachRingThoughNobodyReads) {
+TEST_F(LoopTest, AWatchFiresForEachRingWhetherTheLoopSleptOrWasBusy) {
   const Fd bell = make_doorbell();
-  ring_doorbell(bell.get());
-  const Watch watch(loop, bell.get(), note('r'), Watch::kEdge);
-  for (const char* expected : {"r", "rr", "rrr"}) {
+  const Watch watch(loop, bell.get(), answer(bell, note('r')));
+  std::optional<Poller> busy;
+  for (const char* expected : {"r", "rr", "rrr", "rrrr"}) {
+    ring_doorbell(bell.get());
     ASSERT_TRUE(until([&] { return events == expected; }));
+    if (events == "rr") {
+      busy.emplace(loop, Poller::Handlers{[] { return true; }, [] { return true; }});
+    }
     run_for(2ms);
     EXPECT_EQ(events, expected);
-    ring_doorbell(bell.get());
   }
 }
 
-TEST_F(LoopTest, AnExceptionLosesNoEdgeAndNoTimer) {
+TEST_F(LoopTest, EveryOneOfManyReadyWatchesFires) {
+  std::vector<Fd> bells(300);
+  std::list<Watch> watches;
+  for (Fd& bell : bells) {
+    bell = make_doorbell();
+    watches.emplace_back(loop, bell.get(), answer(bell, note('r')));
+  }
+  for (size_t pass = 1; pass <= 3; ++pass) {
+    for (const Fd& bell : bells) ring_doorbell(bell.get());
+    ASSERT_TRUE(until([&] { return events.size() == pass * bells.size(); }));
+    if (pass == 1) run_for(2ms);
+  }
+}
+
+TEST_F(LoopTest, WakesWhenAFullSocketHasRoomAndThenSleepsAgain) {
+  int ends[2] = {};
+  ASSERT_EQ(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
+  const Fd near(ends[0]);
+  const Fd far(ends[1]);
+  std::array<char, 4096> block{};
+  while (write(near.get(), block.data(), block.size()) > 0) {
+  }
+  Watch watch(loop, near.get(), note('r'));
+  watch.when_writable(note('w'));
+  EXPECT_LT(run_for(5ms), 10);
+  EXPECT_EQ(events, "");
+  while (read(far.get(), block.data(), block.size()) > 0) {
+  }
+  ASSERT_TRUE(until([&] { return events == "w"; }));
+  EXPECT_LT(run_for(5ms), 10);
+  ASSERT_EQ(write(far.get(), "x", 1), 1);
+  EXPECT_TRUE(until([&] { return events.starts_with("wr"); }));
+}
+
+TEST_F(LoopTest, LooksNamesUpUnlessCancelled) {
+  const auto record = [this](const HostAddresses& found) {
+    events += found.error.empty() && !found.numeric.empty() ? 'f' : '?';
+  };
+  for (const char* host : {"localhost", "127.0.0.1"}) {
+    events.clear();
+    std::ignore = loop.platform().look_up(host, [this](const HostAddresses&) { events += '!'; });
+    const auto wanted = loop.platform().look_up(host, record);
+    ASSERT_TRUE(until([&] { return !events.empty(); }));
+    EXPECT_EQ(events, "f") << host;
+  }
+}
+
+TEST_F(LoopTest, AnExceptionLosesNoEventAndNoTimer) {
   const Fd bells[] = {make_doorbell(), make_doorbell()};
   const auto fail = [this] {
     events += 'x';
     throw Failure(UMA_ERROR_SYSTEM, "on purpose");
   };
-  const Watch watches[] = {{loop, bells[0].get(), fail, Watch::kEdge},
-                           {loop, bells[1].get(), fail, Watch::kEdge}};
+  const Watch watches[] = {{loop, bells[0].get(), answer(bells[0], fail)},
+                           {loop, bells[1].get(), answer(bells[1], fail)}};
   Timer timers[] = {{loop, fail}, {loop, fail}};
   for (const Fd& bell : bells) ring_doorbell(bell.get());
   for (Timer& timer : timers) timer.set_after(0s);
@@ -145,7 +206,7 @@ TEST_F(LoopTest, AnEventDoesNotReachTheNextWatchOnItsNumber) {
 
 TEST_F(LoopTest, ATimerThatIsAlwaysDueStarvesNothing) {
   const Fd bell = make_doorbell();
-  const Watch watch(loop, bell.get(), note('r'), Watch::kEdge);
+  const Watch watch(loop, bell.get(), answer(bell, note('r')));
   Timer later(loop, [&] { ring_doorbell(bell.get()); });
   Timer eager(loop, [&] { eager.set(TimePoint{}); });
   eager.set(TimePoint{});

@@ -137,7 +137,7 @@ TEST(Words, MoveLikeMemmoveAtEveryAlignment) {
 
 TEST(Hbm, ChecksKeyChannelRightsAndBounds) {
   constexpr ChannelId kMine{1};
-  node::Hbm hbm(3, 2, kMiB);
+  node::Hbm hbm(3, 2, kMiB, system_random());
   const node::Block block = hbm.allocate(1, 5000, kMine, false);
   EXPECT_EQ(block.address.port(), PortId::of(3, 1));
   std::byte* data = nullptr;

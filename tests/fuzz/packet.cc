@@ -65,7 +65,7 @@ class Rack {
 
   std::array<Cable, kNodes> cables_;
   switchd::Switch switch_;
-  std::unique_ptr<switchd::Engine> engine_ = switchd::make_collective_engine(switch_);
+  std::unique_ptr<switchd::Engine> engine_ = switchd::make_collective_engine(switch_, 1);
   SmallMemory memory_;
   Transport home_{{kHome, kEpoch, kNodes, 1, 5s}, memory_};
 };

@@ -81,7 +81,7 @@ TEST(Limit, OnProgramsOfANode) {
   EXPECT_NO_THROW(Attached{fabric});
 }
 
-TEST(Limit, OnSilentVisitorsOfANodeKeepsNoProgramOut) {
+TEST(Limit, OnSilentConnectionsToANodeKeepsNoProgramOut) {
   if (!may_open(4096)) GTEST_SKIP() << kFewDescriptors;
   const Fabric fabric;
   std::vector<Fd> visitors(2048);
@@ -112,7 +112,7 @@ std::string fill(node::Hbm& hbm, bool is_private) {
 }
 
 TEST(Limit, OnAllocationsOfANode) {
-  node::Hbm hbm(3, 1, 80 * kGiB);
+  node::Hbm hbm(3, 1, 80 * kGiB, system_random());
   EXPECT_EQ(fill(hbm, false), "node 3 has its limit of 1048576 allocations");
 }
 
@@ -121,7 +121,7 @@ TEST(Limit, OnPrivateAllocationsLeavesHalfOfTheDescriptors) {
   ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
   const rlimit few{200, before.rlim_max};
   ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &few), 0);
-  node::Hbm hbm(3, 1, kGiB);
+  node::Hbm hbm(3, 1, kGiB, system_random());
   setrlimit(RLIMIT_NOFILE, &before);
   EXPECT_EQ(fill(hbm, true), "node 3 has its limit of 100 private allocations");
 }

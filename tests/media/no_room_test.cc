@@ -42,7 +42,7 @@ struct NoRoom : MediaTest {
   }
 };
 
-TEST_F(NoRoom, OnTcp) { fail_each("tcp", {.host = "127.0.0.1"}, 3); }
+TEST_F(NoRoom, OnTcp) { fail_each("tcp", {.host = "127.0.0.1"}, 2); }
 TEST_F(NoRoom, OnShm) { fail_each("shm", {.path = scratch.file("here")}, 2); }
 
 }  // namespace

@@ -9,11 +9,13 @@
 
 namespace uma::chaos {
 
-// The same medium, whose dialled connections suffer the faults of that wire.
-std::shared_ptr<media::Medium> on_wire(Loop& loop, int wire, std::shared_ptr<media::Medium> medium);
+// The same medium, whose dialled connections suffer the faults of that link: a plane, or
+// kControlWire.
+std::shared_ptr<media::Medium> with_link_faults(Loop& loop, int link,
+                                                std::shared_ptr<media::Medium> medium);
 
 // Starts a link fault. Throws a Failure if too many are active.
-void impair_wires(const Order& order, TimePoint now);
-void heal_wires();
+void start_link_fault(const Order& order, TimePoint now);
+void end_link_faults();
 
 }  // namespace uma::chaos

@@ -25,7 +25,7 @@ struct Impairment {
   bool operator==(const Impairment&) const = default;
 };
 
-class Gauntlet : media::Sink {
+class ImpairedPath : media::Sink {
  public:
   // More is dropped, as a full queue in a network would.
   static constexpr size_t kMaxQueuedBytes = 4 * kMiB;

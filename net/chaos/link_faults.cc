@@ -1,9 +1,9 @@
 // The table of link faults, and the layer around a connection that obeys it.
-#include "net/chaos/wires.h"
+#include "net/chaos/link_faults.h"
 
 #include <set>
 
-#include "net/chaos/gauntlet.h"
+#include "net/chaos/impaired_path.h"
 
 namespace uma::chaos {
 namespace {
@@ -11,7 +11,7 @@ namespace {
 // What each end sends in a handshake, which repeats nothing that is lost.
 constexpr size_t kHandshakeMessages = 2;
 
-class Wire;
+class ImpairedConnection;
 
 struct Active {
   Order order;
@@ -19,7 +19,7 @@ struct Active {
 };
 struct Table {
   std::vector<Active> faults;
-  std::set<Wire*> wires;
+  std::set<ImpairedConnection*> connections;
 };
 
 Table& table() {
@@ -27,25 +27,25 @@ Table& table() {
   return one;
 }
 
-bool touches(const Order& order, int wire) {
-  if (wire == kControlWire) return order.wire == kControlWire || order.and_control;
-  return order.wire == wire || order.wire == kEveryPlane;
+bool touches(const Order& order, int link) {
+  if (link == kControlWire) return order.wire == kControlWire || order.and_control;
+  return order.wire == link || order.wire == kEveryPlane;
 }
 
-Impairment impairment_of(int wire, Direction direction, TimePoint now) {
+Impairment impairment_of(int link, Direction direction, TimePoint now) {
   std::erase_if(table().faults, [now](const Active& fault) { return fault.end <= now; });
   Impairment sum;
   for (const auto& [order, end] : table().faults) {
-    if (touches(order, wire) && (order.direction & direction) != 0) sum.add(order);
+    if (touches(order, link) && (order.direction & direction) != 0) sum.add(order);
   }
   return sum;
 }
 
 Failure cut_off() { return {UMA_ERROR_NODE_LOST, "uma chaos has cut this link"}; }
 
-class Wire : public media::Connection {
+class ImpairedConnection : public media::Connection {
  public:
-  Wire(Loop& loop, int number, std::unique_ptr<media::Connection> inner)
+  ImpairedConnection(Loop& loop, int number, std::unique_ptr<media::Connection> inner)
       : loop_(loop),
         number_(number),
         inner_(std::move(inner)),
@@ -55,9 +55,9 @@ class Wire : public media::Connection {
     inner_->set_handlers({.on_message = [this](Bytes message) { receive(message); },
                           .on_writable = [this] { on_writable(); },
                           .on_close = [this](const Failure& reason) { close(reason); }});
-    table().wires.insert(this);
+    table().connections.insert(this);
   }
-  ~Wire() override { table().wires.erase(this); }
+  ~ImpairedConnection() override { table().connections.erase(this); }
 
   int number() const { return number_; }
   void reset() { reset_.schedule(); }
@@ -71,23 +71,23 @@ class Wire : public media::Connection {
   }
 
  private:
-  struct Way {
+  struct Flow {
     size_t seen = 0;
-    Gauntlet gauntlet;
+    ImpairedPath path;
   };
 
   // False if the messages are to pass untouched.
   bool hold(Direction direction, std::span<const media::Message> messages) {
     if (table().faults.empty()) return false;
-    Way& way = direction == kOut ? out_ : in_;
+    Flow& flow = direction == kOut ? out_ : in_;
     const Impairment impairment = impairment_of(number_, direction, loop_.now());
-    if (way.seen < kHandshakeMessages) {
+    if (flow.seen < kHandshakeMessages) {
       if (impairment.cut) reset();
       return impairment.cut;
     }
     if (impairment == Impairment{}) return false;
-    way.gauntlet.enter(impairment, messages, loop_.now());
-    timer_.set(std::min(timer_.deadline(), way.gauntlet.deadline()));
+    flow.path.enter(impairment, messages, loop_.now());
+    timer_.set(std::min(timer_.deadline(), flow.path.deadline()));
     return true;
   }
 
@@ -104,15 +104,15 @@ class Wire : public media::Connection {
   }
 
   void release() {
-    while (const Buffer* frame = inner_ && !full_ ? out_.gauntlet.due(loop_.now()) : nullptr) {
+    while (const Buffer* frame = inner_ && !full_ ? out_.path.due(loop_.now()) : nullptr) {
       full_ = !inner_->send_one(frame->bytes());
-      if (!full_) out_.gauntlet.take();
+      if (!full_) out_.path.take();
     }
-    while (inner_ && in_.gauntlet.due(loop_.now()) != nullptr) {
-      if (!handlers_.call(&Handlers::on_message, in_.gauntlet.take().bytes())) return;
+    while (inner_ && in_.path.due(loop_.now()) != nullptr) {
+      if (!handlers_.call(&Handlers::on_message, in_.path.take().bytes())) return;
     }
     if (!inner_) return;
-    timer_.set(std::min(full_ ? kNever : out_.gauntlet.deadline(), in_.gauntlet.deadline()));
+    timer_.set(std::min(full_ ? kNever : out_.path.deadline(), in_.path.deadline()));
   }
 
   void close(const Failure& reason) {
@@ -124,17 +124,17 @@ class Wire : public media::Connection {
   int number_;
   std::unique_ptr<media::Connection> inner_;  // null once closed
   std::string peer_;
-  Way out_;
-  Way in_;
+  Flow out_;
+  Flow in_;
   bool full_ = false;
   Timer timer_;
   Deferred reset_;
 };
 
-class WiredMedium : public media::Medium {
+class ImpairedMedium : public media::Medium {
  public:
-  WiredMedium(Loop& loop, int wire, std::shared_ptr<media::Medium> inner)
-      : loop_(loop), wire_(wire), inner_(std::move(inner)) {}
+  ImpairedMedium(Loop& loop, int link, std::shared_ptr<media::Medium> inner)
+      : loop_(loop), link_(link), inner_(std::move(inner)) {}
 
   std::unique_ptr<media::Listener> listen(const media::Address& address,
                                           media::Listener::OnAccept on_accept) override {
@@ -143,27 +143,27 @@ class WiredMedium : public media::Medium {
 
   // As with TCP, no connection is made while either direction is cut.
   std::unique_ptr<media::Connection> dial(const media::Address& address) override {
-    if (impairment_of(wire_, kBoth, loop_.now()).cut) throw cut_off();
-    return std::make_unique<Wire>(loop_, wire_, inner_->dial(address));
+    if (impairment_of(link_, kBoth, loop_.now()).cut) throw cut_off();
+    return std::make_unique<ImpairedConnection>(loop_, link_, inner_->dial(address));
   }
 
  private:
   Loop& loop_;
-  int wire_;
+  int link_;
   std::shared_ptr<media::Medium> inner_;
 };
 
 }  // namespace
 
-std::shared_ptr<media::Medium> on_wire(Loop& loop, int wire,
-                                       std::shared_ptr<media::Medium> medium) {
-  return std::make_shared<WiredMedium>(loop, wire, std::move(medium));
+std::shared_ptr<media::Medium> with_link_faults(Loop& loop, int link,
+                                                std::shared_ptr<media::Medium> medium) {
+  return std::make_shared<ImpairedMedium>(loop, link, std::move(medium));
 }
 
-void impair_wires(const Order& order, TimePoint now) {
+void start_link_fault(const Order& order, TimePoint now) {
   if (order.fault == Fault::kReset) {
-    for (Wire* wire : table().wires) {
-      if (touches(order, wire->number())) wire->reset();
+    for (ImpairedConnection* connection : table().connections) {
+      if (touches(order, connection->number())) connection->reset();
     }
     return;
   }
@@ -173,6 +173,6 @@ void impair_wires(const Order& order, TimePoint now) {
   table().faults.push_back({order, order.end(now)});
 }
 
-void heal_wires() { table().faults.clear(); }
+void end_link_faults() { table().faults.clear(); }
 
 }  // namespace uma::chaos

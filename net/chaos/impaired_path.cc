@@ -1,5 +1,5 @@
 // Frames pass the link layer's fault injector, and then a queue that sets their pace.
-#include "net/chaos/gauntlet.h"
+#include "net/chaos/impaired_path.h"
 
 #include <algorithm>
 
@@ -23,8 +23,8 @@ void Impairment::add(const Order& order) {
   }
 }
 
-void Gauntlet::enter(const Impairment& impairment, std::span<const media::Message> frames,
-                     TimePoint now) {
+void ImpairedPath::enter(const Impairment& impairment, std::span<const media::Message> frames,
+                         TimePoint now) {
   if (impairment.cut) return;
   if (!injector_) injector_.emplace(LinkFaults{});
   if (std::exchange(impairment_, impairment) != impairment) {
@@ -36,7 +36,7 @@ void Gauntlet::enter(const Impairment& impairment, std::span<const media::Messag
   injector_->send(frames);
 }
 
-size_t Gauntlet::send(std::span<const media::Message> frames) {
+size_t ImpairedPath::send(std::span<const media::Message> frames) {
   for (const media::Message frame : frames) {
     const size_t bytes = media::size_of(frame);
     if (queued_bytes_ + bytes > kMaxQueuedBytes) continue;
@@ -50,20 +50,20 @@ size_t Gauntlet::send(std::span<const media::Message> frames) {
   return frames.size();
 }
 
-const Buffer* Gauntlet::due(TimePoint now) {
+const Buffer* ImpairedPath::due(TimePoint now) {
   now_ = now;
   if (injector_) injector_->begin(*this, now);
   return !queue_.empty() && queue_.front().due <= now ? &queue_.front().frame : nullptr;
 }
 
-Buffer Gauntlet::take() {
+Buffer ImpairedPath::take() {
   Buffer frame = std::move(queue_.front().frame);
   queue_.pop_front();
   queued_bytes_ -= frame.size();
   return frame;
 }
 
-TimePoint Gauntlet::deadline() const {
+TimePoint ImpairedPath::deadline() const {
   return std::min(queue_.empty() ? kNever : queue_.front().due,
                   injector_ ? injector_->deadline() : kNever);
 }

@@ -1,4 +1,4 @@
-#include "node/door.h"
+#include "node/program_listener.h"
 
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -21,7 +21,8 @@ void refuse(int socket, const Failure& failure) {
 
 }  // namespace
 
-Door::Door(Loop& loop, std::string path, std::function<void(Visitor&)> on_hello)
+ProgramListener::ProgramListener(Loop& loop, std::string path,
+                                 std::function<void(ProgramConnection&)> on_hello)
     : loop_(loop),
       path_(std::move(path)),
       on_hello_(std::move(on_hello)),
@@ -32,9 +33,9 @@ Door::Door(Loop& loop, std::string path, std::function<void(Visitor&)> on_hello)
   chmod(path_.c_str(), 0666);
 }
 
-Door::~Door() { unlink(path_.c_str()); }
+ProgramListener::~ProgramListener() { unlink(path_.c_str()); }
 
-void Door::accept() {
+void ProgramListener::accept() {
   Fd socket(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
   if (!socket) {
     if (errno != EMFILE && errno != ENFILE) return;
@@ -54,31 +55,32 @@ void Door::accept() {
   }
 }
 
-void Door::read_hello(std::list<Waiting>::iterator waiting) {
-  Visitor visitor{};
-  const ptrdiff_t size = receive_message(waiting->socket.get(), writable_bytes_of(visitor.hello));
+void ProgramListener::read_hello(std::list<Waiting>::iterator waiting) {
+  ProgramConnection connection{};
+  const ptrdiff_t size =
+      receive_message(waiting->socket.get(), writable_bytes_of(connection.hello));
   if (size < 0 && errno == EAGAIN) return;
   waiting->watch.reset();
-  visitor.socket = std::move(waiting->socket);
+  connection.socket = std::move(waiting->socket);
   waiting_.erase(waiting);
   if (size == 0) return;
 
   try {
-    program::Hello& hello = visitor.hello;
+    program::Hello& hello = connection.hello;
     if (size != sizeof hello || hello.version != program::kVersion) {
       throw Failure(UMA_ERROR_PROTOCOL, "libuma and uma-node are from different releases");
     }
     ucred peer{};
     socklen_t peer_size = sizeof peer;
-    if (getsockopt(visitor.socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0) {
+    if (getsockopt(connection.socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &peer_size) != 0) {
       throw_errno("cannot tell who the program is");
     }
-    visitor.pid = peer.pid;
-    visitor.uid = peer.uid;
+    connection.pid = peer.pid;
+    connection.uid = peer.uid;
     hello.job[sizeof hello.job - 1] = hello.channel[sizeof hello.channel - 1] = '\0';
-    on_hello_(visitor);
+    on_hello_(connection);
   } catch (const Failure& failure) {
-    refuse(visitor.socket.get(), failure);
+    refuse(connection.socket.get(), failure);
   }
 }
 

@@ -9,18 +9,18 @@
 
 namespace uma::node {
 
-struct Visitor {
+struct ProgramConnection {
   Fd socket;
   int pid;
   uint32_t uid;
   program::Hello hello;  // of this version, and its strings are terminated
 };
 
-class Door {
+class ProgramListener {
  public:
-  // A Failure from `on_hello` is sent to the visitor, which must then still have its socket.
-  Door(Loop& loop, std::string path, std::function<void(Visitor&)> on_hello);
-  ~Door();
+  // A Failure from `on_hello` is sent to the program, so the socket must then still be there.
+  ProgramListener(Loop& loop, std::string path, std::function<void(ProgramConnection&)> on_hello);
+  ~ProgramListener();
 
  private:
   struct Waiting {
@@ -33,7 +33,7 @@ class Door {
 
   Loop& loop_;
   std::string path_;
-  std::function<void(Visitor&)> on_hello_;
+  std::function<void(ProgramConnection&)> on_hello_;
   Fd listener_;
   Watch watch_;
   Timer resume_;
