@@ -15,6 +15,7 @@ dependencies:
   - spdlog>=1.11
   - cli11
   - libsodium
+  - openssl
   - isa-l
   - libhwy
   - elfutils

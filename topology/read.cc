@@ -264,7 +264,8 @@ void read_topology(const Value& root, Topology& topology) {
       {"version", "preset",      "name",     "nodes",        "gpus_per_node", "hbm",
        "planes",  "medium",      "verbs",    "isolate_gpus", "peer_timeout",  "multicast_groups",
        "teams",   "window",      "channels", "faults",       "trunks",        "profile",
-       "dilate",  "host_memory", "pools",    "pool_quota",   "pool_bays",     "spill"});
+       "dilate",  "host_memory", "pools",    "pool_quota",   "pool_bays",     "spill",
+       "trusted_network"});
   if (const Value* v = top.find("preset")) topology = *find_preset(as_choice(*v, kPresetNames));
   if (const Value* v = top.find("name")) topology.name = as_text(*v, 255);
   read_nodes(top, topology.nodes);
@@ -276,6 +277,7 @@ void read_topology(const Value& root, Topology& topology) {
   if (const Value* v = top.find("medium")) topology.medium = as_choice(*v, kMedia);
   if (const Value* v = top.find("verbs")) read_verbs(*v, topology.verbs);
   if (const Value* v = top.find("isolate_gpus")) topology.isolate_gpus = as_bool(*v);
+  if (const Value* v = top.find("trusted_network")) topology.trusted_network = as_bool(*v);
   if (const Value* v = top.find("peer_timeout")) topology.peer_timeout = as_timeout(*v);
   if (const Value* v = top.find("multicast_groups")) {
     topology.multicast_groups = as_count(*v, 0, 65536);

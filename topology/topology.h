@@ -134,6 +134,7 @@ struct Topology {
   double dilate = 0;  // Pace at this many times the profile; 0: never.
   unsigned pool_bays = 8;
   SpillSpec spill;
+  bool trusted_network = false;  // Data links between hosts are not sealed.
 
   // Pacing needs every access to a neighbour to cross the switch.
   bool gpus_isolated() const { return isolate_gpus || dilate > 0; }

@@ -62,6 +62,7 @@ class ImpairedConnection : public media::Connection {
   int number() const { return number_; }
   void reset() { reset_.schedule(); }
   std::string peer() const override { return peer_; }
+  std::string local_name() override { return inner_ ? inner_->local_name() : ""; }
 
   size_t send(std::span<const media::Message> messages) override {
     if (!inner_) return 0;

@@ -181,6 +181,7 @@ media::Config medium_of(const Topology& topology, const std::string& name) {
 
 EndpointConfig endpoint_of(const Topology& topology, const ClusterKey& key, uint64_t salt) {
   EndpointConfig config{.key = key};
+  config.plain = topology.trusted_network ? PlainLinks::kAnywhere : PlainLinks::kOnThisHost;
   config.link.dead_after = topology.peer_timeout;
   config.link.faults = {.drop = topology.faults.drop,
                         .corrupt = topology.faults.corrupt,

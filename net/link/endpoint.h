@@ -7,10 +7,14 @@
 
 namespace uma {
 
+// Where a link may go unsealed, if the peer allows it too.
+enum class PlainLinks { kNowhere, kOnThisHost, kAnywhere };
+
 struct EndpointConfig {
   ClusterKey key;
-  std::string hello;  // any bytes, for the peer's Endpoint::peer_hello()
+  std::string hello;  // for the peer's Endpoint::peer_hello(); authenticated, but not secret
   LinkConfig link;
+  PlainLinks plain = PlainLinks::kNowhere;
   Duration handshake_limit = 10s;
   size_t max_handshakes = 1024;  // at an acceptor; one more ends the oldest
 };

@@ -2,14 +2,26 @@
 
 #include <fmt/core.h>
 
+#include "protocol/link/aead.h"
+
 namespace uma {
+namespace {
+
+// The only randomness that a link needs.
+Handshake::Nonce new_nonce() {
+  Handshake::Nonce nonce;
+  fill_random(nonce);
+  return nonce;
+}
+
+}  // namespace
 
 Greeter::Greeter(Loop& loop, std::unique_ptr<media::Connection> connection, Handshake::Role role,
                  const EndpointConfig& config, Handlers handlers)
     : loop_(loop),
       config_(config),
       connection_(std::move(connection)),
-      handshake_(role, config.key, config.hello),
+      handshake_(role, config.key, new_nonce(), config.hello),
       limit_(loop,
              [this] {
                refuse({UMA_ERROR_TIMEOUT, fmt::format("the handshake took more than {:g} s",
@@ -17,11 +29,7 @@ Greeter::Greeter(Loop& loop, std::unique_ptr<media::Connection> connection, Hand
              }),
       handlers_(std::move(handlers)) {
   connection_->set_handlers({
-      .on_message =
-          [this](Bytes message) {
-            handshake_.receive(message);
-            advance();
-          },
+      .on_message = [this](Bytes message) { receive(message); },
       .on_writable = [this] { advance(); },
       .on_close = [this](const Failure& reason) { handlers_.call(&Handlers::on_failure, reason); },
   });
@@ -31,6 +39,19 @@ Greeter::Greeter(Loop& loop, std::unique_ptr<media::Connection> connection, Hand
 
 void Greeter::refuse(const Failure& reason) {
   handshake_.refuse(reason);
+  advance();
+}
+
+void Greeter::receive(Bytes message) {
+  // Only now is the dialer's connection known to be made.
+  if (!std::exchange(offered_, true)) {
+    handshake_.offer({
+        .local_name = config_.plain == PlainLinks::kNowhere ? "" : connection_->local_name(),
+        .trusted_network = config_.plain == PlainLinks::kAnywhere,
+        .fast_aes = has_fast_aes(),
+    });
+  }
+  handshake_.receive(message);
   advance();
 }
 
@@ -44,8 +65,10 @@ void Greeter::advance() {
   if (handshake_.failure()) {
     handlers_.call(&Handlers::on_failure, Failure(*handshake_.failure()));
   } else if (handshake_.succeeded() && handshake_.outbox().empty()) {
+    LinkConfig link = config_.link;
+    link.keys = handshake_.keys();
     handlers_.call(&Handlers::on_success,
-                   std::make_unique<Endpoint>(loop_, std::move(connection_), config_.link,
+                   std::make_unique<Endpoint>(loop_, std::move(connection_), link,
                                               handshake_.peer_hello()));
   }
 }

@@ -22,6 +22,7 @@ class Greeter {
   std::string peer() const { return connection_->peer(); }
 
  private:
+  void receive(Bytes message);
   void send();
   void advance();
 
@@ -29,6 +30,7 @@ class Greeter {
   const EndpointConfig& config_;
   std::unique_ptr<media::Connection> connection_;
   Handshake handshake_;
+  bool offered_ = false;
   Timer limit_;
   Callbacks<Handlers> handlers_;
 };

@@ -31,6 +31,9 @@ class Connection : public Sink {
   virtual std::string peer() const = 0;
   // This end's IP address, once a tcp connection is made.
   virtual std::string local_host() { return {}; }
+  // Empty unless the connection is made and stays on this host. Its two ends then give the same
+  // name, which they do not if something relays between them.
+  virtual std::string local_name() { return {}; }
 
  protected:
   Callbacks<Handlers> handlers_;

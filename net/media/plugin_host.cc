@@ -106,6 +106,7 @@ class PluginConnection : public Connection {
   }
 
   std::string peer() const override { return peer_; }
+  std::string local_name() override { return tcp_ ? tcp_->local_name() : ""; }
 
  private:
   // It outlives the connection while a handler reads a message.

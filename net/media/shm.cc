@@ -78,6 +78,8 @@ class ShmConnection : public Connection {
     return "process " + std::to_string(credentials.pid);
   }
 
+  std::string local_name() override { return "shm"; }
+
  private:
   void attach(int fd, size_t sending) {
     mapping_ = std::make_shared<Mapping>(fd, sizeof(Shared));

@@ -7,6 +7,7 @@
 
 #include "net/loop/platform.h"
 #include "net/media/built_in.h"
+#include "net/media/local_name.h"
 #include "net/media/read_share.h"
 #include "net/media/sockets.h"
 #include "net/media/stream_buffer.h"
@@ -131,6 +132,8 @@ class TcpConnection : public Connection {
     getsockname(socket_.get(), local.get(), &local.size);
     return local.to_address().host;
   }
+
+  std::string local_name() override { return local_name_of(socket_.get()); }
 
  private:
   // False if the kernel has no room to watch it.

@@ -16,7 +16,7 @@ enum FrameFlags : uint32_t {
 // transmission, a resend or a bare header too, has a serial number of its own. So a frame is known
 // to be lost when the peer echoes a later serial without acknowledging it.
 struct FrameHeader {
-  uint32_t crc;  // CRC32C of the body and then the rest of the header
+  uint32_t crc;  // CRC32C of the body and then the rest of the header; unused if it is sealed
   uint32_t flags;
   uint32_t serial;
   uint32_t sequence;
@@ -33,7 +33,10 @@ struct RecordHeader {
   uint32_t size;  // of the packet that follows; or with kCredit, the bytes returned
 };
 
-inline constexpr size_t kMaxFrameBodyBytes = media::kMaxMessageBytes - sizeof(FrameHeader);
+// What sealing adds to a frame.
+inline constexpr size_t kEnvelopeBytes = 24;
+inline constexpr size_t kMaxFrameBodyBytes =
+    media::kMaxMessageBytes - kEnvelopeBytes - sizeof(FrameHeader);
 static_assert(sizeof(RecordHeader) + kMaxLinkPacketBytes <= kMaxFrameBodyBytes);
 
 // The most frames in flight: one for each bit of FrameHeader::received.

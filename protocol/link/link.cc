@@ -7,6 +7,7 @@
 #include "protocol/link/fault_injector.h"
 #include "protocol/link/pulse.h"
 #include "protocol/link/receive_window.h"
+#include "protocol/link/seal.h"
 #include "protocol/link/send_window.h"
 
 namespace uma {
@@ -16,11 +17,17 @@ namespace uma {
 class Link::State {
  public:
   State(const LinkConfig& config, TimePoint now, std::function<void()> wants_flush)
-      : pulse(config.dead_after, now),
+      : protection(config.keys.protection),
+        outgoing(!is_sealed(protection)),
+        pulse(config.dead_after, now),
         injector(config.faults),
         deadline(pulse.deadline(false)),
         max_lanes_(config.max_lanes),
-        wants_flush_(std::move(wants_flush)) {}
+        wants_flush_(std::move(wants_flush)) {
+    if (!is_sealed(protection)) return;
+    sealer_.emplace(config.keys);
+    unsealer_.emplace(config.keys);
+  }
 
   void ask_for_flush() {
     if (!std::exchange(flush_asked_, true) && wants_flush_) wants_flush_();
@@ -43,11 +50,14 @@ class Link::State {
     ask_for_flush();
   }
 
-  void receive(Bytes frame, TimePoint now) {
+  void receive(Bytes message, TimePoint now) {
     if (failure) return;
-    Reader reader(frame);
+    Buffer opened;
+    if (unsealer_ && !unseal(message, opened)) return;
+    Reader reader(opened ? opened.bytes() : message);
     FrameHeader header{};
-    if (!reader.read(header) || header.crc != frame_crc(Crc32c().add(reader.rest()), header)) {
+    if (!reader.read(header) ||
+        (!opened && header.crc != frame_crc(Crc32c().add(reader.rest()), header))) {
       ++counters.crc_errors;
       return;
     }
@@ -76,7 +86,7 @@ class Link::State {
     }
     if (!goodbye_said_) transmit(sink, now);
     if (failure) {
-      if (!std::exchange(goodbye_said_, true)) say_goodbye(sink);
+      if (!std::exchange(goodbye_said_, true)) say_goodbye(sealed_into(sink));
       deadline = kNever;
     }
     flush_asked_ = false;
@@ -88,6 +98,7 @@ class Link::State {
     ask_for_flush();
   }
 
+  const Protection protection;
   Callbacks<Handlers> handlers;
   SendWindow outgoing;
   SenderCredits send_credits;
@@ -102,6 +113,21 @@ class Link::State {
   bool violated(const std::string& what) {
     fail({UMA_ERROR_PROTOCOL, "the link protocol was broken: " + what});
     return false;
+  }
+
+  // What is refused here is as good as lost, and is no sign that the peer lives.
+  bool unseal(Bytes envelope, Buffer& frame) {
+    const Unsealer::Verdict verdict = unsealer_->open(envelope, frame);
+    if (verdict == Unsealer::Verdict::kForged && ++counters.crc_errors >= Unsealer::kMaxForgeries) {
+      fail({UMA_ERROR_LIMIT, "too many frames were forged or damaged; the link needs new keys"});
+    }
+    return verdict == Unsealer::Verdict::kOpened;
+  }
+
+  media::Sink& sealed_into(media::Sink& sink) {
+    if (!sealer_) return sink;
+    sealer_->begin(sink);
+    return *sealer_;
   }
 
   bool take_in(const FrameHeader& header, Bytes body, TimePoint now) {
@@ -173,8 +199,9 @@ class Link::State {
     if (faulty) injector.begin(sink, now);
     FrameHeader header = incoming_.acknowledgement();
     if (probe_owed_) header.flags = kProbe;
+    // Faults come after sealing, as a network's do.
     const SendWindow::Sent sent =
-        outgoing.transmit(faulty ? injector : sink, header, frame_owed_ || probe_owed_);
+        outgoing.transmit(sealed_into(faulty ? injector : sink), header, frame_owed_ || probe_owed_);
 
     counters.frames_sent += sent.frames + (sent.bare_header ? 1 : 0);
     counters.retransmits += sent.retransmits;
@@ -194,10 +221,12 @@ class Link::State {
   void say_goodbye(media::Sink& sink) const {
     const std::string reason = encode_reason(*failure);
     FrameHeader header{.flags = kGoodbye};
-    header.crc = frame_crc(Crc32c().add(bytes_in(reason)), header);
+    if (!sealer_) header.crc = frame_crc(Crc32c().add(bytes_in(reason)), header);
     sink.send_one(bytes_in(std::string(text_in(bytes_of(header))) + reason));
   }
 
+  std::optional<Sealer> sealer_;
+  std::optional<Unsealer> unsealer_;
   ReceiveWindow incoming_;
   size_t max_lanes_;
   std::function<void()> wants_flush_;
@@ -234,6 +263,7 @@ void Link::set_dead_after(Duration silence) {
   state_->ask_for_flush();
 }
 
+Protection Link::protection() const { return state_->protection; }
 const LinkCounters& Link::counters() const { return state_->counters; }
 size_t Link::retained_bytes() const { return state_->outgoing.retained_bytes(); }
 void Link::receive(Bytes frame, TimePoint now) { state_->receive(frame, now); }

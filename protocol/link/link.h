@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "protocol/link/faults.h"
 #include "protocol/link/message.h"
+#include "protocol/link/protection.h"
 
 namespace uma {
 
@@ -25,6 +26,7 @@ struct LinkConfig {
   Duration dead_after = 5s;  // of silence
   size_t max_lanes = 16384;  // that the peer may use
   LinkFaults faults;
+  LinkKeys keys;  // from the handshake
 };
 
 struct LinkCounters {
@@ -36,7 +38,7 @@ struct LinkCounters {
   uint64_t frames_sent = 0;
   uint64_t frames_received = 0;
   uint64_t retransmits = 0;
-  uint64_t crc_errors = 0;
+  uint64_t crc_errors = 0;  // frames that failed their CRC or their tag
 };
 
 class Link {
@@ -73,6 +75,7 @@ class Link {
 
   void set_faults(const LinkFaults& faults);
   void set_dead_after(Duration silence);
+  Protection protection() const;
   const LinkCounters& counters() const;
   // The bytes that are not yet sent, or not yet acknowledged.
   size_t retained_bytes() const;

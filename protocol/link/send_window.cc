@@ -17,13 +17,16 @@ constexpr size_t kFramesPerBatch = 16;
 // The frames of one call to the sink.
 class SendWindow::Batch {
  public:
-  void add(FrameHeader header, Frame& frame) {
+  void add(FrameHeader header, Frame& frame, bool with_crc) {
     auto& parts = parts_[count_];
     parts[1] = frame.records ? frame.records.bytes() : Bytes();
     parts[2] = frame.large ? bytes_of(frame.large_header) : Bytes();
     parts[3] = frame.large ? frame.large.bytes() : Bytes();
-    if (!frame.crc) frame.crc = Crc32c().add(parts[1]).add(parts[2]).add(parts[3]);
-    header.crc = frame_crc(*frame.crc, header);
+    frame.closed = true;
+    if (with_crc) {
+      if (!frame.crc) frame.crc = Crc32c().add(parts[1]).add(parts[2]).add(parts[3]);
+      header.crc = frame_crc(*frame.crc, header);
+    }
     headers_[count_] = header;
     parts[0] = bytes_of(headers_[count_]);
     messages_[count_] = parts;
@@ -47,7 +50,7 @@ SendWindow::Frame& SendWindow::frame_for(size_t bytes, bool is_packet) {
   if (!frames_.empty()) {
     // Credit may pass a large packet, but another packet may not.
     Frame& last = frames_.back();
-    if (!last.crc && !(is_packet && last.large) && last.size() + bytes <= kMaxFrameBodyBytes) {
+    if (!last.closed && !(is_packet && last.large) && last.size() + bytes <= kMaxFrameBodyBytes) {
       return last;
     }
   }
@@ -97,7 +100,7 @@ SendWindow::Sent SendWindow::transmit(media::Sink& sink, const FrameHeader& head
       if (index < sent_count_ && !frames_[index].lost) continue;
       next.serial = next_serial_ + batch.count();
       next.sequence = first_ + index;
-      batch.add(next, frames_[index]);
+      batch.add(next, frames_[index], with_crc_);
     }
     const size_t taken = batch.count() == 0 ? 0 : batch.send(sink);
     for (size_t i = 0; i < taken; ++i) {
@@ -115,7 +118,7 @@ SendWindow::Sent SendWindow::transmit(media::Sink& sink, const FrameHeader& head
 
   if (sent.frames == 0 && at_least_one) {
     next.serial = next_serial_;
-    next.crc = frame_crc({}, next);
+    if (with_crc_) next.crc = frame_crc({}, next);
     sent.bare_header = sink.send_one(bytes_of(next));
     if (sent.bare_header) ++next_serial_;
   }

@@ -9,6 +9,8 @@ namespace uma {
 
 class SendWindow {
  public:
+  explicit SendWindow(bool with_crc) : with_crc_(with_crc) {}
+
   void add_packet(Lane lane, Bytes packet);
   void add_packet(Lane lane, const Buffer& packet);
   void add_credit(Lane lane, uint32_t bytes);
@@ -41,8 +43,9 @@ class SendWindow {
     // One large packet may end the frame. It is not copied.
     RecordHeader large_header{};
     Buffer large;
-    std::optional<Crc32c> crc;  // once set, the body is final
+    std::optional<Crc32c> crc;  // of the body, once it is needed
     uint32_t serial = 0;        // of its last transmission
+    bool closed = false;        // the body is final
     bool lost = false;
     bool received = false;  // ahead of an earlier frame
   };
@@ -51,6 +54,7 @@ class SendWindow {
   Frame& frame_for(size_t bytes, bool is_packet);
   void copy_in(RecordHeader header, Bytes packet);
 
+  bool with_crc_;
   std::deque<Frame> frames_;  // from sequence number first_
   uint32_t first_ = kFirstNumber;
   uint32_t sent_count_ = 0;  // the frames that have been sent at least once come first

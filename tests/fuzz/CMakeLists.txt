@@ -14,7 +14,8 @@ file(GLOB sources CONFIGURE_DEPENDS ${patterns})
 list(FILTER sources EXCLUDE REGEX "/(acceptor|dialer|greeter|channel_ends|launcher)\\.cc$")
 add_library(uma_fuzzed STATIC ${sources})
 target_link_libraries(uma_fuzzed PUBLIC uma_headers fmt::fmt spdlog::spdlog
-                      nlohmann_json::nlohmann_json PkgConfig::sodium ${UMA_ISAL_LIBRARY})
+                      nlohmann_json::nlohmann_json PkgConfig::sodium PkgConfig::crypto
+                      ${UMA_ISAL_LIBRARY})
 
 add_custom_target(fuzzers)
 file(GLOB fuzzers CONFIGURE_DEPENDS *.cc)

@@ -53,9 +53,10 @@ block() {
 }
 
 # The libraries that the package needs, beyond those of every C++ program, as in "libsodium".
+# Debian's package for libcrypto is libssl.
 system_libraries() {
   readelf --dynamic "$1"/bin/uma{,-fabricd,-node,-switchd} "$1/lib/libuma.so.0" |
-    grep -oP 'Shared library: \[\Klib[^.]+' | sort -u |
+    grep -oP 'Shared library: \[\Klib[^.]+' | sort -u | sed 's/^libcrypto$/libssl/' |
     grep -vxE 'lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|uma)'
 }
 

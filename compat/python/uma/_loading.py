@@ -11,7 +11,7 @@ except ImportError as error:
     raise ImportError(
         f"cannot load libuma: {error}. UMA's wheel uses this system's libraries. On Debian 12: "
         "sudo apt install libzydis4.0 libisal2 libsodium23 libspdlog1.10 libfmt9 libdw1 libelf1 "
-        "libprometheus-cpp-core1.0 libprometheus-cpp-pull1.0"
+        "libssl3 libprometheus-cpp-core1.0 libprometheus-cpp-pull1.0"
     ) from error
 
 

@@ -78,6 +78,16 @@ std::string chosen_device(const Config& config) {
   return rdma ? config.device + ":1" : config.device;
 }
 
+// A transport's settings have its prefix from UCX 1.17 on, and must not have it before. The wrong
+// name is ignored. The library that is loaded decides, not the headers.
+const char* gid_index_setting() {
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned release = 0;
+  ucp_get_version(&major, &minor, &release);
+  return major > 1 || minor >= 17 ? "IB_GID_INDEX" : "GID_INDEX";
+}
+
 // UCX only warns of a device that it lacks, and lists those that it has only as text.
 bool uses_device(ucp_context_h context, const std::string& device) {
   char* text = nullptr;
@@ -112,7 +122,7 @@ UcxContext open_context(const Config& config, const SocketAddress& local) {
     // UCX listens on every interface that it uses, and a fabric must stay on its own network.
     set("NET_DEVICES", devices_with(local));
   }
-  if (config.gid_index >= 0) set("GID_INDEX", std::to_string(config.gid_index));
+  if (config.gid_index >= 0) set(gid_index_setting(), std::to_string(config.gid_index));
 
   const ucp_params_t parameters{.field_mask = UCP_PARAM_FIELD_FEATURES,
                                 .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
