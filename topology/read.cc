@@ -259,13 +259,12 @@ void check_version(const Value& root) {
 
 void read_topology(const Value& root, Topology& topology) {
   check_version(root);
-  const Fields top(
-      root,
-      {"version", "preset",      "name",     "nodes",        "gpus_per_node", "hbm",
-       "planes",  "medium",      "verbs",    "isolate_gpus", "peer_timeout",  "multicast_groups",
-       "teams",   "window",      "channels", "faults",       "trunks",        "profile",
-       "dilate",  "host_memory", "pools",    "pool_quota",   "pool_bays",     "spill",
-       "trusted_network"});
+  const Fields top(root,
+                   {"version",      "preset",           "name",      "nodes",  "gpus_per_node",
+                    "hbm",          "planes",           "medium",    "verbs",  "isolate_gpus",
+                    "peer_timeout", "multicast_groups", "teams",     "window", "channels",
+                    "faults",       "trunks",           "profile",   "dilate", "host_memory",
+                    "pools",        "pool_quota",       "pool_bays", "spill",  "trusted_network"});
   if (const Value* v = top.find("preset")) topology = *find_preset(as_choice(*v, kPresetNames));
   if (const Value* v = top.find("name")) topology.name = as_text(*v, 255);
   read_nodes(top, topology.nodes);

@@ -67,9 +67,9 @@ void Greeter::advance() {
   } else if (handshake_.succeeded() && handshake_.outbox().empty()) {
     LinkConfig link = config_.link;
     link.keys = handshake_.keys();
-    handlers_.call(&Handlers::on_success,
-                   std::make_unique<Endpoint>(loop_, std::move(connection_), link,
-                                              handshake_.peer_hello()));
+    handlers_.call(
+        &Handlers::on_success,
+        std::make_unique<Endpoint>(loop_, std::move(connection_), link, handshake_.peer_hello()));
   }
 }
 

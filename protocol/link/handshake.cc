@@ -99,8 +99,8 @@ void Handshake::send_proof() {
   send(Stage::kProof, prove(role_, bytes_in(claim)), claim);
 }
 
-// Adds one end's terms and hello to the transcript. The role keeps a proof from being reflected, and
-// the nonces from being replayed.
+// Adds one end's terms and hello to the transcript. The role keeps a proof from being reflected,
+// and the nonces from being replayed.
 ClusterKey::Digest Handshake::prove(Role prover, Bytes claim) {
   const auto length = static_cast<uint32_t>(claim.size());
   transcript_.append(text_in(bytes_of(length))).append(text_in(claim));

@@ -14,8 +14,8 @@ namespace uma {
 inline constexpr uint16_t kWireVersion = 2;
 inline constexpr size_t kMaxHelloBytes = 1024;
 
-// The dialer sends a challenge, and the acceptor its own. Then the dialer sends its proof, offer and
-// hello, and the acceptor, if satisfied, does too. Either may send a refusal instead.
+// The dialer sends a challenge, and the acceptor its own. Then the dialer sends its proof, offer
+// and hello, and the acceptor, if satisfied, does too. Either may send a refusal instead.
 class Handshake {
  public:
   enum class Role { kDialer, kAcceptor };

@@ -200,8 +200,8 @@ class Link::State {
     FrameHeader header = incoming_.acknowledgement();
     if (probe_owed_) header.flags = kProbe;
     // Faults come after sealing, as a network's do.
-    const SendWindow::Sent sent =
-        outgoing.transmit(sealed_into(faulty ? injector : sink), header, frame_owed_ || probe_owed_);
+    const SendWindow::Sent sent = outgoing.transmit(sealed_into(faulty ? injector : sink), header,
+                                                    frame_owed_ || probe_owed_);
 
     counters.frames_sent += sent.frames + (sent.bare_header ? 1 : 0);
     counters.retransmits += sent.retransmits;

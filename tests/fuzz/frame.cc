@@ -1,8 +1,10 @@
-// What a connection carries: the stream's lengths, the handshake, and a link's frames.
+// What a connection carries: the stream's lengths, the handshake, and a link's frames, plain and
+// sealed.
 #include "protocol/link/frame.h"
 
 #include "net/media/stream_buffer.h"
 #include "protocol/link/handshake.h"
+#include "protocol/link/seal.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace uma {
@@ -26,7 +28,7 @@ void fuzz_stream(Reader input) {
 }
 
 void fuzz_handshake(Reader input, Handshake::Role role) {
-  Handshake handshake(role, ClusterKey(), "hello");
+  Handshake handshake(role, ClusterKey(), {}, "hello");
   while (!input.empty() && !handshake.failure()) {
     handshake.outbox().clear();
     handshake.receive(next_piece(input));
@@ -45,10 +47,15 @@ void make_plausible(MutableBytes frame) {
   std::memcpy(frame.data(), &header, sizeof header);
 }
 
-void fuzz_link(Reader input) {
+// On a sealed link, a piece of even size comes from a peer that has the key, and any other from
+// someone who has not.
+void fuzz_link(Reader input, Protection protection) {
   TimePoint now;
   Nowhere nowhere;
-  Link link({.max_lanes = 4}, now);
+  Link link({.max_lanes = 4, .keys = {.protection = protection, .sending = {std::byte{1}}}}, now);
+  IntoLink into_link(link);
+  std::optional<Sealer> peer;
+  if (is_sealed(protection)) peer.emplace(LinkKeys{.protection = protection}).begin(into_link);
   link.set_handlers({.on_packet = [&](Lane lane, Bytes packet) {
     UMA_ASSERT(!packet.empty() && packet.size() <= kMaxLinkPacketBytes);
     if (link.can_send(lane, packet.size())) link.send(lane, packet);
@@ -57,7 +64,13 @@ void fuzz_link(Reader input) {
   while (!input.empty()) {
     auto frame = next_piece(input);
     make_plausible(frame);
-    link.receive(frame, now);
+    if (peer && !frame.empty() && frame.size() % 2 == 0) {
+      peer->send_one(frame);
+    } else {
+      const uint64_t before = link.counters().frames_received;
+      link.receive(frame, now);
+      UMA_ASSERT(!peer || link.counters().frames_received == before);
+    }
     link.flush(nowhere, now += 30ms);
   }
 }
@@ -71,7 +84,9 @@ void fuzz(Bytes input) {
   if (layer == 1) return fuzz_stream(reader);
   if (layer == 2) return fuzz_handshake(reader, Handshake::Role::kAcceptor);
   if (layer == 3) return fuzz_handshake(reader, Handshake::Role::kDialer);
-  fuzz_link(reader);
+  if (layer == 4) return fuzz_link(reader, Protection::kAesGcm);
+  if (layer == 5) return fuzz_link(reader, Protection::kChaChaPoly);
+  fuzz_link(reader, Protection::kPlainOnOneHost);
 }
 
 }  // namespace uma

@@ -1,4 +1,4 @@
-// The cluster key, the handshake, and acceptors and dialers on real sockets.
+// The cluster key, and acceptors and dialers on real sockets.
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
@@ -8,8 +8,6 @@
 
 namespace uma {
 namespace {
-
-using Role = Handshake::Role;
 
 TEST(ClusterKey, IsSavedPrivatelyAndLoadedBack) {
   const test::Scratch scratch;
@@ -40,61 +38,6 @@ TEST(ClusterKey, RefusesABadFile) {
   EXPECT_THROW(ClusterKey::load(scratch.file("missing")), Failure);
 }
 
-// Returns what the dialer sent.
-std::vector<std::string> converse(Handshake& dialer, Handshake& acceptor) {
-  std::vector<std::string> said;
-  while (!dialer.outbox().empty()) {
-    acceptor.receive(bytes_in(said.emplace_back(std::exchange(dialer.outbox(), {}))));
-    if (!acceptor.outbox().empty()) dialer.receive(bytes_in(std::exchange(acceptor.outbox(), {})));
-  }
-  return said;
-}
-
-TEST(Handshake, TellsBothSidesThatTheVersionsDiffer) {
-  const ClusterKey key = ClusterKey::generate();
-  Handshake dialer(Role::kDialer, key, "", 7);
-  Handshake acceptor(Role::kAcceptor, key, "", 8);
-  converse(dialer, acceptor);
-  for (const Handshake* side : {&dialer, &acceptor}) {
-    ASSERT_TRUE(side->failure());
-    EXPECT_PRED_FORMAT2(testing::IsSubstring, "version 7 and the listener version 8",
-                        side->failure()->what());
-  }
-}
-
-TEST(Handshake, CannotBeReplayed) {
-  const ClusterKey key = ClusterKey::generate();
-  Handshake dialer(Role::kDialer, key, "node");
-  Handshake acceptor(Role::kAcceptor, key, "switch");
-  Handshake later(Role::kAcceptor, key, "switch");
-  for (const std::string& message : converse(dialer, acceptor)) later.receive(bytes_in(message));
-  EXPECT_TRUE(dialer.succeeded() && acceptor.succeeded());
-  ASSERT_TRUE(later.failure());
-  EXPECT_EQ(later.failure()->status(), UMA_ERROR_ACCESS_DENIED);
-}
-
-TEST(Handshake, CannotBeReflected) {
-  Handshake dialer(Role::kDialer, ClusterKey::generate(), "node");
-  for (int i = 0; i < 2; ++i) dialer.receive(bytes_in(std::exchange(dialer.outbox(), {})));
-  ASSERT_TRUE(dialer.failure());
-  EXPECT_EQ(dialer.failure()->status(), UMA_ERROR_ACCESS_DENIED);
-}
-
-TEST(Handshake, FailsIfAnyByteIsChanged) {
-  const ClusterKey key = ClusterKey::generate();
-  for (int step = 0; step < 4; ++step) {
-    for (size_t at = 0; at < (step < 2 ? 40 : 44); ++at) {
-      Handshake sides[] = {{Role::kDialer, key, "node"}, {Role::kAcceptor, key, "port"}};
-      for (int i = 0; i < 4; ++i) {
-        std::string message = std::exchange(sides[i % 2].outbox(), {});
-        if (i == step) message.at(at) ^= 1;
-        sides[1 - i % 2].receive(bytes_in(message));
-      }
-      EXPECT_FALSE(sides[0].succeeded()) << "message " << step << ", byte " << at;
-    }
-  }
-}
-
 struct Endpoints : testing::Test {
   bool until(const std::function<bool()>& done) { return loop.run_until(done, Clock::now() + 60s); }
 
@@ -122,7 +65,7 @@ struct Endpoints : testing::Test {
   std::unique_ptr<media::Connection> squat(uma_status& refusal) {
     auto connection = media::open(loop, {})->dial(acceptor->address());
     connection->set_handlers({.on_message = [this, &refusal](Bytes message) {
-      Handshake reader(Role::kDialer, key, "");
+      Handshake reader(Handshake::Role::kDialer, key, {}, "");
       reader.receive(message);
       refusal = reader.failure()->status();
     }});
@@ -151,6 +94,22 @@ TEST_F(Endpoints, DialerWaitsForItsPeerAndComesBackAfterAClose) {
   server.reset();
   ASSERT_TRUE(until([&] { return ups == 2; }));
   EXPECT_EQ(down->status(), UMA_ERROR_NO_ROUTE);
+}
+
+TEST_F(Endpoints, AreSealedUnlessBothAllowPlainFrames) {
+  listen();
+  for (const PlainLinks near : {PlainLinks::kNowhere, PlainLinks::kOnThisHost}) {
+    for (const PlainLinks far : {PlainLinks::kNowhere, PlainLinks::kAnywhere}) {
+      acceptor->config().plain = far;
+      ups = 0;
+      dial({.key = key, .plain = near});
+      ASSERT_TRUE(until([&] { return ups == 1; }));
+      const Protection protection = server->link().protection();
+      EXPECT_EQ(dialer->endpoint()->link().protection(), protection);
+      const bool allowed = near != PlainLinks::kNowhere && far != PlainLinks::kNowhere;
+      EXPECT_EQ(why_plain(protection), allowed ? "same host" : "");
+    }
+  }
 }
 
 TEST_F(Endpoints, AnotherKeyIsRefused) {

@@ -23,14 +23,21 @@ TEST(Crc32c, MatchesTheStandardCheckValue) {
   EXPECT_EQ(Crc32c().add(bytes_in("1234")).add({}).add(bytes_in("56789")).value(), 0xe3069283);
 }
 
-TEST(Link, DeliversExactlyOnceAndInOrderUnderAnyFaults) {
+struct AnyLink : testing::TestWithParam<Protection> {
+  LinkConfig config{.keys = keys_for(GetParam())};
+};
+INSTANTIATE_TEST_SUITE_P(Link, AnyLink,
+                         testing::Values(Protection::kPlainOnOneHost, Protection::kAesGcm,
+                                         Protection::kChaChaPoly));
+
+TEST_P(AnyLink, DeliversExactlyOnceAndInOrderUnderAnyFaults) {
   uint64_t retransmits = 0;
   uint64_t crc_errors = 0;
   for (uint64_t seed = 0; seed < 60; ++seed) {
     SCOPED_TRACE(testing::Message() << "seed " << seed);
     std::mt19937_64 random(seed);
     const auto share = [&] { return static_cast<double>(random() % 4) * 0.05; };
-    Network net;
+    Network net(config);
     for (Side* side : {&net.a, &net.b}) {
       side->link.set_faults(
           {share(), share(), share(), share(), (random() % 5000) * 1us, random()});
@@ -74,8 +81,8 @@ TEST(Link, KeepsNoAccountOfLanesThatAreDone) {
   EXPECT_EQ(net.b.link.counters().packets_received, 2000U);
 }
 
-TEST(Link, PingPongNeedsNoExtraFrames) {
-  Network net;
+TEST_P(AnyLink, PingPongNeedsNoExtraFrames) {
+  Network net(config);
   for (int i = 0; i < 4000; ++i) {
     (i % 2 == 0 ? net.a : net.b).send(0, std::string(1000, 'x'));
     net.run_for(1ms);
@@ -84,8 +91,8 @@ TEST(Link, PingPongNeedsNoExtraFrames) {
   EXPECT_EQ(net.b.link.counters().frames_sent, 2000U);
 }
 
-TEST(Link, ResendsOnlyTheLostFrameAndWithoutATimeout) {
-  Network net;
+TEST_P(AnyLink, ResendsOnlyTheLostFrameAndWithoutATimeout) {
+  Network net(config);
   net.a.wire.lose_next = 1;
   for (int i = 0; i < 10; ++i) net.a.send(0, std::string(kMaxLinkPacketBytes, char(i)));
   net.run_for(100us);
@@ -103,8 +110,8 @@ TEST(Link, RecoversALostLastFrameAndIsQuickerTheNextTime) {
   }
 }
 
-TEST(Link, ResendsNothingToASlowPeer) {
-  Network net;
+TEST_P(AnyLink, ResendsNothingToASlowPeer) {
+  Network net(config);
   net.b.stopped = true;
   for (int i = 0; i < 10; ++i) net.a.send(0, std::string(kMaxLinkPacketBytes, 'x'));
   net.run_for(3s);
@@ -163,8 +170,8 @@ TEST(Link, BlamesNoPeerForItsOwnPauseOrANewTimeout) {
   EXPECT_FALSE(net.a.link.failure() || net.b.link.failure());
 }
 
-TEST(Link, CloseSendsWhatWaitsAndThenTheReason) {
-  Network net;
+TEST_P(AnyLink, CloseSendsWhatWaitsAndThenTheReason) {
+  Network net(config);
   net.a.send(0, "last");
   net.a.link.close({UMA_ERROR_LIMIT, "too\x1b many"});
   net.run_for(1ms);
@@ -174,8 +181,8 @@ TEST(Link, CloseSendsWhatWaitsAndThenTheReason) {
   EXPECT_STREQ(net.b.link.failure()->what(), "the peer closed the link: too? many");
 }
 
-TEST(Link, DetectsEveryFlippedBit) {
-  Network net;
+TEST_P(AnyLink, DetectsEveryFlippedBit) {
+  Network net(config);
   net.a.send(0, "packet");
   net.a.link.flush(net.a.wire, net.now);
   const std::string frame = net.a.wire.frames.at(0).second;

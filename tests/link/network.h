@@ -19,6 +19,7 @@ struct Wire : media::Sink {
       std::string frame(media::size_of(messages[taken]), 0);
       EXPECT_LE(frame.size(), media::kMaxMessageBytes);
       media::gather(messages[taken], reinterpret_cast<std::byte*>(frame.data()));
+      recording.push_back(frame);
       if (lose_next > 0) {
         --lose_next;
       } else {
@@ -31,6 +32,7 @@ struct Wire : media::Sink {
 
   const TimePoint* now = nullptr;
   std::deque<std::pair<TimePoint, std::string>> frames;
+  std::vector<std::string> recording;  // all that it was given
   size_t capacity = 1000;
   size_t lose_next = 0;
   bool refused = false;
@@ -90,8 +92,18 @@ struct Side {
   bool stopped = false;
 };
 
+// As a handshake would give them to one end.
+inline LinkKeys keys_for(Protection protection) {
+  return {protection, {std::byte{1}}, {std::byte{2}}};
+}
+
+inline LinkConfig other_end(LinkConfig config) {
+  std::swap(config.keys.sending, config.keys.receiving);
+  return config;
+}
+
 struct Network {
-  explicit Network(const LinkConfig& config = {}) : a(now, config), b(now, config) {}
+  explicit Network(const LinkConfig& config = {}) : a(now, config), b(now, other_end(config)) {}
 
   void run_for(Duration duration) {
     for (const TimePoint end = now + duration; now < end;) {

@@ -29,7 +29,7 @@ constexpr std::string_view kVersion1 = R"({
   "planes": 2,
   "medium": "verbs",
   "verbs": {"device": "mlx5_0", "port": 1, "gid_index": 0},
-  "isolate_gpus": true,
+  "isolate_gpus": true, "trusted_network": true,
   "peer_timeout": "1500 ms",
   "multicast_groups": 4,
   "teams": 9,
@@ -72,6 +72,7 @@ TEST(Topology, Version1KeepsItsMeaning) {
   EXPECT_EQ(t.medium, "verbs");
   EXPECT_EQ(t.verbs, (VerbsSpec{"mlx5_0", 1, 0}));
   EXPECT_TRUE(t.isolate_gpus);
+  EXPECT_TRUE(t.trusted_network);
   EXPECT_EQ(t.peer_timeout, 1500ms);
   EXPECT_EQ(t.multicast_groups, 4U);
   EXPECT_EQ(t.teams, 9U);

@@ -47,6 +47,7 @@ void FabricOptions::declare(Command command) {
     command.option(key.option, key.value, set, key.help);
   }
   command.flag("--isolate-gpus", isolate_gpus_, "Reach a node's other GPUs through the switch too");
+  command.flag("--trusted-network", trusted_network_, "Do not encrypt data links between hosts");
   command.option(
       "--window", "SIZE[@BASE]", [this](const std::string& text) { set_window(text); },
       "Addresses that each program reserves (32TiB@0x200000000000)");
@@ -83,6 +84,7 @@ Topology FabricOptions::topology(const Topology& defaults) const {
     apply_setting(result, setting.path, setting.value, setting.option);
   }
   result.isolate_gpus |= isolate_gpus_;
+  result.trusted_network |= trusted_network_;
   return result;
 }
 

@@ -14,7 +14,9 @@ class FabricOptions {
   // The file or preset of --topology, or else `defaults`, with the other options applied.
   // A file's shm gives way to the medium of `defaults`, so that presets work across hosts.
   Topology topology(const Topology& defaults = {}) const;
-  bool any_given() const { return !source_.empty() || !settings_.empty() || isolate_gpus_; }
+  bool any_given() const {
+    return !source_.empty() || !settings_.empty() || isolate_gpus_ || trusted_network_;
+  }
 
  private:
   struct Setting {
@@ -29,6 +31,7 @@ class FabricOptions {
   std::string source_;
   std::vector<Setting> settings_;
   bool isolate_gpus_ = false;
+  bool trusted_network_ = false;
 };
 
 }  // namespace uma::tools
