@@ -8,9 +8,9 @@ namespace uma {
 namespace {
 
 // The only randomness that a link needs.
-Handshake::Nonce new_nonce() {
+Handshake::Nonce new_nonce(Random& random) {
   Handshake::Nonce nonce;
-  fill_random(nonce);
+  random.fill(nonce);
   return nonce;
 }
 
@@ -21,7 +21,7 @@ Greeter::Greeter(Loop& loop, std::unique_ptr<media::Connection> connection, Hand
     : loop_(loop),
       config_(config),
       connection_(std::move(connection)),
-      handshake_(role, config.key, new_nonce(), config.hello),
+      handshake_(role, config.key, new_nonce(loop.random()), config.hello),
       limit_(loop,
              [this] {
                refuse({UMA_ERROR_TIMEOUT, fmt::format("the handshake took more than {:g} s",
