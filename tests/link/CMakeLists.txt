@@ -1,1 +1,2 @@
 uma_test(link_test uma_net_link uma_test_support)
+add_subdirectory(relay)
