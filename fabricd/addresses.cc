@@ -1,10 +1,9 @@
 // Leases the address window, and finds an address's home.
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "fabricd/services.h"
 #include "fabricd/window.h"
+#include "net/messages/memory.h"
 
 namespace uma::fabricd {
 namespace {
@@ -13,37 +12,29 @@ class Addresses : public Service {
  public:
   explicit Addresses(Registry& registry)
       : registry_(registry), window_(registry.topology().window) {
-    registry.serve("reserve", [this](const Caller&, const Json& params, const Respond& respond) {
-      respond(Json(advance(params.at("bytes")).value));
+    registry.serve<messages::Reserve>(
+        [this](const Caller&, messages::Reserve request) { return advance(request.bytes); });
+    registry.serve<messages::Lease>([this](const Caller& caller, messages::Lease request) {
+      const VirtualAddress base = advance(request.bytes);
+      claim(base, request.bytes, caller.node());
+      return base;
     });
-    registry.serve("lease",
-                   [this](const Caller& caller, const Json& params, const Respond& respond) {
-                     const VirtualAddress base = advance(params.at("bytes"));
-                     claim(base, params.at("bytes"), caller.node());
-                     respond(Json(base.value));
-                   });
-    registry.serve("claim",
-                   [this](const Caller& caller, const Json& params, const Respond& respond) {
-                     claim({params.at("base")}, params.at("bytes"), caller.node());
-                     respond(Json());
-                   });
-    registry.listen("end_lease", [this](const Caller& caller, const Json& base) {
-      window_.end({base}, caller.node());
+    registry.serve<messages::Claim>([this](const Caller& caller, messages::Claim request) {
+      claim(request.base, request.bytes, caller.node());
     });
-    registry.serve("locate", std::bind_front(&Addresses::locate, this));
+    registry.listen<messages::EndLease>([this](const Caller& caller, messages::EndLease lease) {
+      window_.end(lease.base, caller.node());
+    });
+    registry.serve<messages::Locate>(std::bind_front(&Addresses::locate, this));
   }
 
-  void on_joined(const Caller& caller, const Json& params) override {
+  void on_joined(const Caller& caller, const messages::Join& join) override {
     if (caller.role != Caller::Role::kNode) return;
-    if (params.contains("leases")) {
-      std::vector<Window::Range> held;
-      held.reserve(params.at("leases").size());
-      for (const Json& lease : params.at("leases")) held.push_back({{lease.at(0)}, lease.at(1)});
-      if (!window_.restore(caller.node(), params.at("horizon"), held)) {
-        return registry_.expel(caller, "another node was given its addresses while it was away");
-      }
+    if (join.addresses &&
+        !window_.restore(caller.node(), join.addresses->horizon, join.addresses->leases)) {
+      return registry_.expel(caller, "another node was given its addresses while it was away");
     }
-    caller.channel->notify("horizon", window_.horizon());
+    caller.channel->notify(messages::Horizon{window_.horizon()});
   }
   void on_node_lost(NodeId node, Epoch /*epoch*/) override { window_.end_all(node, true); }
 
@@ -64,7 +55,7 @@ class Addresses : public Service {
     }
     if (window_.horizon() != horizon) {
       for (const Member& node : registry_.nodes())
-        Registry::notify(node, "horizon", window_.horizon());
+        Registry::notify(node, messages::Horizon{window_.horizon()});
     }
     return *base;
   }
@@ -78,8 +69,9 @@ class Addresses : public Service {
   }
 
   // Passes a first touch on to the home.
-  void locate(const Caller& caller, const Json& params, const Respond& respond) const {
-    const Window::Lease* lease = window_.find({params.at("address")});
+  void locate(const Caller& caller, const messages::Locate& request,
+              const Responder<messages::Layout>& responder) const {
+    const Window::Lease* lease = window_.find(request.lookup.address);
     if (lease == nullptr) {
       require_settled();
       throw Failure(UMA_ERROR_NOT_MAPPED,
@@ -92,7 +84,7 @@ class Addresses : public Service {
     }
     const Reach reach = registry_.topology().reach(caller.node(), lease->node);
     if (reach.path == Reach::Path::kNone) throw Failure(UMA_ERROR_NO_ROUTE, reach.reason);
-    registry_.call_node(lease->node, "lookup", params, respond);
+    registry_.pass_to_node(lease->node, request.lookup, responder);
   }
 
   Registry& registry_;

@@ -1,9 +1,8 @@
 // Lists the pools, and finds bays for new ones. Which bays are taken is learnt from the nodes.
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "fabricd/services.h"
+#include "net/messages/memory.h"
 
 namespace uma::fabricd {
 namespace {
@@ -14,33 +13,29 @@ constexpr Duration kOfferPatience = 10s;
 class Pools : public Service {
  public:
   explicit Pools(Registry& registry) : registry_(registry), topology_(registry.topology()) {
-    registry.serve("pools", [this](const Caller& caller, const Json&, const Respond& respond) {
-      respond(reached_by(caller.node()));
-    });
-    registry.serve("pool.offer", [this](const Caller&, const Json& params, const Respond& respond) {
-      respond(Json(offer_bay(params.at("beside"))));
-    });
-    registry.serve("pool.vacate", [this](const Caller&, const Json& bay, const Respond& respond) {
-      registry_.vacate(bay);
-      respond(Json::object());
-    });
+    registry.serve<messages::ListPools>(
+        [this](const Caller& caller, messages::ListPools) { return reached_by(caller.node()); });
+    registry.serve<messages::OfferBay>(
+        [this](const Caller&, messages::OfferBay request) { return offer_bay(request.beside); });
+    registry.serve<messages::VacateBay>(
+        [this](const Caller&, messages::VacateBay request) { registry_.vacate(request.bay); });
   }
 
-  void on_joined(const Caller& caller, const Json& params) override {
+  void on_joined(const Caller& caller, const messages::Join& join) override {
     if (caller.role != Caller::Role::kNode) return;
     offered_.erase(caller.node());
-    for (const Json& bay : params.value("bays", Json::array())) registry_.await(bay);
+    for (const NodeId bay : join.bays) registry_.await(bay);
   }
 
  private:
-  Json reached_by(NodeId asker) const {
+  std::vector<NodeId> reached_by(NodeId asker) const {
     if (!registry_.settled()) throw Failure(UMA_ERROR_NOT_READY, "the manager has just started");
-    Json pools = Json::array();
+    std::vector<NodeId> pools;
     for (size_t node = 0; node < topology_.nodes.size(); ++node) {
       if (topology_.nodes[node].is_pool() &&
           registry_.nodes()[node].state == Member::State::kJoined &&
           topology_.reach(asker, static_cast<NodeId>(node)).path != Reach::Path::kNone) {
-        pools.push_back(node);
+        pools.push_back(static_cast<NodeId>(node));
       }
     }
     return pools;

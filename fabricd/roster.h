@@ -2,16 +2,13 @@
 #pragma once
 
 #include "fabricd/core/membership.h"
+#include "net/messages/membership.h"
 
 namespace uma::fabricd {
 
 class Roster {
  public:
-  struct Entry {
-    NodeId node;
-    Epoch epoch;
-    std::string lost;  // why, or empty if it is a member
-  };
+  using Entry = messages::MemberNews;
 
   explicit Roster(const std::vector<Member>& nodes) : nodes_(nodes) {}
 

@@ -1,20 +1,10 @@
 // Tells nodes and switches of each other: routes, epochs, losses and addresses.
-#include <nlohmann/json.hpp>
 
 #include "fabricd/roster.h"
 #include "fabricd/services.h"
 
 namespace uma::fabricd {
 namespace {
-
-Json to_json(const std::vector<Roster::Entry>& entries) {
-  Json list = Json::array();
-  for (const auto& [node, epoch, lost] : entries) {
-    list.push_back({{"id", node}, {"epoch", epoch}});
-    if (!lost.empty()) list.back()["lost"] = lost;
-  }
-  return list;
-}
 
 class Routes : public Service {
  public:
@@ -23,14 +13,14 @@ class Routes : public Service {
         roster_(registry.nodes()),
         announce_(registry.loop(), [this] { announce(); }),
         missing_(registry.loop(), [this] { announce_missing(); }) {
-    registry.listen("listening", std::bind_front(&Routes::learn_address, this));
+    registry.listen<messages::SwitchAddress>(std::bind_front(&Routes::learn_address, this));
   }
 
-  void on_joined(const Caller& caller, const Json& /*params*/) override {
-    caller.channel->notify("members", to_json(roster_.whole()));
-    Json switches = Json::array();
-    for (const auto& [number, entry] : addresses_) switches.push_back(entry);
-    caller.channel->notify("switches", switches);
+  void on_joined(const Caller& caller, const messages::Join& /*join*/) override {
+    caller.channel->notify(messages::Members{roster_.whole()});
+    messages::Switches known;
+    for (const auto& [number, address] : addresses_) known.switches.push_back({number, address});
+    caller.channel->notify(known);
     if (caller.role != Caller::Role::kNode) return;
     changed(caller.node());
     if (patience_ends_ == kNever) be_patient();
@@ -46,7 +36,7 @@ class Routes : public Service {
 
   void announce() {
     const auto changes = roster_.take_changes();
-    if (!changes.empty()) broadcast("members", to_json(changes));
+    if (!changes.empty()) broadcast(messages::Members{changes});
   }
 
   // It counts from the first node's join, and not while the manager is frozen: a manager that no
@@ -63,21 +53,24 @@ class Routes : public Service {
     announce();
   }
 
-  void learn_address(const Caller& caller, const Json& params) {
+  void learn_address(const Caller& caller, const messages::SwitchAddress& address) {
     if (caller.role != Caller::Role::kSwitch) return;
-    Json& entry = addresses_[caller.number] = params;
-    entry["number"] = caller.number;
-    entry["host"] = registry_.switches()[caller.number].host;
-    broadcast("switches", Json::array({entry}));
+    addresses_[caller.number] = address;
+    broadcast(messages::Switches{{{caller.number, address}}});
   }
 
-  void broadcast(const std::string& method, const Json& params) const {
-    for (const Member& member : registry_.switches()) Registry::notify(member, method, params);
-    for (const Member& member : registry_.nodes()) Registry::notify(member, method, params);
+  template <class M>
+  void broadcast(const M& message) const {
+    const auto params = control::Document::of(message);
+    for (const auto* members : {&registry_.switches(), &registry_.nodes()}) {
+      for (const Member& member : *members) {
+        if (member.caller != nullptr) member.caller->channel->notify_raw(M::kMethod, params);
+      }
+    }
   }
 
   Registry& registry_;
-  std::map<unsigned, Json> addresses_;
+  std::map<unsigned, messages::SwitchAddress> addresses_;
   Roster roster_;
   Deferred announce_;
   Timer missing_;

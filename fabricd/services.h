@@ -11,7 +11,7 @@ std::unique_ptr<Service> make_routes(Registry& registry);
 std::unique_ptr<Service> make_addresses(Registry& registry);
 // Lists the pools, and finds bays for new ones.
 std::unique_ptr<Service> make_pools(Registry& registry);
-// Serves "status" and "wait_ready".
+// Tells operators the status, and when the fabric is ready.
 std::unique_ptr<Service> make_status(Registry& registry, const ClusterKey& key);
 
 std::vector<std::unique_ptr<Service>> make_services(Registry& registry, const ClusterKey& key);

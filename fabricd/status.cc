@@ -1,9 +1,8 @@
-// What operators ask of the manager: "status" and "wait_ready".
+// What operators ask of the manager: the status, and whether the fabric is ready.
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <numeric>
 
 #include "base/host.h"
@@ -25,14 +24,13 @@ std::string format_uuid(const std::array<uint8_t, 16>& uuid) {
   return text;
 }
 
-Json describe(const Member& member, bool linked) {
+messages::DaemonStatus describe(const Member& member, bool linked) {
   constexpr std::array kNames{"absent", "up", "lost", "left"};
   const bool probing = member.state == Member::State::kJoined && !linked;
-  Json entry{{"pid", member.pid},
-             {"state", probing ? "probing" : kNames[static_cast<size_t>(member.state)]},
-             {"host", member.host},
-             {"epoch", member.epoch}};
-  if (!member.why.empty()) entry["reason"] = member.why;
+  messages::DaemonStatus entry{member.pid,
+                               probing ? "probing" : kNames[static_cast<size_t>(member.state)],
+                               member.host, member.epoch};
+  if (!member.why.empty()) entry.reason = member.why;
   return entry;
 }
 
@@ -44,14 +42,17 @@ class Status : public Service {
         planes_up_(registry.nodes().size()),
         profile_(registry) {
     registry.add(profile_);
-    registry.serve("status",
-                   [this](const Caller&, const Json&, const Respond& respond) { gather(respond); });
-    registry.serve("wait_ready", [this](const Caller&, const Json& params, const Respond& respond) {
-      waiters_.push_back({wanted_nodes(params), respond});
+    registry.serve<messages::GetStatus>(
+        [this](const Caller&, messages::GetStatus, const Responder<messages::Status>& responder) {
+          gather(responder);
+        });
+    registry.serve<messages::WaitReady>([this](const Caller&, const messages::WaitReady& request,
+                                               const Responder<Done>& responder) {
+      waiters_.push_back({wanted_nodes(request), responder});
       answer_waiters();
     });
-    registry.listen("planes_up", [this](const Caller& caller, const Json& count) {
-      planes_up_[caller.node()] = count;
+    registry.listen<messages::PlanesUp>([this](const Caller& caller, messages::PlanesUp news) {
+      planes_up_[caller.node()] = news.count;
       answer_waiters();
     });
   }
@@ -61,25 +62,20 @@ class Status : public Service {
  private:
   struct Waiter {
     std::vector<NodeId> nodes;
-    Respond respond;
+    Responder<Done> responder;
   };
-  // One "status" call, until the last daemon has reported.
+  // One call for the status, until the last daemon has reported.
   struct Gathering {
-    Json status;
-    Respond respond;
+    Responder<messages::Status> responder;
+    messages::Status status;
+    std::map<NodeId, messages::NodeReport> reports;
     size_t left = 1;
-
-    void count_out() {
-      if (--left != 0) return;
-      std::erase_if(status["nodes"].get_ref<Json::array_t&>(), std::mem_fn(&Json::is_null));
-      respond(status);
-    }
   };
 
-  std::vector<NodeId> wanted_nodes(const Json& params) const {
+  std::vector<NodeId> wanted_nodes(const messages::WaitReady& request) const {
     std::vector<NodeId> nodes(registry_.topology().declared_nodes());
     std::iota(nodes.begin(), nodes.end(), NodeId{0});
-    if (params.contains("nodes")) params.at("nodes").get_to(nodes);
+    if (request.nodes) nodes = *request.nodes;
     if (std::ranges::any_of(nodes, [this](NodeId node) { return node >= planes_up_.size(); })) {
       throw Failure(UMA_ERROR_UNKNOWN_DEVICE, "the topology has no such node");
     }
@@ -91,71 +87,72 @@ class Status : public Service {
       const bool ready = std::ranges::all_of(waiter.nodes, [this](NodeId node) {
         return planes_up_[node] == registry_.topology().planes;
       });
-      if (ready) waiter.respond(Json::object());
+      if (ready) waiter.responder.reply({});
       return ready;
     });
   }
 
-  Json outline() const {
+  messages::Status outline() const {
     const Topology& topology = registry_.topology();
-    Json status{{"manager",
-                 {{"pid", getpid()},
-                  {"state", "up"},
-                  {"host", host_name()},
-                  {"cluster_uuid", uuid_},
-                  {"medium", topology.medium}}}};
+    messages::Status status{{getpid(), "up", host_name(), uuid_, topology.medium}};
     for (size_t id = 0; id < topology.nodes.size(); ++id) {
+      if (registry_.is_vacant(id)) continue;
       const NodeSpec& spec = topology.nodes[id];
-      Json entry = describe(registry_.nodes()[id], planes_up_[id] != 0);
-      entry.update({{"id", id},
-                    {"gpus", spec.gpus},
-                    {"rack", spec.rack},
-                    {"clique", spec.clique},
-                    {"partition", spec.partition},
-                    {"programs", 0}});
-      status["nodes"].push_back(registry_.is_vacant(id) ? Json() : std::move(entry));
+      status.nodes.push_back({describe(registry_.nodes()[id], planes_up_[id] != 0),
+                              static_cast<NodeId>(id), spec.gpus, spec.rack, spec.clique,
+                              spec.partition});
     }
-    for (size_t number = 0; number < registry_.switches().size(); ++number) {
-      Json entry = describe(registry_.switches()[number], true);
-      entry.update({{"plane", number},
-                    {"rack", number / topology.planes},
-                    {"bytes_forwarded", 0},
-                    {"ports", Json::array()}});
-      status["switches"].push_back(std::move(entry));
+    for (unsigned number = 0; number < registry_.switches().size(); ++number) {
+      status.switches.push_back(
+          {describe(registry_.switches()[number], true), number, number / topology.planes});
     }
     return status;
   }
 
-  void gather(const Respond& respond) {
-    const Respond complete([this, respond](const control::Reply& reply) {
-      Json status = reply.result;
-      profile_.complete(status);
-      respond(status);
-    });
-    const auto gathering = std::make_shared<Gathering>(Gathering{outline(), complete});
-    ask(gathering, "nodes", registry_.nodes());
-    ask(gathering, "switches", registry_.switches());
-    gathering->count_out();
+  void gather(const Responder<messages::Status>& responder) {
+    const auto gathering = std::make_shared<Gathering>(Gathering{responder, outline()});
+    for (messages::NodeStatus& node : gathering->status.nodes) {
+      ask<messages::GetNodeReport>(
+          gathering, registry_.nodes()[node.id], node,
+          [&node, &reports = gathering->reports](const messages::NodeReport& report) {
+            node.report = static_cast<const messages::NodeCounters&>(report);
+            reports[node.id] = report;
+          });
+    }
+    for (messages::SwitchStatus& plane : gathering->status.switches) {
+      ask<messages::GetSwitchReport>(
+          gathering, registry_.switches()[plane.plane], plane,
+          [&plane](const messages::SwitchReport& report) { plane.report = report; });
+    }
+    count_out(*gathering);
   }
 
-  static void ask(const std::shared_ptr<Gathering>& gathering, const char* list,
-                  const std::vector<Member>& members) {
-    for (size_t index = 0; index < members.size(); ++index) {
-      Json& entry = gathering->status[list][index];
-      if (members[index].state != Member::State::kJoined) continue;
-      if (members[index].caller == nullptr) {
-        entry["state"] = "unresponsive";
-        continue;
-      }
-      ++gathering->left;
-      members[index].caller->channel->call(
-          "report", Json::object(),
-          [gathering, &entry](const control::Reply& reply) {
-            entry.update(reply.ok() ? reply.result : Json{{"state", "unresponsive"}});
-            gathering->count_out();
-          },
-          kReportPatience);
+  template <class M, class OnReport>
+  void ask(const std::shared_ptr<Gathering>& gathering, const Member& member,
+           messages::DaemonStatus& entry, OnReport on_report) {
+    if (member.state != Member::State::kJoined) return;
+    if (member.caller == nullptr) {
+      entry.state = "unresponsive";
+      return;
     }
+    ++gathering->left;
+    member.caller->channel->call(
+        M{},
+        [this, gathering, &entry, on_report](const auto& reply) {
+          if (reply.ok()) {
+            on_report(reply.result);
+          } else {
+            entry.state = "unresponsive";
+          }
+          this->count_out(*gathering);
+        },
+        kReportPatience);
+  }
+
+  void count_out(Gathering& gathering) {
+    if (--gathering.left != 0) return;
+    profile_.complete(gathering.status, std::move(gathering.reports));
+    gathering.responder.reply(gathering.status);
   }
 
   Registry& registry_;

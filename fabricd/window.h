@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "net/messages/membership.h"
 #include "topology/topology.h"
 
 namespace uma::fabricd {
@@ -34,10 +35,7 @@ class Window {
   uint64_t horizon() const { return horizon_; }
   void resume_from(uint64_t horizon);
 
-  struct Range {
-    VirtualAddress base;
-    uint64_t bytes;
-  };
+  using Range = messages::AddressRange;
   // Takes a joining node's word for its leases. False if another node has been given some of those
   // addresses: this one stayed away from a new manager that no other could tell of them.
   [[nodiscard]] bool restore(NodeId node, uint64_t horizon, std::span<const Range> held);

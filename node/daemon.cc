@@ -2,8 +2,6 @@
 
 #include <uma/fabric.h>
 
-#include <nlohmann/json.hpp>
-
 namespace uma::node {
 
 Daemon::Daemon(Loop& loop, const control::DaemonOptions& options, Node::WrapMemory wrap_memory)
@@ -11,14 +9,14 @@ Daemon::Daemon(Loop& loop, const control::DaemonOptions& options, Node::WrapMemo
       options_(options),
       wrap_memory_(std::move(wrap_memory)),
       epoch_(loop.random().nonzero<Epoch>()),
-      manager_(loop, options, "node",
-               {.describe = [this](control::Json& params) { describe(params); },
+      manager_(loop, options, messages::Role::kNode,
+               {.describe = [this](messages::Join& join) { describe(join); },
                 .on_joined = [this] { on_joined(); }}) {}
 
-void Daemon::describe(control::Json& params) const {
-  params["epoch"] = epoch_;
-  params["in_bay"] = options_.pool_bytes != 0;
-  if (node_) node_->describe(params);
+void Daemon::describe(messages::Join& join) const {
+  join.epoch = epoch_;
+  join.in_bay = options_.pool_bytes != 0;
+  if (node_) node_->describe(join);
 }
 
 void Daemon::on_joined() {

@@ -20,7 +20,7 @@ class Daemon {
   Node* node() { return node_ ? &*node_ : nullptr; }
 
  private:
-  void describe(control::Json& params) const;
+  void describe(messages::Join& join) const;
   void on_joined();
 
   Loop& loop_;

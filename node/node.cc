@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 #include <uma/fabric.h>
 
-#include <nlohmann/json.hpp>
-
 #include "net/daemon/cluster.h"
+#include "net/messages/status.h"
 #include "node/collective/services.h"
 #include "node/managed/service.h"
 #include "node/memory/capacity.h"
@@ -14,8 +13,6 @@
 #include "node/waits/waits.h"
 
 namespace uma::node {
-
-using control::Json;
 
 Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
            control::ManagerLink& manager, const WrapMemory& wrap_memory)
@@ -70,11 +67,10 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
       if (service->serves(static_cast<RecordKind>(kind))) servers_[kind] = service.get();
     }
   }
-  manager.listen("members", [this](const Json& list) {
-    for (const Json& entry : list) learn_member(entry);
+  manager.listen<messages::Members>([this](const messages::Members& news) {
+    for (const messages::MemberNews& entry : news.nodes) learn_member(entry);
   });
-  manager.serve("report",
-                [this](const Json&, const control::Respond& respond) { respond(report()); });
+  manager.serve<messages::GetNodeReport>([this](messages::GetNodeReport) { return report(); });
 }
 
 Planes::Handlers Node::plane_handlers() {
@@ -94,18 +90,18 @@ Planes::Handlers Node::plane_handlers() {
 void Node::tell_planes() {
   const size_t up = context_.planes.routes(context_.id).planes.size();
   probed_ = probed_ || up != 0;
-  context_.manager.notify("planes_up", up);
+  context_.manager.notify(messages::PlanesUp{up});
 }
 
-void Node::describe(Json& params) const {
-  leases_.describe(params);
-  Json& bays = params["bays"] = Json::array();
-  for (size_t bay = context_.topology.declared_nodes(); bay < members_.size(); ++bay) {
-    if (members_[bay].epoch != Epoch::kNone && !members_[bay].lost) bays.push_back(bay);
-  }
-  Json& lost = params["lost"] = Json::array();
-  for (size_t node = 0; node < members_.size(); ++node) {
-    if (members_[node].lost) lost.push_back({node, members_[node].epoch});
+void Node::describe(messages::Join& join) const {
+  join.addresses = leases_.held();
+  for (size_t index = 0; index < members_.size(); ++index) {
+    const auto node = static_cast<NodeId>(index);
+    if (members_[node].lost) {
+      join.lost.push_back({node, members_[node].epoch});
+    } else if (members_[node].epoch != Epoch::kNone && context_.topology.nodes[node].is_bay()) {
+      join.bays.push_back(node);
+    }
   }
 }
 
@@ -114,9 +110,8 @@ void Node::on_manager_joined() {
   for (const auto& service : services_) service->on_manager_joined();
 }
 
-void Node::learn_member(const Json& entry) {
-  const NodeId node = entry.at("id");
-  const Epoch epoch = entry.at("epoch");
+void Node::learn_member(const messages::MemberNews& news) {
+  const auto& [node, epoch, lost] = news;
   if (node == context_.id) return;
   Member& member = members_.at(node);
   if (member.epoch != epoch && epoch != Epoch::kNone) {
@@ -124,7 +119,7 @@ void Node::learn_member(const Json& entry) {
     member = {.epoch = epoch};
     transport_.set_member(node, epoch);
   }
-  if (entry.contains("lost")) lose_member(node, entry.at("lost"));
+  if (!lost.empty()) lose_member(node, lost);
 }
 
 void Node::lose_member(NodeId node, const std::string& why) {
@@ -256,14 +251,14 @@ void Node::on_gone(Program& program) {
   programs_.erase(&program);
 }
 
-Json Node::report() const {
+messages::NodeReport Node::report() const {
   const Planes& planes = context_.planes;
-  Json status{{"programs", programs_.size()},
-              {"packets_sent", planes.sent().packets},
-              {"bytes_sent", planes.sent().bytes},
-              {"packets_received", planes.received().packets},
-              {"bytes_received", planes.received().bytes},
-              {"replays_suppressed", transport_.home().replays()}};
+  messages::NodeReport status{{.packets_sent = planes.sent().packets,
+                               .bytes_sent = planes.sent().bytes,
+                               .packets_received = planes.received().packets,
+                               .bytes_received = planes.received().bytes,
+                               .replays_suppressed = transport_.home().replays(),
+                               .programs = programs_.size()}};
   uplinks_.report(status);
   for (const auto& service : services_) service->report(status);
   return status;

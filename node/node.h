@@ -25,7 +25,7 @@ class Node : Program::Owner {
 
   // Answers the hello, and attaches the program if it asks. Throws a Failure to refuse it.
   void receive(ProgramConnection& connection);
-  void describe(control::Json& params) const;
+  void describe(messages::Join& join) const;
   void on_manager_joined();
 
   const Context& context() const { return context_; }
@@ -45,13 +45,13 @@ class Node : Program::Owner {
   void on_gone(Program& program) override;
 
   Planes::Handlers plane_handlers();
-  void learn_member(const control::Json& entry);
+  void learn_member(const messages::MemberNews& news);
   void lose_member(NodeId node, const std::string& why);
   void tell_planes();
   Buffer welcome(uint32_t slabs) const;
   void attach(ProgramConnection& connection);
   ChannelId channel_of(const ProgramConnection& connection) const;
-  control::Json report() const;
+  messages::NodeReport report() const;
 
   const control::DaemonOptions& options_;
   std::vector<Member> members_;

@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/log/log.h"
 #include "net/chaos/link_faults.h"
-#include "net/daemon/counters.h"
+#include "net/messages/status.h"
 
 namespace uma::node {
 
@@ -14,25 +12,24 @@ Uplinks::Uplinks(const Context& context, const control::DaemonOptions& options)
     : context_(context), options_(options), uplinks_(context.topology.planes) {
   // A medium that this host lacks is reported now, and ends the node.
   media::open(context.loop, control::medium_of(context.topology, context.topology.medium));
-  context.manager.listen("switches", [this](const control::Json& list) {
-    for (const control::Json& entry : list) learn(entry);
+  context.manager.listen<messages::Switches>([this](const messages::Switches& news) {
+    for (const messages::SwitchNews& entry : news.switches) learn(entry);
   });
 }
 
-void Uplinks::learn(const control::Json& entry) {
+void Uplinks::learn(const messages::SwitchNews& entry) {
   const Topology& topology = context_.topology;
-  const unsigned number = entry.at("number");
+  const unsigned number = entry.number;
   if (number / topology.planes != topology.nodes[context_.id].rack) return;
   const Plane plane = number % topology.planes;
 
   // On one machine the chosen medium applies to every link; across hosts, only to those that leave.
-  const std::string socket = entry.at("socket");
-  const bool beside = entry.at("host_identity") == options_.host_identity;
-  const bool shared = topology.medium == "shm" || (beside && entry.at("spans_hosts").get<bool>() &&
-                                                   access(socket.c_str(), W_OK) == 0);
+  const std::string& socket = entry.at.socket;
+  const bool beside = entry.at.host_identity == options_.host_identity;
+  const bool shared = topology.medium == "shm" ||
+                      (beside && entry.at.spans_hosts && access(socket.c_str(), W_OK) == 0);
   const std::string medium = shared ? "shm" : topology.medium;
-  const auto address =
-      media::Address::parse(shared ? "unix:" + socket : entry.at("address").get<std::string>());
+  const auto address = media::Address::parse(shared ? "unix:" + socket : entry.at.address);
 
   Uplink& uplink = uplinks_[plane];
   if (uplink.dialer && uplink.medium == medium && uplink.address == address) {
@@ -71,17 +68,15 @@ void Uplinks::dial(Plane plane, bool beside) {
       });
 }
 
-void Uplinks::report(control::Json& status) const {
-  control::Json& links = status["links"] = control::Json::array();
+void Uplinks::report(messages::NodeReport& status) const {
   for (Plane plane = 0; plane < uplinks_.size(); ++plane) {
     const Uplink& uplink = uplinks_[plane];
-    control::Json entry{
-        {"plane", plane}, {"up", context_.planes.up(plane)}, {"medium", uplink.medium}};
-    if (!uplink.trouble.empty()) entry["error"] = uplink.trouble;
+    messages::LinkStatus entry{plane, context_.planes.up(plane), uplink.medium};
+    if (!uplink.trouble.empty()) entry.error = uplink.trouble;
     if (Endpoint* endpoint = uplink.dialer ? uplink.dialer->endpoint() : nullptr) {
-      control::add_counters(entry, endpoint->link().counters());
+      entry.counters = endpoint->link().counters();
     }
-    links.push_back(std::move(entry));
+    status.links.push_back(std::move(entry));
   }
 }
 

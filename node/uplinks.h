@@ -10,7 +10,7 @@ class Uplinks {
  public:
   Uplinks(const Context& context, const control::DaemonOptions& options);
 
-  void report(control::Json& status) const;
+  void report(messages::NodeReport& status) const;
 
  private:
   struct Uplink {
@@ -20,7 +20,7 @@ class Uplinks {
     std::string trouble;  // the last reason that was logged
   };
 
-  void learn(const control::Json& entry);
+  void learn(const messages::SwitchNews& entry);
   void dial(Plane plane, bool beside);
 
   const Context& context_;

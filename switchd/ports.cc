@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "base/host.h"
 #include "base/log/log.h"
@@ -47,13 +46,13 @@ std::unique_ptr<Acceptor> Ports::listen(const std::string& medium, const media::
                                     endpoint_config(), std::bind_front(&Ports::accept, this));
 }
 
-control::Json Ports::addresses() const {
+messages::SwitchAddress Ports::addresses() const {
   media::Address address = network_ ? network_->address() : media::Address{};
   if (address.host == "0.0.0.0" || address.host == "::") address.host = host_name();
-  return {{"host_identity", options_.host_identity},
-          {"socket", shared_memory_ ? shared_memory_->address().path : ""},
-          {"address", network_ ? address.to_string() : ""},
-          {"spans_hosts", network_ && !is_loopback(address.host)}};
+  return {.host_identity = host_identity(),
+          .socket = shared_memory_ ? shared_memory_->address().path : "",
+          .address = network_ ? address.to_string() : "",
+          .spans_hosts = network_ && !is_loopback(address.host)};
 }
 
 void Ports::accept(std::unique_ptr<Endpoint> endpoint) {
@@ -77,9 +76,9 @@ void Ports::accept(std::unique_ptr<Endpoint> endpoint) {
   endpoints_[{hello.kind, hello.number}] = std::move(endpoint);
 }
 
-void Ports::learn(const control::Json& entry) {
+void Ports::learn(const messages::SwitchNews& entry) {
   const Topology& topology = switch_.topology();
-  const unsigned number = entry.at("number");
+  const unsigned number = entry.number;
   const unsigned own_rack = options_.number / topology.planes;
   const unsigned rack = number / topology.planes;
   const auto joins = [&](const TrunkSpec& trunk) {
@@ -91,9 +90,8 @@ void Ports::learn(const control::Json& entry) {
   }
 
   Trunk& trunk = trunks_[rack];
-  trunk.address = topology.medium == "shm"
-                      ? media::Address{.path = entry.at("socket")}
-                      : media::Address::parse(entry.at("address").get<std::string>());
+  trunk.address = topology.medium == "shm" ? media::Address{.path = entry.at.socket}
+                                           : media::Address::parse(entry.at.address);
   if (trunk.dialer) return trunk.dialer->dial_now();
   const PortHello own{PortHello::kTrunk, 0, static_cast<uint16_t>(own_rack), Epoch::kNone};
   const PortHello far{PortHello::kTrunk, 0, static_cast<uint16_t>(rack), Epoch::kNone};

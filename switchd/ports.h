@@ -14,9 +14,9 @@ class Ports {
   Ports(Loop& loop, const control::DaemonOptions& options, Switch& fabric);
 
   // Where nodes find this switch, for the manager to pass on.
-  control::Json addresses() const;
+  messages::SwitchAddress addresses() const;
   // The same of another switch. The lower rack dials the trunk.
-  void learn(const control::Json& entry);
+  void learn(const messages::SwitchNews& entry);
 
  private:
   struct Trunk {

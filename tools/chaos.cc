@@ -81,7 +81,7 @@ bool revive(const ChaosArguments& options, const Scenario& scenario, const Timel
   for (const TimePoint end = Clock::now() + scenario.settle; Clock::now() < end;) {
     std::this_thread::sleep_for(20ms);
     try {
-      const auto down = daemons_not_up(manager.call("status"));
+      const auto down = daemons_not_up(manager.status());
       if (std::ranges::any_of(down, [&](const auto& s) { return s.starts_with(name + " "); }))
         continue;
       timeline.note("  " + name + " is up");

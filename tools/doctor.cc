@@ -154,7 +154,7 @@ void check_hosts(Report& report, const std::string& file) {
 void check_daemons(Report& report, const Folder& folder) {
   std::string late;
   try {
-    for (const auto& line : daemons_not_up(Manager(folder).call("status"))) late += line + "\n";
+    for (const auto& line : daemons_not_up(Manager(folder).status())) late += line + "\n";
   } catch (const Failure& failure) {
     late = failure.what();
   }

@@ -3,9 +3,10 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <thread>
 
+#include "net/messages/membership.h"
+#include "net/messages/memory.h"
 #include "protocol/fabric/address.h"
 #include "tools/launch/manager.h"
 #include "tools/options/manager_options.h"
@@ -14,6 +15,8 @@
 namespace uma::tools {
 namespace {
 
+using messages::DrainStep;
+
 constexpr Duration kPollInterval = 20ms;
 
 struct DrainArguments {
@@ -21,24 +24,24 @@ struct DrainArguments {
   unsigned node = kMaxNodes;
 };
 
-Json ask(const Manager& manager, unsigned node, const char* action) {
+messages::DrainProgress ask(const Manager& manager, unsigned node, DrainStep step) {
   if (node == kMaxNodes) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT, "give the pool's number; `uma pool list` has them");
   }
-  return manager.call("relay", Json{{"node", node}, {"method", "drain"}, {"params", action}});
+  return manager.call(messages::RelayOf(static_cast<NodeId>(node), messages::DrainPool{step}));
 }
 
 int drain(const DrainArguments& options) {
   const Manager manager = options.manager.find();
-  Json state = ask(manager, options.node, "start");
-  while (state.at("running")) {
+  messages::DrainProgress state = ask(manager, options.node, DrainStep::kStart);
+  while (state.running) {
     std::this_thread::sleep_for(kPollInterval);
-    state = ask(manager, options.node, "poll");
+    state = ask(manager, options.node, DrainStep::kPoll);
   }
-  if (const std::string failure = state.at("failure"); !failure.empty()) {
+  if (!state.failure.empty()) {
     throw Failure(UMA_ERROR_OUT_OF_MEMORY,
                   fmt::format("pool {} still holds {} of managed memory: {}", options.node,
-                              format_size(state.at("managed_bytes")), failure));
+                              format_size(state.managed_bytes), state.failure));
   }
   fmt::print("Drained pool {0}; it takes no managed memory until `uma pool resume {0}`\n",
              options.node);
@@ -46,7 +49,7 @@ int drain(const DrainArguments& options) {
 }
 
 int resume(const DrainArguments& options) {
-  ask(options.manager.find(), options.node, "resume");
+  ask(options.manager.find(), options.node, DrainStep::kResume);
   fmt::print("Pool {} takes managed memory again\n", options.node);
   return 0;
 }

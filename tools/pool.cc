@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "net/messages/membership.h"
+#include "net/messages/memory.h"
 #include "tools/commands.h"
 #include "tools/drain.h"
 #include "tools/launch/files.h"
@@ -45,7 +47,7 @@ NodeSpec pool_of(const PoolArguments& options) {
 unsigned take_bay(const Manager& manager, const StandingFabric& fabric, unsigned beside) {
   for (const TimePoint deadline = Clock::now() + kCallLimit;;) {
     try {
-      const unsigned bay = manager.call("pool.offer", Json{{"beside", beside}});
+      const unsigned bay = manager.call(messages::OfferBay{beside});
       const std::optional<ProcessId> earlier = fabric.find(node_name(bay));
       if (!earlier || !earlier->alive()) return bay;
     } catch (const Failure& failure) {
@@ -57,7 +59,7 @@ unsigned take_bay(const Manager& manager, const StandingFabric& fabric, unsigned
 
 // Null if the fabric does not have it.
 Json entry_of(const Manager& manager, unsigned node) {
-  const Json status = manager.call("status");
+  const Json status = manager.status();
   for (const Json& entry : status.at("nodes")) {
     if (entry.at("id") == node) return entry;
   }
@@ -118,8 +120,8 @@ int remove(const PoolArguments& options) {
       throw Failure(UMA_ERROR_TIMEOUT,
                     fmt::format("pool {} does not say what it holds; --force loses that", node));
     }
-    const Json close{{"node", node}, {"method", "pool.close"}, {"params", Json::object()}};
-    if (const uint64_t used = manager.call("relay", close); used != 0) {
+    const messages::RelayOf close(static_cast<NodeId>(node), messages::ClosePool{});
+    if (const uint64_t used = manager.call(close); used != 0) {
       throw Failure(
           UMA_ERROR_NOT_READY,
           fmt::format("pool {} still holds {}; free or drain that, or lose it with --force", node,
@@ -127,13 +129,13 @@ int remove(const PoolArguments& options) {
     }
   }
   fabric.remove(node_name(node));
-  manager.call("pool.vacate", Json(node));
+  manager.call(messages::VacateBay{static_cast<NodeId>(node)});
   fmt::print("Removed pool {}\n", node);
   return 0;
 }
 
 int list(const ManagerOptions& options) {
-  if (!print_pools(options.find().call("status"))) fmt::print("The fabric has no pool\n");
+  if (!print_pools(options.find().status())) fmt::print("The fabric has no pool\n");
   return 0;
 }
 

@@ -22,7 +22,7 @@ struct ReportArguments {
 
 Recording look_at(const Manager& manager) {
   Recording recording{.title = "Since the fabric started"};
-  recording.status = manager.call("status");
+  recording.status = manager.status();
   recording.began_us = recording.status.at("manager").at("started_us");
   recording.find_sources();
   return recording;

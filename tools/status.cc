@@ -65,7 +65,7 @@ int show_status(const StatusArguments& options) {
     manager.wait_until_ready(loop, options.wait, [] {});
   }
   if (options.waits) return show_waits(manager, options.json);
-  const Json status = manager.call("status");
+  const Json status = manager.status();
   if (!options.check.empty()) return check(status, options.check);
   if (options.json) fmt::print("{}\n", status.dump(2));
   if (!options.json) print_status(status);

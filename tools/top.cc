@@ -50,12 +50,12 @@ bool any_resumed(const Json& before, const Json& now) {
 // The last two looks at the fabric.
 class View {
  public:
-  explicit View(const Manager& manager) : manager_(manager), now_(manager.call("status")) {
+  explicit View(const Manager& manager) : manager_(manager), now_(manager.status()) {
     before_ = now_;
   }
 
   void look(Duration limit) {
-    before_ = std::exchange(now_, manager_.call("status", limit));
+    before_ = std::exchange(now_, manager_.status(limit));
     if (Basis::of(before_) != Basis::of(now_) || any_resumed(before_, now_)) before_ = now_;
   }
 

@@ -4,10 +4,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "net/messages/waits.h"
+
 namespace uma::tools {
 
 int show_waits(const Manager& manager, bool json) {
-  const Json survey = manager.call("waits");
+  const Json survey = manager.call(AsJson<messages::SurveyWaits>{});
   if (json) {
     fmt::print("{}\n", survey.dump(2));
     return 0;

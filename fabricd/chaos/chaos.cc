@@ -1,21 +1,18 @@
 // The manager keeps nothing about a fault, so it may die or restart in the middle of a scenario.
 #include "fabricd/chaos/chaos.h"
 
-#include <nlohmann/json.hpp>
-
 #include "net/chaos/victim.h"
+#include "net/messages/chaos.h"
 
 namespace uma::fabricd {
 namespace {
 
 using chaos::Fault;
 
-Json states_of(std::span<const Member> members) {
-  Json states = Json::array();
+std::vector<messages::DaemonState> states_of(std::span<const Member> members) {
+  std::vector<messages::DaemonState> states;
   for (const Member& member : members) {
-    states.push_back({{"up", member.state == Member::State::kJoined},
-                      {"epoch", member.epoch},
-                      {"why", member.why}});
+    states.push_back({member.state == Member::State::kJoined, member.epoch, member.why});
   }
   return states;
 }
@@ -24,47 +21,52 @@ class Chaos : public Service {
  public:
   explicit Chaos(Registry& registry) : registry_(registry) {
     chaos::keep_listen_address(registry.address().to_string());
-    registry.serve("chaos", [this](const Caller&, const Json& params, const Respond& respond) {
-      if (params.at("role") == "manager") return obey(params.at("order"), respond);
-      const auto& members = params.at("role") == "node" ? registry_.nodes() : registry_.switches();
-      const size_t number = params.at("number");
-      if (number >= members.size()) throw Failure(UMA_ERROR_UNKNOWN_DEVICE, "no such daemon");
-      pass_on(members[number], params.at("order"), respond);
-    });
-    // Unlike "status", it asks no daemon, and so answers at once.
-    registry.serve("chaos.states", [this](const Caller&, const Json&, const Respond& respond) {
+    registry.serve<messages::Inflict>(std::bind_front(&Chaos::inflict, this));
+    registry.serve<messages::GetDaemonStates>([this](const Caller&, messages::GetDaemonStates) {
       size_t count = registry_.nodes().size();
       while (registry_.is_vacant(count - 1)) --count;
-      Json racks = Json::array();
-      for (size_t id = 0; id < count; ++id) racks.push_back(registry_.topology().nodes[id].rack);
-      respond(Json{{"racks", racks},
-                   {"node", states_of(std::span(registry_.nodes()).first(count))},
-                   {"switch", states_of(registry_.switches())},
-                   {"planes", registry_.topology().planes}});
+      const Topology& topology = registry_.topology();
+      messages::DaemonStates states{.planes = topology.planes,
+                                    .nodes = states_of(std::span(registry_.nodes()).first(count)),
+                                    .switches = states_of(registry_.switches())};
+      for (size_t id = 0; id < count; ++id) states.racks.push_back(topology.nodes[id].rack);
+      return states;
     });
   }
 
  private:
-  void obey(const chaos::Order& order, const Respond& respond) {
+  void inflict(const Caller& /*caller*/, const messages::Inflict& request,
+               const Responder<messages::Struck>& responder) {
+    if (request.role == messages::Role::kManager) {
+      obey(request.order);
+      return responder.reply({});
+    }
+    const auto& members =
+        request.role == messages::Role::kNode ? registry_.nodes() : registry_.switches();
+    if (request.number >= members.size()) throw Failure(UMA_ERROR_UNKNOWN_DEVICE, "no such daemon");
+    pass_on(members[request.number], request.order, responder);
+  }
+
+  void obey(const chaos::Order& order) {
     if (order.fault == Fault::kStall || order.fault == Fault::kHeal) {
       registry_.stall(order.fault == Fault::kStall ? order.lasts() : Duration{});
     } else {
       chaos::inflict_on_self(registry_.loop(), order);
     }
-    respond(Json::object());
   }
 
-  static void pass_on(const Member& member, const Json& order, const Respond& respond) {
+  static void pass_on(const Member& member, const chaos::Order& order,
+                      const Responder<messages::Struck>& responder) {
     if (!member.why.empty()) throw Failure(UMA_ERROR_NODE_LOST, member.why);
     if (member.caller == nullptr) throw Failure(UMA_ERROR_NOT_READY, "it is not running");
-    const Fault fault = order.at("fault");
     // A dying daemon's reply may be lost with its connection.
-    const bool fatal = (fault == Fault::kKill || fault == Fault::kRestart) &&
-                       !order.at("for_programs").get<bool>();
-    member.caller->channel->call("chaos", order, [respond, fatal](const control::Reply& reply) {
-      if (reply.answered) return respond(reply);
-      if (fatal && reply.status != UMA_ERROR_TIMEOUT) return respond(Json::object());
-      respond(Failure(UMA_ERROR_NODE_LOST, "it does not answer"));
+    const bool fatal =
+        (order.fault == Fault::kKill || order.fault == Fault::kRestart) && !order.for_programs;
+    member.caller->channel->call(messages::Obey{order}, [responder, fatal](const auto& reply) {
+      if (reply.ok()) return responder.reply(reply.result);
+      if (reply.answered) return responder.fail(reply.failure());
+      if (fatal && reply.status != UMA_ERROR_TIMEOUT) return responder.reply({});
+      responder.fail({UMA_ERROR_NODE_LOST, "it does not answer"});
     });
   }
 

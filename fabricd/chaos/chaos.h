@@ -5,7 +5,6 @@
 
 namespace uma::fabricd {
 
-// Serves "chaos" and "chaos.states".
 std::unique_ptr<Service> make_chaos(Registry& registry);
 
 }  // namespace uma::fabricd

@@ -4,47 +4,46 @@
 #include <fmt/core.h>
 #include <uma/multicast.h>
 
-#include <nlohmann/json.hpp>
-
 namespace uma::fabricd {
 
-Json Groups::Group::record() const {
-  Json list = Json::array();
-  for (const auto& [port, token] : ports) list.push_back(port.value);
-  return {{"id", id},           {"channel", channel}, {"bytes", bytes},
-          {"creator", creator}, {"devices", devices}, {"partition", whole_partition},
-          {"ports", list}};
+using messages::GroupState;
+
+GroupState Groups::Group::state() const {
+  GroupState told{id, channel, bytes, creator, devices, whole_partition};
+  for (const auto& [port, token] : ports) told.ports.push_back(port);
+  return told;
 }
 
 Groups::Groups(Registry& registry) : registry_(registry) {
-  registry.serve("group.create", std::bind_front(&Groups::create, this));
-  registry.serve("group.open", std::bind_front(&Groups::open, this));
-  registry.serve("group.add", std::bind_front(&Groups::add, this));
-  registry.serve("group.await", std::bind_front(&Groups::await, this));
-  registry.serve("group.exists", [this](const Caller&, const Json& params, const Respond& respond) {
-    respond(find(params).record());
-  });
-  registry.listen("group.held", std::bind_front(&Groups::held, this));
-  registry.listen("group.release", [this](const Caller& caller, const Json& params) {
-    release(caller.node(), params.at("id"));
-  });
-  registry.listen("group.abandon", [this](const Caller& caller, const Json& params) {
-    abandon(caller.node(), params.at("id"),
-            {UMA_ERROR_RANK_LOST, fmt::format("rank {}, on node {}, exited or died before all "
-                                              "devices of the multicast object were added",
-                                              params.at("rank").get<uint32_t>(), caller.node())});
-  });
+  registry.serve<messages::CreateGroup>(std::bind_front(&Groups::create, this));
+  registry.serve<messages::OpenGroup>(std::bind_front(&Groups::open, this));
+  registry.serve<messages::AddToGroup>(std::bind_front(&Groups::add, this));
+  registry.serve<messages::AwaitGroup>(std::bind_front(&Groups::await, this));
+  registry.serve<messages::FindGroup>(
+      [this](const Caller&, messages::FindGroup request) { return find(request.id).state(); });
+  registry.listen<messages::HeldGroups>(std::bind_front(&Groups::held, this));
+  registry.listen<messages::ReleaseGroup>(
+      [this](const Caller& caller, messages::ReleaseGroup news) {
+        release(caller.node(), news.id);
+      });
+  registry.listen<messages::AbandonGroup>(
+      [this](const Caller& caller, messages::AbandonGroup news) {
+        abandon(caller.node(), news.id,
+                {UMA_ERROR_RANK_LOST, fmt::format("rank {}, on node {}, exited or died before all "
+                                                  "devices of the multicast object were added",
+                                                  news.rank, caller.node())});
+      });
 }
 
-void Groups::create(const Caller& caller, const Json& params, const Respond& respond) {
-  const uint64_t id = params.at("id");
-  if (groups_.contains(id)) return open(caller, params, respond);
+GroupState Groups::create(const Caller& caller, const messages::CreateGroup& request) {
+  const uint64_t id = request.id;
+  if (groups_.contains(id)) return open(caller, {id, request.channel});
   require_informed();
   const Topology& topology = registry_.topology();
-  const int devices = params.at("devices");
+  const int devices = request.devices;
   Group group{.id = id,
-              .channel = params.at("channel"),
-              .bytes = params.at("bytes"),
+              .channel = request.channel,
+              .bytes = request.bytes,
               .creator = caller.node(),
               .devices = static_cast<uint32_t>(devices),
               .whole_partition = devices == UMA_MULTICAST_PARTITION,
@@ -66,29 +65,29 @@ void Groups::create(const Caller& caller, const Json& params, const Respond& res
                               "\"multicast_groups\" in the topology",
                               topology.multicast_groups));
   }
-  respond(groups_.emplace(id, std::move(group)).first->second.record());
+  return groups_.emplace(id, std::move(group)).first->second.state();
 }
 
-void Groups::open(const Caller& caller, const Json& params, const Respond& respond) {
-  Group& group = find(params);
-  if (group.channel != params.at("channel")) {
+GroupState Groups::open(const Caller& caller, const messages::OpenGroup& request) {
+  Group& group = find(request.id);
+  if (group.channel != request.channel) {
     throw Failure(UMA_ERROR_ACCESS_DENIED, "the multicast object belongs to another channel");
   }
   require_near(group, caller.node());
   group.holders.insert(caller.node());
-  respond(group.record());
+  return group.state();
 }
 
-void Groups::add(const Caller& /*caller*/, const Json& params, const Respond& respond) {
-  Group& group = find(params);
-  const PortId port = FabricAddress{params.at("address")}.port();
+GroupState Groups::add(const Caller& /*caller*/, const messages::AddToGroup& request) {
+  Group& group = find(request.id);
+  const PortId port = request.port;
   const std::vector<NodeSpec>& nodes = registry_.topology().nodes;
   if (port.node() >= nodes.size() || port.device() >= nodes[port.node()].gpus) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE, "the fabric has no such device");
   }
   require_near(group, port.node());
   if (const auto added = group.ports.find(port); added != group.ports.end()) {
-    if (added->second == params.at("token")) return respond(group.record());
+    if (added->second == request.token) return group.state();
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
                   fmt::format("GPU {} of node {} is in the multicast object already", port.device(),
                               port.node()));
@@ -97,41 +96,38 @@ void Groups::add(const Caller& /*caller*/, const Json& params, const Respond& re
     throw Failure(UMA_ERROR_LIMIT,
                   fmt::format("the multicast object has all its {} devices", group.devices));
   }
-  group.ports.emplace(port, params.at("token"));
-  respond(group.record());
+  group.ports.emplace(port, request.token);
   answer_waiters(group);
+  return group.state();
 }
 
-void Groups::await(const Caller& caller, const Json& params, const Respond& respond) {
-  Group& group = find(params);
-  group.waiters.emplace_back(caller.node(), respond);
+void Groups::await(const Caller& caller, messages::AwaitGroup request,
+                   const Responder<GroupState>& responder) {
+  Group& group = find(request.id);
+  group.waiters.emplace_back(caller.node(), responder);
   answer_waiters(group);
 }
 
 void Groups::answer_waiters(Group& group) {
   if (!group.complete() && !group.failure) return;
-  const Json record = group.record();
-  for (const auto& [node, respond] : std::exchange(group.waiters, {})) {
-    group.complete() ? respond(record) : respond(*group.failure);
+  const GroupState state = group.state();
+  for (const auto& [node, responder] : std::exchange(group.waiters, {})) {
+    group.complete() ? responder.reply(state) : responder.fail(*group.failure);
   }
 }
 
-// All that a node holds, whenever it joins.
-void Groups::held(const Caller& caller, const Json& records) {
+void Groups::held(const Caller& caller, const messages::HeldGroups& news) {
   std::set<uint64_t> dropped;
   for (const auto& [id, group] : groups_) dropped.insert(id);
-  for (const Json& record : records) {
-    const uint64_t id = record.at("id");
-    dropped.erase(id);
-    const Group told{id,
-                     record.at("channel"),
-                     record.at("bytes"),
-                     record.at("creator"),
-                     record.at("devices"),
-                     record.at("partition")};
-    Group& group = groups_.try_emplace(id, told).first->second;
+  for (const GroupState& state : news.groups) {
+    registry_.require_node(state.creator);
+    for (const PortId port : state.ports) registry_.require_node(port.node());
+    dropped.erase(state.id);
+    const Group told{state.id,      state.channel, state.bytes,
+                     state.creator, state.devices, state.whole_partition};
+    Group& group = groups_.try_emplace(state.id, told).first->second;
     group.holders.insert(caller.node());
-    for (const Json& port : record.at("ports")) group.ports.emplace(PortId{port}, 0);
+    for (const PortId port : state.ports) group.ports.emplace(port, 0);
     answer_waiters(group);
   }
   heard_from_.insert(caller.node());
@@ -165,13 +161,13 @@ void Groups::release(NodeId node, uint64_t id) {
   std::set<NodeId> homes;
   for (const auto& [port, token] : group.ports) homes.insert(port.node());
   for (const NodeId home : homes) {
-    Registry::notify(registry_.nodes()[home], "group.freed", {{"id", id}});
+    Registry::notify(registry_.nodes()[home], messages::GroupFreed{id});
   }
   groups_.erase(entry);
 }
 
-Groups::Group& Groups::find(const Json& params) {
-  const auto entry = groups_.find(params.at("id"));
+Groups::Group& Groups::find(uint64_t id) {
+  const auto entry = groups_.find(id);
   if (entry != groups_.end()) return entry->second;
   require_informed();
   throw Failure(UMA_ERROR_STALE_HANDLE,

@@ -6,6 +6,7 @@
 
 #include "fabricd/collective/wait.h"
 #include "fabricd/core/registry.h"
+#include "net/messages/multicast.h"
 
 namespace uma::fabricd {
 
@@ -19,26 +20,27 @@ class Groups : public Service {
  private:
   struct Group {
     uint64_t id = 0;
-    uint64_t channel = 0;
+    ChannelId channel{};
     uint64_t bytes = 0;
     NodeId creator = 0;
     uint32_t devices = 0;
     bool whole_partition = false;
     std::map<PortId, uint64_t> ports;  // with the token of the call that added each
     std::set<NodeId> holders;
-    std::vector<std::pair<NodeId, Respond>> waiters;
+    std::vector<std::pair<NodeId, Responder<messages::GroupState>>> waiters;
     std::optional<Failure> failure;  // why its devices will never all come
 
     bool complete() const { return ports.size() >= devices; }
-    Json record() const;
+    messages::GroupState state() const;
   };
 
-  void create(const Caller& caller, const Json& params, const Respond& respond);
-  void open(const Caller& caller, const Json& params, const Respond& respond);
-  void add(const Caller& caller, const Json& params, const Respond& respond);
-  void await(const Caller& caller, const Json& params, const Respond& respond);
-  void held(const Caller& caller, const Json& records);
-  Group& find(const Json& params);
+  messages::GroupState create(const Caller& caller, const messages::CreateGroup& request);
+  messages::GroupState open(const Caller& caller, const messages::OpenGroup& request);
+  messages::GroupState add(const Caller& caller, const messages::AddToGroup& request);
+  void await(const Caller& caller, messages::AwaitGroup request,
+             const Responder<messages::GroupState>& responder);
+  void held(const Caller& caller, const messages::HeldGroups& news);
+  Group& find(uint64_t id);
   void require_informed() const;
   void require_near(const Group& group, NodeId node) const;
   std::map<PortId, uint64_t> partition_of(NodeId node) const;

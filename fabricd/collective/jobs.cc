@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "protocol/collective/records.h"
 
 namespace uma::fabricd {
@@ -18,14 +16,14 @@ constexpr Duration kSweepInterval = 1s;
 
 Jobs::Jobs(Registry& registry)
     : registry_(registry), sweeper_(registry.loop(), [this] { sweep(); }) {
-  registry.listen("job.rank", std::bind_front(&Jobs::on_rank, this));
+  registry.listen<messages::RankNews>(std::bind_front(&Jobs::on_rank, this));
 }
 
-void Jobs::on_rank(const Caller& caller, const Json& params) {
+void Jobs::on_rank(const Caller& caller, const messages::RankNews& news) {
   const NodeId node = caller.node();
-  const uint32_t number = params.at("rank");
-  const bool left = params.at("state") == "left";
-  Run* run = run_of(params, number, !left);
+  const uint32_t number = news.rank;
+  const bool left = news.state == messages::RankState::kLeft;
+  Run* run = run_of(news, !left);
   if (run == nullptr) return;
   run->touched = registry_.loop().now();
   if (sweeper_.deadline() == kNever) sweeper_.set_after(kSweepInterval);
@@ -34,8 +32,8 @@ void Jobs::on_rank(const Caller& caller, const Json& params) {
     return;
   }
   Rank& rank = run->ranks[number];
-  rank = {params.at("state") == "joined" ? Rank::kJoined : Rank::kAttached, node,
-          params.at("token")};
+  rank = {news.state == messages::RankState::kJoined ? Rank::kJoined : Rank::kAttached, node,
+          news.token};
   if (left) {
     rank.state = Rank::kGone;
     fail(*run, {UMA_ERROR_RANK_LOST, collective::rank_exited_sentence(number, node)});
@@ -47,12 +45,13 @@ void Jobs::on_rank(const Caller& caller, const Json& params) {
 }
 
 // The run that has this process, or else the oldest that lacks its rank.
-Jobs::Run* Jobs::run_of(const Json& params, size_t rank, bool may_add) {
-  const size_t size = params.at("size");
+Jobs::Run* Jobs::run_of(const messages::RankNews& news, bool may_add) {
+  const size_t rank = news.rank;
+  const size_t size = news.size;
   if (rank >= size || size > collective::kMaxTeamRanks) return nullptr;
-  if (!may_add && !jobs_.contains(params.at("job"))) return nullptr;
-  std::list<Run>& runs = jobs_[params.at("job")];
-  const uint64_t token = params.at("token");
+  if (!may_add && !jobs_.contains(news.job)) return nullptr;
+  std::list<Run>& runs = jobs_[news.job];
+  const uint64_t token = news.token;
   Run* vacant = nullptr;
   for (Run& run : runs) {
     if (run.ranks.size() != size) continue;
@@ -61,7 +60,7 @@ Jobs::Run* Jobs::run_of(const Json& params, size_t rank, bool may_add) {
   }
   if (!may_add) return nullptr;
   if (vacant != nullptr) return vacant;
-  return &runs.emplace_back(Run{params.at("label"), params.at("channel"), std::vector<Rank>(size)});
+  return &runs.emplace_back(Run{news.label, news.channel, std::vector<Rank>(size)});
 }
 
 void Jobs::form(Run& run) {
@@ -81,19 +80,15 @@ void Jobs::form(Run& run) {
 void Jobs::announce(const Run& run, NodeId node) {
   // The ID follows from the tokens, so a new manager would form the same team.
   uint64_t team = 0;
-  Json nodes = Json::array();
-  Json seats = Json::array();
+  messages::JobFormed job{.label = run.label, .channel = run.channel};
   for (const Rank& rank : run.ranks) {
     team = collective::mix(team, rank.token);
-    if (rank.node == node) seats.push_back({{"rank", nodes.size()}, {"token", rank.token}});
-    nodes.push_back(rank.node);
+    const auto number = static_cast<uint32_t>(job.nodes.size());
+    if (rank.node == node) job.seats.push_back({number, rank.token});
+    job.nodes.push_back(rank.node);
   }
-  Registry::notify(registry_.nodes()[node], "job.formed",
-                   {{"team", team},
-                    {"label", run.label},
-                    {"channel", run.channel},
-                    {"nodes", std::move(nodes)},
-                    {"seats", std::move(seats)}});
+  job.team = collective::TeamId{team};
+  Registry::notify(registry_.nodes()[node], job);
 }
 
 void Jobs::fail(Run& run, const Failure& failure) {
@@ -106,10 +101,8 @@ void Jobs::fail(Run& run, const Failure& failure) {
 
 void Jobs::tell_failure(const Run& run, Rank& rank) {
   rank.state = Rank::kGone;
-  Registry::notify(registry_.nodes()[rank.node], "job.failed",
-                   {{"token", rank.token},
-                    {"status", run.failure->status()},
-                    {"sentence", run.failure->what()}});
+  Registry::notify(registry_.nodes()[rank.node],
+                   messages::JobFailed{rank.token, run.failure->status(), run.failure->what()});
 }
 
 void Jobs::on_node_lost(NodeId node, Epoch /*epoch*/) {

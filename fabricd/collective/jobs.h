@@ -9,6 +9,7 @@
 
 #include "fabricd/collective/wait.h"
 #include "fabricd/core/registry.h"
+#include "net/messages/teams.h"
 
 namespace uma::fabricd {
 
@@ -30,15 +31,15 @@ class Jobs : public Service {
   // One name can stand for several runs: a launcher may start one program after another.
   struct Run {
     std::string label;
-    uint64_t channel = 0;
+    ChannelId channel{};
     std::vector<Rank> ranks;
     bool formed = false;
     std::optional<Failure> failure;
     TimePoint touched;
   };
 
-  void on_rank(const Caller& caller, const Json& params);
-  Run* run_of(const Json& params, size_t rank, bool may_add);
+  void on_rank(const Caller& caller, const messages::RankNews& news);
+  Run* run_of(const messages::RankNews& news, bool may_add);
   void form(Run& run);
   void announce(const Run& run, NodeId node);
   void fail(Run& run, const Failure& failure);

@@ -8,10 +8,9 @@
 
 namespace uma::fabricd {
 
-// They also serve "waits": {"waits": [sentence, ...]}.
+// They also say who waits for whom.
 std::vector<std::unique_ptr<Service>> make_collective_services(Registry& registry);
 
-// Serves "team.shrink".
 std::unique_ptr<Service> make_shrinks(Registry& registry);
 
 }  // namespace uma::fabricd

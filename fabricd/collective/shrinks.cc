@@ -1,11 +1,16 @@
 // Decides who is left of a team, once: when every rank has either asked or gone.
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <list>
+#include <map>
 
 #include "fabricd/collective/services.h"
+#include "net/messages/teams.h"
 
 namespace uma::fabricd {
 namespace {
+
+using collective::TeamId;
+using messages::ShrinkState;
 
 // Older ones are still known to the nodes that were told.
 constexpr size_t kMaxDecisions = 1024;
@@ -13,68 +18,67 @@ constexpr size_t kMaxDecisions = 1024;
 class Shrinks : public Service {
  public:
   explicit Shrinks(Registry& registry) : registry_(registry) {
-    registry.serve("team.shrink",
-                   [this](const Caller&, const Json& params, const Respond& respond) {
-                     ask(params.at("team"), params.at("nodes"), respond);
-                   });
+    registry.serve<messages::ShrinkTeam>(std::bind_front(&Shrinks::ask, this));
   }
 
  private:
   struct Survey {
-    std::vector<Respond> askers;
+    std::vector<Responder<ShrinkState>> askers;
     size_t unanswered = 1;
     bool complete = true;  // every node has answered, or is lost
-    Json arrived = Json::array();
-    Json awaited = Json::array();
-    Json earlier;  // what another manager decided
+    ShrinkState state;     // with what another manager decided, if anything
   };
 
   // Those who ask while a survey runs share it.
-  void ask(uint64_t team, const std::vector<NodeId>& nodes, const Respond& respond) {
+  void ask(const Caller& /*caller*/, const messages::ShrinkTeam& request,
+           const Responder<ShrinkState>& responder) {
+    const TeamId team = request.team;
     for (const auto& [decided, decision] : decisions_) {
-      if (decided == team) return respond(Json{{"decision", decision}});
+      if (decided == team) return responder.reply({.decision = decision});
     }
     const auto [entry, is_new] = surveys_.try_emplace(team);
     Survey& survey = entry->second;
-    survey.askers.push_back(respond);
+    survey.askers.push_back(responder);
     if (!is_new) return;
-    for (const NodeId node : nodes) {
+    for (const NodeId node : request.nodes) {
       ++survey.unanswered;
-      registry_.call_node(node, "team.standing", team,
-                          Respond([this, team, &survey](const control::Reply& reply) {
+      registry_.call_node(node, messages::GetShrinkState{team},
+                          [this, team, &survey](const control::Reply<ShrinkState>& reply) {
                             note(survey, reply);
                             count_answer(team);
-                          }));
+                          });
     }
     count_answer(team);
   }
 
-  static void note(Survey& survey, const control::Reply& reply) {
+  static void note(Survey& survey, const control::Reply<ShrinkState>& reply) {
     if (!reply.ok()) {
       survey.complete = survey.complete && reply.status == UMA_ERROR_NODE_LOST;
       return;
     }
-    for (const Json& rank : reply.result.at("arrived")) survey.arrived.push_back(rank);
-    for (const Json& rank : reply.result.at("awaited")) survey.awaited.push_back(rank);
-    if (reply.result.contains("decision")) survey.earlier = reply.result.at("decision");
+    std::ranges::copy(reply.result.arrived, std::back_inserter(survey.state.arrived));
+    std::ranges::copy(reply.result.awaited, std::back_inserter(survey.state.awaited));
+    if (reply.result.decision) survey.state.decision = reply.result.decision;
   }
 
-  void count_answer(uint64_t team) {
+  void count_answer(TeamId team) {
     if (--surveys_.at(team).unanswered != 0) return;
     Survey survey = std::move(surveys_.extract(team).mapped());
-    Json answer{{"awaited", survey.awaited}};
-    if (!survey.earlier.is_null() || (survey.complete && survey.awaited.empty())) {
-      std::ranges::sort(survey.arrived.get_ref<Json::array_t&>());
-      answer["decision"] = survey.earlier.is_null() ? survey.arrived : survey.earlier;
-      decisions_.emplace_back(team, answer["decision"]);
+    ShrinkState answer{.awaited = survey.state.awaited, .decision = survey.state.decision};
+    if (!answer.decision && survey.complete && answer.awaited.empty()) {
+      std::ranges::sort(survey.state.arrived, {}, &messages::Survivor::rank);
+      answer.decision = survey.state.arrived;
+    }
+    if (answer.decision) {
+      decisions_.emplace_back(team, *answer.decision);
       if (decisions_.size() > kMaxDecisions) decisions_.pop_front();
     }
-    for (const Respond& respond : survey.askers) respond(answer);
+    for (const auto& responder : survey.askers) responder.reply(answer);
   }
 
   Registry& registry_;
-  std::map<uint64_t, Survey> surveys_;
-  std::list<std::pair<uint64_t, Json>> decisions_;
+  std::map<TeamId, Survey> surveys_;
+  std::list<std::pair<TeamId, std::vector<messages::Survivor>>> decisions_;
 };
 
 }  // namespace

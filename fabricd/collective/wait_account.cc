@@ -3,10 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+#include <map>
 
 namespace uma::fabricd {
 namespace {
+
+using messages::ProgramWaits;
 
 constexpr size_t kMaxRunsListed = 16;
 
@@ -24,10 +26,9 @@ std::string list_ranks(const std::vector<uint32_t>& ranks) {
   return text;
 }
 
-std::string name_of(const Json& program) {
-  return fmt::format("rank {} of job \"{}\" (node {}, pid {})", program.at("rank").get<uint32_t>(),
-                     program.at("job").get<std::string>(), program.at("node").get<unsigned>(),
-                     program.at("pid").get<int>());
+std::string name_of(const ProgramWaits& program) {
+  return fmt::format("rank {} of job \"{}\" (node {}, pid {})", program.rank, program.job,
+                     program.node, program.pid);
 }
 
 }  // namespace
@@ -43,32 +44,31 @@ Wait describe_wait(uint64_t subject, const std::string& job, const std::string& 
           job, waiting};
 }
 
-Json account_for(std::vector<Json> programs, const std::vector<Wait>& waits,
-                 const std::set<unsigned>& silent_nodes) {
-  Json sentences = Json::array();
-  Json others = Json::array();
+messages::WaitSurvey account_for(std::vector<ProgramWaits> programs, const std::vector<Wait>& waits,
+                                 const std::set<unsigned>& silent_nodes) {
+  std::vector<std::string> sentences;
+  std::vector<std::string> others;
   std::set<std::pair<std::string, uint32_t>> in_collective;
   for (const Wait& wait : waits) {
     sentences.push_back(wait.sentence);
     for (const uint32_t rank : wait.ranks) in_collective.emplace(wait.job, rank);
   }
-  const auto key = [](const Json& program) -> std::pair<std::string, uint32_t> {
-    return {program.at("job"), program.at("rank")};
+  const auto key = [](const ProgramWaits& program) -> std::pair<std::string, uint32_t> {
+    return {program.job, program.rank};
   };
   std::ranges::sort(programs, {}, key);
   std::map<std::string, std::vector<uint32_t>> elsewhere;
-  for (Json& program : programs) {
-    for (const Json& wait : program.at("waits")) {
-      sentences.push_back(fmt::format("{} has waited {:.1f} s {}", name_of(program),
-                                      wait.at("seconds").get<double>(),
-                                      wait.at("what").get<std::string>()));
+  for (ProgramWaits& program : programs) {
+    for (const messages::ThreadWait& wait : program.waits) {
+      sentences.push_back(
+          fmt::format("{} has waited {:.1f} s {}", name_of(program), wait.seconds, wait.what));
     }
     const bool collective = in_collective.contains(key(program));
-    program["in_collective"] = collective;
-    if (program.at("stopped")) {
+    program.in_collective = collective;
+    if (program.stopped) {
       others.push_back(name_of(program) + " is stopped");
-    } else if (program.at("waits").empty() && !collective) {
-      elsewhere[program.at("job")].push_back(program.at("rank"));
+    } else if (program.waits.empty() && !collective) {
+      elsewhere[program.job].push_back(program.rank);
     }
   }
   for (const auto& [job, ranks] : elsewhere) {
@@ -77,7 +77,7 @@ Json account_for(std::vector<Json> programs, const std::vector<Wait>& waits,
   }
   for (const unsigned node : silent_nodes)
     others.push_back(fmt::format("node {} does not answer", node));
-  return {{"waits", sentences}, {"others", others}, {"ranks", programs}};
+  return {std::move(sentences), std::move(others), std::move(programs)};
 }
 
 }  // namespace uma::fabricd

@@ -1,8 +1,6 @@
 // Says who waits for whom, by asking every node how far its ranks have come.
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "fabricd/collective/groups.h"
 #include "fabricd/collective/jobs.h"
 #include "fabricd/collective/services.h"
@@ -25,23 +23,22 @@ class Waits : public Service {
  public:
   Waits(Registry& registry, const Jobs& jobs, const Groups& groups)
       : registry_(registry), jobs_(jobs), groups_(groups) {
-    registry.serve("waits", [this](const Caller&, const Json&, const Respond& respond) {
-      survey([this, respond](const std::vector<Wait>& waits) {
-        respond(account_for(programs_, waits, silent_));
+    registry.serve<messages::SurveyWaits>([this](const Caller&, messages::SurveyWaits,
+                                                 const Responder<messages::WaitSurvey>& responder) {
+      survey([this, responder](const std::vector<Wait>& waits) {
+        responder.reply(account_for(programs_, waits, silent_));
       });
     });
-    registry.serve("wait.explain",
-                   [this](const Caller&, const Json& params, const Respond& respond) {
-                     const uint64_t subject = params.at("subject");
-                     const uint32_t rank = params.at("rank");
-                     survey([=](const std::vector<Wait>& waits) {
-                       const auto wait = std::ranges::find_if(waits, [&](const Wait& each) {
-                         return each.subject == subject &&
-                                (each.first_rank == rank || each.first_rank == kAnyRank);
-                       });
-                       respond(Json(wait != waits.end() ? wait->sentence : ""));
-                     });
-                   });
+    registry.serve<messages::ExplainWait>([this](const Caller&, messages::ExplainWait request,
+                                                 const Responder<std::string>& responder) {
+      survey([=](const std::vector<Wait>& waits) {
+        const auto wait = std::ranges::find_if(waits, [&](const Wait& each) {
+          return each.subject == request.subject &&
+                 (each.first_rank == request.rank || each.first_rank == kAnyRank);
+        });
+        responder.reply(wait != waits.end() ? wait->sentence : "");
+      });
+    });
   }
 
  private:
@@ -60,34 +57,34 @@ class Waits : public Service {
         if (member.why.empty() && !registry_.is_vacant(number)) silent_.insert(number);
         continue;
       }
-      ask(*member.caller, "team.progress", [this](const Json& team) { note(team); });
-      ask(*member.caller, "program.waits", [this, node = number](Json program) {
-        program["node"] = node;
-        programs_.push_back(std::move(program));
-      });
+      ask(*member.caller, messages::GetTeamProgress{});
+      ask(*member.caller, messages::GetProgramWaits{});
     }
     count_answer();
   }
 
-  void ask(const Caller& node, const char* method, std::function<void(const Json&)> on_entry) {
+  template <class M>
+  void ask(const Caller& node, M message) {
     ++unanswered_;
     node.channel->call(
-        method, Json::object(),
-        [this, on_entry = std::move(on_entry), number = node.number](const control::Reply& reply) {
+        message,
+        [this, number = node.number](const auto& reply) {
           if (!reply.ok()) silent_.insert(number);
-          for (const Json& entry : reply.result) on_entry(entry);
+          for (const auto& entry : reply.result) this->note(entry);
           count_answer();
         },
         kSurveyTimeout);
   }
 
-  void note(const Json& told) {
-    Progress& team = teams_[told.at("team")];
-    team.job = told.at("job");
-    for (const Json& rank : told.at("ranks")) team.rounds[rank.at("rank")] = rank.at("rounds");
-    if (told.contains("round") && (team.call.empty() || told.at("round") < team.round)) {
-      team.round = told.at("round");
-      team.call = told.at("call");
+  void note(const messages::ProgramWaits& program) { programs_.push_back(program); }
+
+  void note(const messages::TeamProgress& told) {
+    Progress& team = teams_[static_cast<uint64_t>(told.team)];
+    team.job = told.job;
+    for (const auto& [rank, rounds] : told.ranks) team.rounds[rank] = rounds;
+    if (!told.call.empty() && (team.call.empty() || told.round < team.round)) {
+      team.round = told.round;
+      team.call = told.call;
     }
   }
 
@@ -118,7 +115,7 @@ class Waits : public Service {
   std::vector<OnWaits> askers_;
   size_t unanswered_ = 0;
   std::map<uint64_t, Progress> teams_;
-  std::vector<Json> programs_;
+  std::vector<messages::ProgramWaits> programs_;
   std::set<unsigned> silent_;
 };
 

@@ -1,7 +1,5 @@
 #include "fabricd/core/registry.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/log/log.h"
 
 namespace uma::fabricd {
@@ -20,11 +18,13 @@ Registry::Registry(Loop& loop, const Topology& topology, const media::Address& a
       expiry_(loop, [this] { expire(); }),
       stall_(loop, [this] { end_stall(); }),
       server_(loop, address, key, std::bind_front(&Registry::accept, this)) {
-  serve("join", std::bind_front(&Registry::join, this));
-  listen("leave", [this](const Caller& caller, const Json&) { membership_.leave(caller); });
-  serve("relay", [this](const Caller&, const Json& params, const Respond& respond) {
-    call_node(params.at("node"), params.at("method"), params.at("params"), respond);
-  });
+  serve<messages::Join>(std::bind_front(&Registry::join, this));
+  listen<messages::Leave>(
+      [this](const Caller& caller, messages::Leave) { membership_.leave(caller); });
+  serve<messages::Relay>(
+      [this](const Caller&, const messages::Relay& call, const control::RawResponder& responder) {
+        relay(call, responder);
+      });
 }
 
 bool Registry::is_stalled(const Caller& caller) const {
@@ -52,21 +52,19 @@ void Registry::accept(std::unique_ptr<control::Channel> channel) {
   const auto caller = callers_.insert(callers_.end(), Caller{.channel = std::move(channel)});
   caller->channel->set_handlers({
       .on_call =
-          [this, caller](const std::string& method, const Json& params,
-                         const control::Responder& responder) {
-            if (!is_stalled(*caller)) return dispatch(*caller, method, params, Respond(responder));
-            caller->stalled.emplace_back([=, this] {
-              try {
-                dispatch(*caller, method, params, Respond(responder));
-              } catch (const Failure& failure) {
-                responder.fail(failure);
-              }
-            });
+          [this, caller](const std::string& method, const control::Document& params,
+                         const control::RawResponder& responder) {
+            if (!is_stalled(*caller)) return dispatch_call(*caller, method, params, responder);
+            caller->stalled.emplace_back(
+                [=, this] { dispatch_call(*caller, method, params, responder); });
           },
       .on_notification =
-          [this, caller](const std::string& method, const Json& params) {
-            if (!is_stalled(*caller) || method == "leave") return dispatch(*caller, method, params);
-            caller->stalled.emplace_back([=, this] { dispatch(*caller, method, params); });
+          [this, caller](const std::string& method, const control::Document& params) {
+            if (!is_stalled(*caller) || method == messages::Leave::kMethod) {
+              return dispatch_notification(*caller, method, params);
+            }
+            caller->stalled.emplace_back(
+                [=, this] { dispatch_notification(*caller, method, params); });
           },
       .on_close =
           [this, caller](const Failure& reason) {
@@ -101,28 +99,31 @@ void Registry::check_place(size_t node, bool in_bay) const {
   }
 }
 
-void Registry::join(Caller& caller, const Json& params, const Respond& respond) {
-  if (params.value("topology", topology_text_) != topology_text_) {
+void Registry::require_node(size_t node) const {
+  if (node < nodes().size()) return;
+  throw Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("the fabric has no node {}", node));
+}
+
+void Registry::join(Caller& caller, const messages::Join& request,
+                    const Responder<messages::Admission>& responder) {
+  if (request.role == messages::Role::kManager || request.epoch == Epoch::kNone) {
+    throw Failure(UMA_ERROR_PROTOCOL, "only a node or a switch with an epoch can join");
+  }
+  if (request.topology && *request.topology != topology_text_) {
     throw Failure(UMA_ERROR_STALE_HANDLE, "the manager has another topology now");
   }
-  const Membership::Application application{
-      params.at("role") == "node" ? Role::kNode : Role::kSwitch,
-      params.at("number"),
-      params.at("epoch"),
-      params.at("pid"),
-      params.at("host"),
-      params.contains("topology")};
-  if (application.role == Role::kNode)
-    check_place(application.number, params.value("in_bay", false));
-  membership_.join(caller, application);
-  for (const Json& lost : params.value("lost", Json::array())) {
-    if (lost.at(0) != caller.number) membership_.learn_of_loss(lost.at(0), lost.at(1));
+  const Role role = request.role == messages::Role::kNode ? Role::kNode : Role::kSwitch;
+  if (role == Role::kNode) check_place(request.number, request.in_bay);
+  membership_.join(caller, {role, request.number, request.epoch, request.pid, request.host,
+                            request.topology.has_value()});
+  for (const auto& [node, epoch] : request.lost) {
+    if (node != caller.number) membership_.learn_of_loss(node, epoch);
   }
   caller.channel->set_dead_after(topology_.peer_timeout);
-  log::info("{} joined from {}", name_of(caller.role, caller.number), application.host);
-  respond(params.contains("topology") ? Json::object() : Json{{"topology", topology_text_}});
+  log::info("{} joined from {}", name_of(caller.role, caller.number), request.host);
+  responder.reply({request.topology ? "" : topology_text_});
   for (Service* service : services_) {
-    if (caller.role != Role::kOperator) service->on_joined(caller, params);  // unless expelled
+    if (caller.role != Role::kOperator) service->on_joined(caller, request);  // unless expelled
   }
 }
 
@@ -147,25 +148,23 @@ void Registry::report_loss(Role role, unsigned number, const Member& member) {
   }
 }
 
-void Registry::call_node(NodeId node, const std::string& method, const Json& params,
-                         const Respond& respond) const {
+void Registry::relay(const messages::Relay& call, const control::RawResponder& responder) const {
+  const NodeId node = call.node;
   if (node >= nodes().size() || (is_vacant(node) && nodes()[node].why.empty() && settled())) {
-    return respond(
-        Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("the fabric has no node {}", node)));
+    return responder.fail(
+        {UMA_ERROR_UNKNOWN_DEVICE, fmt::format("the fabric has no node {}", node)});
   }
   const Member& member = nodes()[node];
-  if (!member.why.empty()) return respond(Failure(UMA_ERROR_NODE_LOST, member.why));
+  if (!member.why.empty()) return responder.fail({UMA_ERROR_NODE_LOST, member.why});
   if (member.caller == nullptr) {
-    return respond(Failure(UMA_ERROR_NOT_READY, fmt::format("node {} is not running", node)));
+    return responder.fail({UMA_ERROR_NOT_READY, fmt::format("node {} is not running", node)});
   }
-  member.caller->channel->call(method, params, [node, respond](const control::Reply& reply) {
-    if (reply.answered) return respond(reply);
-    respond(Failure(UMA_ERROR_NOT_READY, fmt::format("node {} does not answer", node)));
-  });
-}
-
-void Registry::notify(const Member& member, const std::string& method, const Json& params) {
-  if (member.caller != nullptr) member.caller->channel->notify(method, params);
+  member.caller->channel->call_raw(
+      call.method, call.params, [node, responder](const control::RawReply& reply) {
+        if (reply.ok()) return responder.reply(reply.result);
+        if (reply.answered) return responder.fail(reply.failure());
+        responder.fail({UMA_ERROR_NOT_READY, fmt::format("node {} does not answer", node)});
+      });
 }
 
 }  // namespace uma::fabricd

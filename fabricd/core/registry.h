@@ -6,19 +6,20 @@
 
 #include "fabricd/core/membership.h"
 #include "net/control/channel_ends.h"
-#include "net/daemon/methods.h"
+#include "net/control/methods.h"
+#include "net/messages/membership.h"
 
 namespace uma::fabricd {
 
-using control::Json;
-using control::Respond;
+using control::Done;
+using control::Responder;
 
 // A part of the manager. It registers its methods with the Registry.
 class Service {
  public:
   virtual ~Service() = default;
   // Also when the same incarnation joins again. The daemon already has the topology.
-  virtual void on_joined(const Caller& /*caller*/, const Json& /*params*/) {}
+  virtual void on_joined(const Caller& /*caller*/, const messages::Join& /*join*/) {}
   // That incarnation has died, left or been replaced, and is never taken back.
   virtual void on_node_lost(NodeId /*node*/, Epoch /*epoch*/) {}
   virtual void on_switch_lost(unsigned /*number*/) {}
@@ -53,11 +54,25 @@ class Registry : public control::Methods<Caller&> {
   // Gives a daemon up for lost. A node then starts over.
   void expel(const Caller& caller, const std::string& why);
 
+  // Throws UMA_ERROR_UNKNOWN_DEVICE unless the topology has it.
+  void require_node(size_t node) const;
+
   // Fails with UMA_ERROR_NODE_LOST, or with UMA_ERROR_NOT_READY if the node may yet come.
-  void call_node(NodeId node, const std::string& method, const Json& params,
-                 const Respond& respond) const;
+  template <control::CallMessage M>
+  void pass_to_node(NodeId node, const M& message,
+                    const Responder<typename M::Result>& responder) const {
+    relay({node, M::kMethod, control::Document::of(message)}, responder);
+  }
+  template <control::CallMessage M, class OnReply>
+  void call_node(NodeId node, const M& message, OnReply on_reply) const {
+    relay({node, M::kMethod, control::Document::of(message)},
+          control::RawResponder::to(control::decoding<M>(std::move(on_reply))));
+  }
   // Dropped unless it is connected.
-  static void notify(const Member& member, const std::string& method, const Json& params);
+  template <control::Notification M>
+  static void notify(const Member& member, const M& message) {
+    if (member.caller != nullptr) member.caller->channel->notify(message);
+  }
 
   // A fault: for that long the manager is alive, and what nodes ask of it waits.
   void stall(Duration duration) { stall_.set_after(duration); }
@@ -67,7 +82,9 @@ class Registry : public control::Methods<Caller&> {
   void end_stall();
   void accept(std::unique_ptr<control::Channel> channel);
   void check_place(size_t node, bool in_bay) const;
-  void join(Caller& caller, const Json& params, const Respond& respond);
+  void join(Caller& caller, const messages::Join& request,
+            const Responder<messages::Admission>& responder);
+  void relay(const messages::Relay& call, const control::RawResponder& responder) const;
   void report_loss(Caller::Role role, unsigned number, const Member& member);
   void expire();
 

@@ -3,11 +3,11 @@
 
 #include <array>
 #include <cstdint>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 
 #include "base/clock.h"
+#include "net/control/fields.h"
 
 namespace uma::chaos {
 
@@ -75,11 +75,11 @@ struct Order {
   uint64_t offset = 0;
   uint64_t bytes = 4096;
 
+  UMA_FIELDS(seed, fault, lasts_ns, wire, direction, and_control, rate, delay_ns, bytes_per_second,
+             for_programs, rank, name, job, count, address, gpu, offset, bytes)
+
   Duration lasts() const { return std::chrono::nanoseconds(lasts_ns); }
   TimePoint end(TimePoint start) const { return lasts_ns > 0 ? start + lasts() : kNever; }
 };
-
-void to_json(nlohmann::json& json, const Order& order);
-void from_json(const nlohmann::json& json, Order& order);
 
 }  // namespace uma::chaos

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <nlohmann/json.hpp>
+#include <stdexcept>
 
 #include "base/log/log.h"
 #include "net/control/channel_stream.h"
@@ -12,10 +13,7 @@
 namespace uma::control {
 namespace {
 
-// File names need not be UTF-8, and an error that quotes one must still arrive.
-std::string text_of(const Json& value) {
-  return value.dump(-1, ' ', false, Json::error_handler_t::replace);
-}
+std::string in_quotes(const std::string& text) { return Document::of(text).text(); }
 
 // Runs the owner's `work` on what the peer sent, and returns what it threw.
 template <class Work>
@@ -28,6 +26,9 @@ std::optional<Failure> failure_of(const std::string& method, const Work& work) {
   } catch (const Json::exception& error) {
     return Failure(UMA_ERROR_PROTOCOL,
                    fmt::format("a \"{}\" message is malformed: {}", method, error.what()));
+  } catch (const std::out_of_range&) {
+    return Failure(UMA_ERROR_PROTOCOL,
+                   fmt::format("a \"{}\" message names something that does not exist", method));
   }
 }
 
@@ -40,7 +41,7 @@ void log_failure_of(const std::string& method, const Work& work) {
 
 }  // namespace
 
-struct Responder::State {
+struct RawResponder::State {
   ~State();
   void answer(const std::string& members);
   void fail(const Failure& failure);
@@ -48,6 +49,7 @@ struct Responder::State {
   std::weak_ptr<Channel::State> channel;  // reset by the answer
   uint64_t id = 0;
   std::string method;
+  OnRawReply local;  // in place of the channel, and also reset
 };
 
 // Whatever calls the owner holds a reference, since the owner may destroy the Channel.
@@ -70,11 +72,12 @@ class Channel::State : public std::enable_shared_from_this<State> {
                                               kMaxQueuedBytes / kMiB)});
   }
 
-  void call(const std::string& method, const Json& params, OnReply on_reply, Duration timeout) {
+  void call(const std::string& method, const Document& params, OnRawReply on_reply,
+            Duration timeout) {
     const uint64_t id = ++last_id_;
-    send(fmt::format(R"({{"id":{},"method":{},"params":{}}})", id, text_of(method),
-                     text_of(params)));
-    Call& call = calls_[id] = {method, std::move(on_reply)};
+    send(fmt::format(R"({{"id":{},"method":{},"params":{}}})", id, in_quotes(method),
+                     params.text()));
+    PendingCall& call = calls_[id] = {method, std::move(on_reply)};
     if (timeout == kNoTimeout && !ended_) return;
     call.limit = std::make_unique<Timer>(
         loop_, [this, id, timeout] { shared_from_this()->give_up(id, timeout); });
@@ -101,9 +104,9 @@ class Channel::State : public std::enable_shared_from_this<State> {
   Callbacks<Handlers> handlers;
 
  private:
-  struct Call {
+  struct PendingCall {
     std::string method;
-    OnReply on_reply;
+    OnRawReply on_reply;
     std::unique_ptr<Timer> limit;
   };
 
@@ -114,42 +117,42 @@ class Channel::State : public std::enable_shared_from_this<State> {
     if (failure && link != nullptr) link->close(*failure);
   }
 
-  void dispatch(const Json& message) {
+  void dispatch(Json message) {
     if (!message.contains("method")) return take_reply(message);
     const auto& method = message.at("method").get_ref<const std::string&>();
-    const Json& params = message.at("params");
+    const Document params(std::move(message.at("params")));
     if (message.contains("id")) return serve(message.at("id").get<uint64_t>(), method, params);
     log_failure_of(method, [&] { handlers.call(&Handlers::on_notification, method, params); });
   }
 
-  void serve(uint64_t id, const std::string& method, const Json& params) {
-    const auto duty = std::make_shared<Responder::State>();
+  void serve(uint64_t id, const std::string& method, const Document& params) {
+    const auto duty = std::make_shared<RawResponder::State>();
     duty->channel = weak_from_this();
     duty->id = id;
     duty->method = method;
-    const Responder responder(duty);
+    const RawResponder responder(duty);
     const auto failure =
         failure_of(method, [&] { handlers.call(&Handlers::on_call, method, params, responder); });
     if (failure) responder.fail(*failure);
   }
 
-  void take_reply(const Json& message) {
+  void take_reply(Json& message) {
     const auto id = message.at("id").get<uint64_t>();
-    if (message.contains("result")) return finish(id, {UMA_OK, {}, message.at("result")});
-    finish(id, {error_from_wire(message.at("status").get<uint64_t>()),
-                message.at("error").get<std::string>(), Json()});
+    if (message.contains("result")) return finish(id, {{}, Document(std::move(message["result"]))});
+    finish(id, {{error_from_wire(message.at("status").get<uint64_t>()),
+                 message.at("error").get<std::string>()}});
   }
 
   void give_up(uint64_t id, Duration timeout) {
-    if (ended_) return finish(id, {ended_->status(), ended_->what(), Json(), false});
-    finish(id, {UMA_ERROR_TIMEOUT,
-                fmt::format("{} did not answer \"{}\" within {:g} s", peer, calls_.at(id).method,
-                            to_seconds(timeout)),
-                Json(), false});
+    if (ended_) return finish(id, {Outcome::of(*ended_, false)});
+    finish(id, {{UMA_ERROR_TIMEOUT,
+                 fmt::format("{} did not answer \"{}\" within {:g} s", peer, calls_.at(id).method,
+                             to_seconds(timeout)),
+                 false}});
   }
 
   // A reply may come after its call has timed out.
-  void finish(uint64_t id, const Reply& reply) {
+  void finish(uint64_t id, const RawReply& reply) {
     const auto entry = calls_.extract(id);
     if (!entry || !entry.mapped().on_reply) return;
     log_failure_of(entry.mapped().method, [&] { entry.mapped().on_reply(reply); });
@@ -157,12 +160,12 @@ class Channel::State : public std::enable_shared_from_this<State> {
 
   Loop& loop_;
   MessageStream stream_;
-  std::map<uint64_t, Call> calls_;
+  std::map<uint64_t, PendingCall> calls_;
   uint64_t last_id_ = 0;
   std::optional<Failure> ended_;
 };
 
-Responder::State::~State() {
+RawResponder::State::~State() {
   if (channel.expired()) return;
   try {
     fail({UMA_ERROR_UNSUPPORTED, fmt::format("the call \"{:.100}\" was not served", method)});
@@ -171,29 +174,40 @@ Responder::State::~State() {
   }
 }
 
-void Responder::State::answer(const std::string& members) {
+void RawResponder::State::answer(const std::string& members) {
   if (const auto open = channel.lock()) open->send(fmt::format(R"({{"id":{},{}}})", id, members));
   channel.reset();
 }
 
-void Responder::State::fail(const Failure& failure) {
+void RawResponder::State::fail(const Failure& failure) {
   constexpr size_t kMaxSentenceBytes = 64 * kKiB;
   const std::string sentence = std::string(failure.what()).substr(0, kMaxSentenceBytes);
   answer(fmt::format(R"("status":{},"error":{})", static_cast<int>(failure.status()),
-                     text_of(sentence)));
+                     in_quotes(sentence)));
 }
 
-void Responder::reply(const Json& result) const {
+RawResponder RawResponder::to(OnRawReply on_reply) {
+  const auto state = std::make_shared<State>();
+  state->local = std::move(on_reply);
+  return RawResponder(state);
+}
+
+void RawResponder::reply(const Document& result) const {
+  if (state_->local) return std::exchange(state_->local, nullptr)({{}, result});
   try {
-    state_->answer("\"result\":" + text_of(result));
+    state_->answer("\"result\":" + result.text());
   } catch (const Failure& too_large) {
     fail(too_large);
   }
 }
 
-void Responder::fail(const Failure& failure) const { state_->fail(failure); }
+void RawResponder::fail(const Failure& failure) const {
+  if (state_->local) return std::exchange(state_->local, nullptr)({Outcome::of(failure)});
+  state_->fail(failure);
+}
 
-bool Responder::waiting() const {
+bool RawResponder::waiting() const {
+  if (state_->local) return true;
   const auto channel = state_->channel.lock();
   return channel && channel->link != nullptr;
 }
@@ -211,13 +225,13 @@ Channel::~Channel() { state_->abandon(); }
 void Channel::end(const Failure& reason) { state_->shared_from_this()->end(reason); }
 void Channel::set_handlers(Handlers handlers) { state_->handlers.set(std::move(handlers)); }
 
-void Channel::call(const std::string& method, const Json& params, OnReply on_reply,
-                   Duration timeout) {
+void Channel::call_raw(const std::string& method, const Document& params, OnRawReply on_reply,
+                       Duration timeout) {
   state_->call(method, params, std::move(on_reply), timeout);
 }
 
-void Channel::notify(const std::string& method, const Json& params) {
-  state_->send(fmt::format(R"({{"method":{},"params":{}}})", text_of(method), text_of(params)));
+void Channel::notify_raw(const std::string& method, const Document& params) {
+  state_->send(fmt::format(R"({{"method":{},"params":{}}})", in_quotes(method), params.text()));
 }
 
 void Channel::close(const Failure& reason) {

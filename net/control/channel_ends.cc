@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 namespace uma::control {
 namespace {
 
@@ -77,20 +75,18 @@ Client::~Client() = default;
 
 Channel* Client::channel() { return state_->channel(); }
 
-Json call_once(const media::Address& address, const ClusterKey& key, const std::string& method,
-               const Json& params, Duration timeout) {
+Document call_once_raw(const media::Address& address, const ClusterKey& key,
+                       const std::string& method, const Document& params, Duration timeout) {
   Loop loop;
-  Json result;
+  Document result;
   std::optional<Failure> failure;
-  const auto finish = [&](const Reply& reply) {
+  const auto finish = [&](const RawReply& reply) {
     const bool gone = !reply.answered && reply.status == UMA_ERROR_NODE_LOST;
     if (!reply.ok()) failure.emplace(gone ? UMA_ERROR_NO_MANAGER : reply.status, reply.sentence);
     result = reply.result;
     loop.stop();
   };
-  const auto give_up = [&](const Failure& reason) {
-    finish({reason.status(), reason.what(), Json(), false});
-  };
+  const auto give_up = [&](const Failure& reason) { finish({Outcome::of(reason, false)}); };
   Timer limit(loop, [&] {
     give_up({UMA_ERROR_TIMEOUT, fmt::format("{} did not answer \"{}\" within {:g} s",
                                             address.to_string(), method, to_seconds(timeout))});
@@ -101,7 +97,7 @@ Json call_once(const media::Address& address, const ClusterKey& key, const std::
                        .on_up =
                            [&](Channel& channel) {
                              channel.set_dead_after(kNoTimeout);  // `limit` decides
-                             channel.call(method, params, finish);
+                             channel.call_raw(method, params, finish);
                            },
                        .on_attempt_failed = give_up});
   loop.run();

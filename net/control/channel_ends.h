@@ -50,7 +50,14 @@ class Client {
 
 // Dials once, calls and blocks for the result. Throws the reply's Failure, UMA_ERROR_TIMEOUT, the
 // server's refusal, or UMA_ERROR_NO_MANAGER if nobody listens or the server goes away.
-Json call_once(const media::Address& address, const ClusterKey& key, const std::string& method,
-               const Json& params, Duration timeout);
+Document call_once_raw(const media::Address& address, const ClusterKey& key,
+                       const std::string& method, const Document& params, Duration timeout);
+
+template <CallMessage M>
+typename M::Result call_once(const media::Address& address, const ClusterKey& key, const M& message,
+                             Duration timeout) {
+  return call_once_raw(address, key, M::kMethod, Document::of(message), timeout)
+      .template as<typename M::Result>(M::kMethod);
+}
 
 }  // namespace uma::control

@@ -3,12 +3,12 @@
 #include <unistd.h>
 
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "base/host.h"
 #include "base/log/log.h"
 #include "net/chaos/link_faults.h"
 #include "net/chaos/victim.h"
+#include "net/messages/chaos.h"
 
 namespace uma::control {
 namespace {
@@ -18,71 +18,51 @@ constexpr Duration kJoinInterval = 250ms;
 
 }  // namespace
 
-Respond::Respond(const Responder& responder)
-    : on_reply_([responder](const Reply& reply) {
-        if (reply.ok()) {
-          responder.reply(reply.result);
-        } else {
-          responder.fail(Failure(reply.status, reply.sentence));
-        }
-      }) {}
-
-void Respond::operator()(const Json& result) const { on_reply_({UMA_OK, {}, result}); }
-
-void Respond::operator()(const Failure& failure) const {
-  on_reply_({failure.status(), failure.what(), Json()});
-}
-
-struct ManagerLink::Call {
+struct ManagerLink::RetriedCall {
   std::string method;
-  Json params;
-  Respond respond;
+  Document params;
+  OnRawReply on_reply;
   TimePoint deadline;
   std::string not_ready;  // the manager's last reason
 };
 
-ManagerLink::ManagerLink(Loop& loop, const DaemonOptions& options, std::string role,
+ManagerLink::ManagerLink(Loop& loop, const DaemonOptions& options, messages::Role role,
                          Handlers handlers)
     : loop_(loop),
       options_(options),
-      role_(std::move(role)),
+      role_(role),
       handlers_(std::move(handlers)),
       retry_timer_(loop, [this] { retry(); }),
       join_timer_(loop, [this] { join(); }),
-      client_(
-          loop, options.key,
-          {.address = [this] { return address(); },
-           .on_up = [this](Channel&) { join(); },
-           .channel = {.on_call =
-                           [this](const std::string& method, const Json& params,
-                                  const Responder& responder) {
-                             dispatch(method, params, Respond(responder));
-                           },
-                       .on_notification = [this](const std::string& method,
-                                                 const Json& params) { dispatch(method, params); },
-                       .on_close =
-                           [this](const Failure& reason) {
-                             log::info("lost the manager: {}", reason.what());
-                             joined_ = false;
-                           }},
-           .on_attempt_failed =
-               [this](const Failure& reason) {
-                 if (reason.status() == UMA_ERROR_ACCESS_DENIED ||
-                     reason.status() == UMA_ERROR_PROTOCOL) {
-                   note_refusal(reason.what());
-                 }
-               },
-           .wrap_medium =
-               std::bind_front(chaos::with_link_faults, std::ref(loop), chaos::kControlWire)}) {
-  serve("chaos", [&loop](const Json& order, const Respond& respond) {
-    chaos::inflict_on_self(loop, order);
-    respond(Json::object());
+      client_(loop, options.key,
+              {.address = [this] { return address(); },
+               .on_up = [this](Channel&) { join(); },
+               .channel = {.on_call = std::bind_front(&ManagerLink::dispatch_call, this),
+                           .on_notification =
+                               std::bind_front(&ManagerLink::dispatch_notification, this),
+                           .on_close =
+                               [this](const Failure& reason) {
+                                 log::info("lost the manager: {}", reason.what());
+                                 joined_ = false;
+                               }},
+               .on_attempt_failed =
+                   [this](const Failure& reason) {
+                     if (reason.status() == UMA_ERROR_ACCESS_DENIED ||
+                         reason.status() == UMA_ERROR_PROTOCOL) {
+                       note_refusal(reason.what());
+                     }
+                   },
+               .wrap_medium =
+                   std::bind_front(chaos::with_link_faults, std::ref(loop), chaos::kControlWire)}) {
+  serve<messages::Obey>([&loop](const messages::Obey& message) {
+    chaos::inflict_on_self(loop, message.order);
+    return messages::Struck{};
   });
   if (!options.manager.empty()) address();  // a misspelt one is reported now
 }
 
 ManagerLink::~ManagerLink() {
-  if (joined_ && !must_start_over_) notify("leave", Json::object());
+  if (joined_ && !must_start_over_) notify(messages::Leave{});
 }
 
 media::Address ManagerLink::address() const {
@@ -96,14 +76,14 @@ media::Address ManagerLink::address() const {
 void ManagerLink::join() {
   join_timer_.cancel();
   if (client_.channel() == nullptr) return;
-  Json params{
-      {"role", role_}, {"number", options_.number}, {"pid", getpid()}, {"host", host_name()}};
-  if (topology_) params["topology"] = topology_text_;
-  handlers_.describe(params);
-  client_.channel()->call("join", params, [this](const Reply& reply) { finish_join(reply); });
+  messages::Join message{
+      .role = role_, .number = options_.number, .pid = getpid(), .host = host_name()};
+  if (topology_) message.topology = topology_text_;
+  handlers_.describe(message);
+  client_.channel()->call(message, std::bind_front(&ManagerLink::finish_join, this));
 }
 
-void ManagerLink::finish_join(const Reply& reply) {
+void ManagerLink::finish_join(const Reply<messages::Admission>& reply) {
   if (!reply.answered) return;
   if (reply.status == UMA_ERROR_STALE_HANDLE) return start_over(reply.sentence);
   if (!reply.ok()) {
@@ -112,7 +92,7 @@ void ManagerLink::finish_join(const Reply& reply) {
     return;
   }
   if (!topology_) {
-    topology_text_ = reply.result.at("topology");
+    topology_text_ = reply.result.topology;
     topology_ = with_bays(parse_topology(topology_text_));
   }
   client_.channel()->set_dead_after(topology_->peer_timeout);
@@ -137,25 +117,21 @@ void ManagerLink::note_refusal(const std::string& sentence) {
   if (std::exchange(refusal_, sentence) != sentence) log::error("cannot join: {}", sentence);
 }
 
-void ManagerLink::call(const std::string& method, const Json& params, Channel::OnReply on_reply) {
-  send(std::make_shared<Call>(
-      Call{method, params, Respond(std::move(on_reply)), loop_.now() + topology_->peer_timeout}));
+void ManagerLink::call_raw(const std::string& method, const Document& params, OnRawReply on_reply) {
+  send(std::make_shared<RetriedCall>(
+      RetriedCall{method, params, std::move(on_reply), Clock::now() + topology_->peer_timeout}));
 }
 
-void ManagerLink::notify(const std::string& method, const Json& params) {
-  if (joined_ && client_.channel() != nullptr) client_.channel()->notify(method, params);
-}
-
-void ManagerLink::send(const std::shared_ptr<Call>& call) {
+void ManagerLink::send(const std::shared_ptr<RetriedCall>& call) {
   if (!joined_ || client_.channel() == nullptr) return postpone(call);
-  client_.channel()->call(call->method, call->params, [this, call](const Reply& reply) {
-    if (reply.answered && reply.status != UMA_ERROR_NOT_READY) return call->respond(reply);
+  client_.channel()->call_raw(call->method, call->params, [this, call](const RawReply& reply) {
+    if (reply.answered && reply.status != UMA_ERROR_NOT_READY) return call->on_reply(reply);
     call->not_ready = reply.answered ? reply.sentence : "";
     postpone(call);
   });
 }
 
-void ManagerLink::postpone(const std::shared_ptr<Call>& call) {
+void ManagerLink::postpone(const std::shared_ptr<RetriedCall>& call) {
   postponed_.push_back(call);
   if (retry_timer_.deadline() == kNever) retry_timer_.set_after(kRetryInterval);
 }
@@ -165,11 +141,11 @@ void ManagerLink::retry() {
     if (loop_.now() < call->deadline) {
       send(call);
     } else if (!call->not_ready.empty()) {
-      call->respond(Failure(UMA_ERROR_NODE_LOST, call->not_ready));
+      call->on_reply({{UMA_ERROR_NODE_LOST, call->not_ready}});
     } else {
-      call->respond(Failure(UMA_ERROR_NO_MANAGER,
-                            fmt::format("the manager has not answered for {:g} s; see `uma status`",
-                                        to_seconds(topology_->peer_timeout))));
+      call->on_reply({{UMA_ERROR_NO_MANAGER,
+                       fmt::format("the manager has not answered for {:g} s; see `uma status`",
+                                   to_seconds(topology_->peer_timeout))}});
     }
   }
 }

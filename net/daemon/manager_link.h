@@ -5,8 +5,9 @@
 #include <optional>
 
 #include "net/control/channel_ends.h"
-#include "net/daemon/methods.h"
+#include "net/control/methods.h"
 #include "net/daemon/options.h"
+#include "net/messages/membership.h"
 #include "topology/topology.h"
 
 namespace uma::control {
@@ -14,14 +15,13 @@ namespace uma::control {
 class ManagerLink : public Methods<> {
  public:
   struct Handlers {
-    // Adds what the manager must know, having stored nothing, to the parameters of "join".
-    std::function<void(Json& params)> describe;
+    // Adds what the manager must know, having stored nothing.
+    std::function<void(messages::Join&)> describe;
     // After every join. topology() is there from the first call on.
     std::function<void()> on_joined;
   };
 
-  // `role` is "node" or "switch".
-  ManagerLink(Loop& loop, const DaemonOptions& options, std::string role, Handlers handlers);
+  ManagerLink(Loop& loop, const DaemonOptions& options, messages::Role role, Handlers handlers);
   ~ManagerLink();
 
   bool joined() const { return joined_; }
@@ -34,32 +34,39 @@ class ManagerLink : public Methods<> {
 
   // While the manager is away or answers UMA_ERROR_NOT_READY, the call is sent again for up to the
   // peer timeout, so it must be safe to repeat. `on_reply` is called once, never from here.
-  void call(const std::string& method, const Json& params, Channel::OnReply on_reply);
+  template <CallMessage M, class OnReply>
+  void call(const M& message, OnReply on_reply) {
+    call_raw(M::kMethod, Document::of(message), decoding<M>(std::move(on_reply)));
+  }
+  void call_raw(const std::string& method, const Document& params, OnRawReply on_reply);
   // Dropped unless joined().
-  void notify(const std::string& method, const Json& params);
+  template <Notification M>
+  void notify(const M& message) {
+    if (joined_ && client_.channel() != nullptr) client_.channel()->notify(message);
+  }
 
  private:
-  struct Call;
+  struct RetriedCall;
 
   media::Address address() const;
   void join();
-  void finish_join(const Reply& reply);
+  void finish_join(const Reply<messages::Admission>& reply);
   void start_over(const std::string& reason);
   void note_refusal(const std::string& sentence);
-  void send(const std::shared_ptr<Call>& call);
-  void postpone(const std::shared_ptr<Call>& call);
+  void send(const std::shared_ptr<RetriedCall>& call);
+  void postpone(const std::shared_ptr<RetriedCall>& call);
   void retry();
 
   Loop& loop_;
   const DaemonOptions& options_;
-  std::string role_;
+  messages::Role role_;
   Handlers handlers_;
   std::string topology_text_;
   std::optional<Topology> topology_;
   bool joined_ = false;
   bool must_start_over_ = false;
   std::string refusal_;
-  std::list<std::shared_ptr<Call>> postponed_;
+  std::list<std::shared_ptr<RetriedCall>> postponed_;
   Timer retry_timer_;
   Timer join_timer_;
   Client client_;

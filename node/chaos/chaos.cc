@@ -6,9 +6,10 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
-#include <nlohmann/json.hpp>
 
 #include "net/chaos/victim.h"
+#include "net/messages/chaos.h"
+#include "net/messages/memory.h"
 #include "protocol/collective/records.h"
 
 namespace uma::node {
@@ -16,7 +17,6 @@ namespace {
 
 using chaos::Fault;
 using chaos::Order;
-using control::Json;
 
 // By its UMA_NAME, or by the name of its program file.
 bool is_named(int pid, const std::string& name) {
@@ -52,18 +52,17 @@ Chaos::Chaos(const Context& context, Hbm& hbm, Home& home)
       hbm_(hbm),
       home_(home),
       timer_(context.loop, [this] { settle(context_.loop.now()); }) {
-  context.manager.serve("chaos", [this](const Json& order, const control::Respond& respond) {
-    respond(obey(order));
-  });
+  context.manager.serve<messages::Obey>(
+      [this](const messages::Obey& message) { return messages::Struck{obey(message.order)}; });
 }
 
 Chaos::~Chaos() { settle(kNever); }
 
-// The reply lists the ranks that the fault strikes, if it can end them.
-Json Chaos::obey(const Order& order) {
+// Returns the ranks that the fault strikes, if it can end them.
+std::vector<uint32_t> Chaos::obey(const Order& order) {
   const TimePoint now = context_.loop.now();
   if (dying_) throw Failure(UMA_ERROR_NODE_LOST, "its node is dying");
-  Json ranks = Json::array();
+  std::vector<uint32_t> ranks;
   if (order.for_programs && order.fault <= Fault::kFreeze) {
     ranks = signal_programs(order);
   } else if (order.fault >= Fault::kPoison && order.fault <= Fault::kReapplyReplays) {
@@ -79,11 +78,11 @@ Json Chaos::obey(const Order& order) {
   }
   // Nobody else would thaw the programs that a dying node has frozen.
   settle(order.fault == Fault::kHeal || dying_ ? kNever : now);
-  return {{"ranks", ranks}};
+  return ranks;
 }
 
-Json Chaos::signal_programs(const Order& order) {
-  Json ranks = Json::array();
+std::vector<uint32_t> Chaos::signal_programs(const Order& order) {
+  std::vector<uint32_t> ranks;
   for (auto& [program, thaw] : programs_) {
     const Identity& identity = program->identity();
     if (!matches(order, identity)) continue;
@@ -113,12 +112,11 @@ Hbm::Range Chaos::range_of(const Order& order) const {
     return {FabricAddress::of(PortId::of(context_.id, order.gpu), Offset{order.offset}),
             std::min(order.bytes, kMaxDeviceBytes - order.offset)};
   }
-  Hbm::Range range{};
-  context_.manager.dispatch(
-      "resolve", order.address, control::Respond([&](const control::Reply& reply) {
-        range = {{reply.result.at(0)}, std::min(order.bytes, reply.result.at(1).get<uint64_t>())};
-      }));
-  return range;
+  control::Reply<messages::Resolved> resolved;
+  context_.call_node(context_.id, messages::Resolve{{order.address}},
+                     [&](const auto& reply) { resolved = reply; });
+  if (!resolved.ok()) throw resolved.failure();
+  return {resolved.result.address, std::min(order.bytes, resolved.result.bytes)};
 }
 
 void Chaos::settle(TimePoint now) {

@@ -34,8 +34,8 @@ class Chaos : public Service {
     std::map<uint32_t, uint64_t> failed;  // calls, by rank
   };
 
-  control::Json obey(const chaos::Order& order);
-  control::Json signal_programs(const chaos::Order& order);
+  std::vector<uint32_t> obey(const chaos::Order& order);
+  std::vector<uint32_t> signal_programs(const chaos::Order& order);
   Hbm::Range range_of(const chaos::Order& order) const;
   // Ends what is over by then, and applies the rest.
   void settle(TimePoint now);

@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/words.h"
 #include "node/core/meter.h"
 #include "protocol/collective/replicator.h"
@@ -12,7 +10,6 @@
 namespace uma::node {
 
 using namespace collective;
-using control::Json;
 
 namespace {
 
@@ -54,17 +51,10 @@ void combine_copies(const Request& request, const std::vector<std::vector<Mutabl
 }  // namespace
 
 Bindings::Bindings(const Context& context) : context_(context) {
-  context.manager.serve("group.bind", [this](const Json& params, const control::Respond& respond) {
-    bind(params);
-    respond(Json::object());
-  });
-  context.manager.serve("group.unbind",
-                        [this](const Json& params, const control::Respond& respond) {
-                          unbind(params);
-                          respond(Json::object());
-                        });
-  context.manager.listen("group.freed",
-                         [this](const Json& params) { groups_.erase(params.at("id")); });
+  context.manager.serve<messages::BindToGroup>(std::bind_front(&Bindings::bind, this));
+  context.manager.serve<messages::UnbindFromGroup>(std::bind_front(&Bindings::unbind, this));
+  context.manager.listen<messages::GroupFreed>(
+      [this](messages::GroupFreed freed) { groups_.erase(freed.id); });
 }
 
 // A node starts a stream each time it comes to hold the group. The last few are remembered, in case
@@ -81,26 +71,25 @@ ReplayWindow& Bindings::Group::window_of(NodeId requester, uint64_t stream) {
 
 void Bindings::on_manager_joined() {
   for (const auto& [id, group] : groups_) {
-    context_.manager.call("group.exists", {{"id", id}},
-                          [this, id = id](const control::Reply& reply) {
-                            if (reply.status == UMA_ERROR_STALE_HANDLE) groups_.erase(id);
-                          });
+    context_.manager.call(messages::FindGroup{id}, [this, id = id](const control::Outcome& reply) {
+      if (reply.status == UMA_ERROR_STALE_HANDLE) groups_.erase(id);
+    });
   }
 }
 
-void Bindings::bind(const Json& params) {
-  const ChannelId channel = params.at("channel");
-  const uint64_t offset = params.at("offset");
-  const Binding binding{params.at("bytes"), {params.at("address")}, params.at("key")};
+void Bindings::bind(const messages::BindToGroup& request) {
+  const ChannelId channel = request.channel;
+  const uint64_t offset = request.offset;
+  const Binding binding{request.bytes, request.address, request.key};
   std::byte* data = nullptr;
   const uma_status status = context_.memory.open(channel, binding.address, binding.key,
                                                  binding.bytes, Access::kWrite, data);
   if (status != UMA_OK) throw Failure(status, "the memory to bind is gone, or is not writable");
 
-  Group& group = groups_[params.at("id")];
+  Group& group = groups_[request.id];
   group.channel = channel;
-  for (const Json& port : params.at("ports")) {
-    if (PortId{port}.node() == context_.id) group.copies.try_emplace(PortId{port});
+  for (const PortId port : request.ports) {
+    if (port.node() == context_.id) group.copies.try_emplace(port);
   }
   Copy& copy = group.copies[binding.address.port()];
   if (const auto after = copy.lower_bound(offset + binding.bytes); after != copy.begin()) {
@@ -119,10 +108,10 @@ void Bindings::bind(const Json& params) {
   copy.emplace(offset, binding);
 }
 
-void Bindings::unbind(const Json& params) {
-  const auto group = groups_.find(params.at("id"));
-  const PortId device = FabricAddress{params.at("address")}.port();
-  const uint64_t offset = params.at("offset");
+void Bindings::unbind(const messages::UnbindFromGroup& request) {
+  const auto group = groups_.find(request.id);
+  const PortId device = request.port;
+  const uint64_t offset = request.offset;
   if (group == groups_.end() || !group->second.copies.contains(device) ||
       group->second.copies[device].erase(offset) == 0) {
     throw Failure(UMA_ERROR_NOT_MAPPED,

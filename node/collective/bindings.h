@@ -4,6 +4,7 @@
 #include <map>
 #include <unordered_map>
 
+#include "net/messages/multicast.h"
 #include "node/collective/links.h"
 
 namespace uma::node {
@@ -41,8 +42,8 @@ class Bindings {
   };
   using Runs = std::vector<MutableBytes>;
 
-  void bind(const control::Json& params);
-  void unbind(const control::Json& params);
+  void bind(const messages::BindToGroup& request);
+  void unbind(const messages::UnbindFromGroup& request);
   uma_status locate(const Group& group, const Copy& copy, uint64_t offset, uint64_t bytes,
                     Access access, Runs& runs);
   std::vector<Runs> locate_all(const Group* group, const collective::Request& request,

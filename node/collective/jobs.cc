@@ -3,12 +3,10 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 namespace uma::node {
 
 using namespace collective;
-using control::Json;
+using messages::RankState;
 
 namespace {
 
@@ -33,8 +31,8 @@ Jobs::Jobs(const Context& context, OpenTeam open_team, FindTeam find_team)
       open_team_(std::move(open_team)),
       find_team_(std::move(find_team)),
       timer_(context.loop, [this] { tick(); }) {
-  context.manager.listen("job.formed", std::bind_front(&Jobs::formed, this));
-  context.manager.listen("job.failed", std::bind_front(&Jobs::failed, this));
+  context.manager.listen<messages::JobFormed>(std::bind_front(&Jobs::formed, this));
+  context.manager.listen<messages::JobFailed>(std::bind_front(&Jobs::failed, this));
 }
 
 void Jobs::on_program_attached(const Program& program) {
@@ -42,7 +40,7 @@ void Jobs::on_program_attached(const Program& program) {
   if (identity.size < 2 || identity.size > kMaxTeamRanks) return;
   report(ranks_.emplace(&program, Rank{context_.loop.random().nonzero<uint64_t>(), identity})
              .first->second,
-         "attached");
+         RankState::kAttached);
 }
 
 void Jobs::join(const Program& program, const Completion& done) {
@@ -57,7 +55,7 @@ void Jobs::join(const Program& program, const Completion& done) {
     throw Failure(UMA_ERROR_PROTOCOL, "it joined its job twice");
   }
   rank.joining = done;
-  report(rank, "joined");
+  report(rank, RankState::kJoined);
   keep_ticking(timer_);
 }
 
@@ -65,7 +63,7 @@ void Jobs::on_program_gone(const Program& program) {
   auto entry = ranks_.extract(&program);
   if (entry.empty() || entry.mapped().failure) return;
   if (context_.manager.joined()) {
-    report(entry.mapped(), "left");
+    report(entry.mapped(), RankState::kLeft);
   } else if (!entry.mapped().team && unreported_.size() < kMaxUnreported) {
     unreported_.push_back(std::move(entry.mapped()));
   }
@@ -73,46 +71,47 @@ void Jobs::on_program_gone(const Program& program) {
 
 void Jobs::on_manager_joined() {
   for (const Rank& rank : std::exchange(unreported_, {})) {
-    report(rank, "attached");
-    report(rank, "left");
+    report(rank, RankState::kAttached);
+    report(rank, RankState::kLeft);
   }
   for (const auto& [program, rank] : ranks_) {
     // Until a round has finished, some node may not have heard that the team was formed.
     const Team* team = rank.team ? find_team_(*rank.team) : nullptr;
     if (rank.failure || (rank.team && (team == nullptr || team->has_finished_a_round()))) continue;
-    report(rank, rank.joining || rank.team ? "joined" : "attached");
+    report(rank, rank.joining || rank.team ? RankState::kJoined : RankState::kAttached);
   }
 }
 
-void Jobs::report(const Rank& rank, const char* state) {
-  context_.manager.notify("job.rank", {{"job", key_of(rank.identity)},
-                                       {"label", job_label(rank.identity)},
-                                       {"channel", rank.identity.channel},
-                                       {"size", rank.identity.size},
-                                       {"rank", rank.identity.rank},
-                                       {"token", rank.token},
-                                       {"state", state}});
+void Jobs::report(const Rank& rank, RankState state) {
+  const Identity& identity = rank.identity;
+  context_.manager.notify(messages::RankNews{key_of(identity), job_label(identity),
+                                             identity.channel, identity.size, identity.rank,
+                                             rank.token, state});
 }
 
-void Jobs::formed(const Json& params) {
-  const TeamId id = params.at("team");
+void Jobs::formed(const messages::JobFormed& job) {
+  const TeamId id = job.team;
+  if (job.nodes.size() > kMaxTeamRanks || std::ranges::count(job.nodes, context_.id) == 0) {
+    throw Failure(UMA_ERROR_PROTOCOL, "the team has too many ranks, or none on this node");
+  }
   std::vector<Place> places;
-  places.reserve(params.at("nodes").size());
-  for (const Json& node : params.at("nodes")) {
-    places.push_back({static_cast<uint16_t>(places.size()), node.get<NodeId>()});
+  places.reserve(job.nodes.size());
+  for (const NodeId node : job.nodes) {
+    context_.require_route(node);
+    places.push_back({static_cast<uint16_t>(places.size()), node});
   }
   const Bytes listed = std::as_bytes(std::span(places));
   Buffer answer = Buffer::with_capacity(sizeof id + listed.size());
   answer.append(bytes_of(id));
   answer.append(listed);
 
-  Team& team = open_team_(params.at("channel"), id, params.at("label"), std::move(places));
-  for (const Json& seat : params.at("seats")) {
-    const auto [program, rank] = find(seat.at("token"));
-    if (team.is_taken(seat.at("rank"))) continue;
+  Team& team = open_team_(job.channel, id, job.label, std::move(places));
+  for (const messages::RankToken& seat : job.seats) {
+    const auto [program, rank] = find(seat.token);
+    if (team.is_taken(seat.rank)) continue;
     // A rank that has given up on the manager is as good as gone.
     const bool present = rank != nullptr && rank->joining;
-    team.seat(seat.at("rank"), present ? program : nullptr);
+    team.seat(seat.rank, present ? program : nullptr);
     if (rank != nullptr && !present) {
       rank->failure.emplace(UMA_ERROR_NO_MANAGER,
                             "the job's team formed after this rank had given up on the manager");
@@ -123,10 +122,10 @@ void Jobs::formed(const Json& params) {
   }
 }
 
-void Jobs::failed(const Json& params) {
-  Rank* rank = find(params.at("token")).second;
+void Jobs::failed(const messages::JobFailed& news) {
+  Rank* rank = find(news.token).second;
   if (rank == nullptr || rank->team) return;
-  rank->failure.emplace(params.at("status").get<uma_status>(), params.at("sentence"));
+  rank->failure.emplace(news.status, news.sentence);
   if (rank->joining) std::exchange(rank->joining, {})->fail(*rank->failure);
 }
 

@@ -3,6 +3,7 @@
 
 #include <unordered_map>
 
+#include "net/messages/teams.h"
 #include "node/collective/team.h"
 
 namespace uma::node {
@@ -37,9 +38,9 @@ class Jobs {
     Patience no_manager;
   };
 
-  void report(const Rank& rank, const char* state);
-  void formed(const control::Json& params);
-  void failed(const control::Json& params);
+  void report(const Rank& rank, messages::RankState state);
+  void formed(const messages::JobFormed& job);
+  void failed(const messages::JobFailed& news);
   void tick();
   std::pair<const Program*, Rank*> find(uint64_t token);
 

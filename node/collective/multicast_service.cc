@@ -1,8 +1,6 @@
 // The multicast objects that this node's programs hold: their life cycle, and their requests.
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "node/collective/bindings.h"
 #include "node/collective/services.h"
 #include "node/core/meter.h"
@@ -11,12 +9,9 @@ namespace uma::node {
 namespace {
 
 using namespace collective;
-using control::Json;
 
 struct Group {
-  Json record;  // as the manager last gave it, and as a new manager is told
-  uint64_t bytes = 0;
-  bool whole_partition = false;
+  messages::GroupState state;  // as the manager last gave it; it has no bytes until then
   std::map<const Program*, unsigned> references;
   unsigned opening = 0;  // calls in flight that may add a reference
   // Once all devices are added.
@@ -106,11 +101,11 @@ class MulticastService : public Service {
 
  private:
   void report_groups() {
-    Json held = Json::array();
+    messages::HeldGroups held;
     for (const auto& [id, group] : groups_) {
-      if (!group.record.is_null()) held.push_back(group.record);
+      if (group.state.bytes != 0) held.groups.push_back(group.state);
     }
-    context_.manager.notify("group.held", held);
+    context_.manager.notify(held);
   }
 
   Group& group_of(const Program& program, uint64_t id) {
@@ -121,70 +116,72 @@ class MulticastService : public Service {
     return entry->second;
   }
 
+  uint64_t random_id() const { return context_.loop.random().nonzero<uint64_t>(); }
+
   void take_step(const Program& program, const GroupRecord& record, const Completion& done) {
-    Json params{
-        {"id", record.step == GroupRecord::kCreate ? context_.loop.random().nonzero<uint64_t>()
-                                                   : record.group},
-        {"channel", program.identity().channel},
-        {"devices", record.devices},
-        {"address", record.address.value},
-        {"key", record.key},
-        {"offset", record.offset},
-        {"bytes", record.bytes},
-        {"token", context_.loop.random().nonzero<uint64_t>()}};
-    if (record.step == GroupRecord::kCreate) return open("group.create", params, done);
-    if (record.step == GroupRecord::kImport) return open("group.open", params, done);
+    const ChannelId channel = program.identity().channel;
+    if (record.step == GroupRecord::kCreate) {
+      return open(messages::CreateGroup{random_id(), channel, record.bytes, record.devices}, done);
+    }
+    if (record.step == GroupRecord::kImport) {
+      return open(messages::OpenGroup{record.group, channel}, done);
+    }
     Group& group = group_of(program, record.group);
     switch (record.step) {
       case GroupRecord::kAddDevice:
-        return ask_manager("group.add", params, done);
+        return ask_manager(messages::AddToGroup{record.group, record.address.port(), random_id()},
+                           done);
       case GroupRecord::kAwaitDevices:
-        return group.stream ? done.succeed() : ask_manager("group.await", params, done);
+        return group.stream ? done.succeed()
+                            : ask_manager(messages::AwaitGroup{record.group}, done);
       case GroupRecord::kBind:
       case GroupRecord::kUnbind:
-        return ask_home(group, record, std::move(params), done);
+        return ask_home(group, record, done);
       case GroupRecord::kRelease:
         if (--group.references[&program] == 0) group.references.erase(&program);
         release_if_unused(record.group);
         if (!context_.manager.joined()) return done.succeed();
         // Any answer shows that the manager has seen the release, and so has the entry back.
-        return context_.manager.call("group.exists", params,
-                                     [done](const control::Reply&) { done.succeed(); });
+        return context_.manager.call(messages::FindGroup{record.group},
+                                     [done](const control::Outcome&) { done.succeed(); });
       default:
         throw Failure(UMA_ERROR_PROTOCOL, "it wrote a malformed multicast call");
     }
   }
 
-  void open(const char* method, const Json& params, const Completion& done) {
-    const uint64_t id = params.at("id");
+  template <class M>
+  void open(const M& message, const Completion& done) {
+    const uint64_t id = message.id;
     ++groups_[id].opening;
-    context_.manager.call(method, params, [this, id, done](const control::Reply& reply) {
-      Group& group = groups_.at(id);
-      --group.opening;
-      if (reply.ok() && done.program() != nullptr) {
-        learn(group, reply.result);
-        ++group.references[done.program()];
-        done.succeed(bytes_of(GroupName{id, group.bytes}));
-      } else {
-        done.fail(reply.status, reply.sentence);
-      }
-      release_if_unused(id);
-    });
+    context_.manager.call(message,
+                          [this, id, done](const control::Reply<messages::GroupState>& reply) {
+                            Group& group = groups_.at(id);
+                            --group.opening;
+                            if (reply.ok() && done.program() != nullptr) {
+                              learn(group, reply.result);
+                              ++group.references[done.program()];
+                              done.succeed(bytes_of(GroupName{id, group.state.bytes}));
+                            } else {
+                              done.fail(reply.status, reply.sentence);
+                            }
+                            release_if_unused(id);
+                          });
   }
 
-  void ask_manager(const char* method, const Json& params, const Completion& done) {
-    const uint64_t id = params.at("id");
-    context_.manager.call(method, params, [this, id, done](const control::Reply& reply) {
-      if (!reply.ok()) return done.fail(reply.status, reply.sentence);
-      if (groups_.contains(id)) learn(groups_[id], reply.result);
-      done.succeed();
-    });
+  template <class M>
+  void ask_manager(const M& message, const Completion& done) {
+    const uint64_t id = message.id;
+    context_.manager.call(message,
+                          [this, id, done](const control::Reply<messages::GroupState>& reply) {
+                            if (!reply.ok()) return done.fail(reply.status, reply.sentence);
+                            if (groups_.contains(id)) learn(groups_[id], reply.result);
+                            done.succeed();
+                          });
   }
 
-  void ask_home(const Group& group, const GroupRecord& record, Json params,
-                const Completion& done) {
-    const Json& ports = params["ports"] = group.record.at("ports");
-    if (std::find(ports.begin(), ports.end(), record.address.port().value) == ports.end()) {
+  void ask_home(const Group& group, const GroupRecord& record, const Completion& done) {
+    const PortId port = record.address.port();
+    if (std::ranges::count(group.state.ports, port) == 0) {
       throw Failure(UMA_ERROR_UNKNOWN_DEVICE, "that device was not added to the multicast object");
     }
     if (record.offset % kBindAlignment != 0 || record.address.value % kBindAlignment != 0) {
@@ -192,31 +189,33 @@ class MulticastService : public Service {
                     fmt::format("memory and offset must be multiples of {}", kBindAlignment));
     }
     check_range(group, record.offset, record.bytes);
-    context_.call_node(record.address.node(),
-                       record.step == GroupRecord::kBind ? "group.bind" : "group.unbind", params,
-                       [done](const control::Reply& reply) {
-                         reply.ok() ? done.succeed() : done.fail(reply.status, reply.sentence);
-                       });
+    const auto pass_on = [done](const control::Outcome& reply) { complete_with(done, reply); };
+    if (record.step == GroupRecord::kUnbind) {
+      return context_.call_node(
+          port.node(), messages::UnbindFromGroup{record.group, port, record.offset}, pass_on);
+    }
+    context_.call_node(
+        port.node(),
+        messages::BindToGroup{record.group, group.state.channel, record.offset, record.bytes,
+                              record.address, record.key, group.state.ports},
+        pass_on);
   }
 
   static void check_range(const Group& group, uint64_t offset, uint64_t bytes) {
-    if (bytes != 0 && offset <= group.bytes && bytes <= group.bytes - offset) return;
+    if (bytes != 0 && offset <= group.state.bytes && bytes <= group.state.bytes - offset) return;
     throw Failure(
         UMA_ERROR_OUT_OF_BOUNDS,
         fmt::format("{} bytes from offset {} are not within a multicast object of {} bytes", bytes,
-                    offset, group.bytes));
+                    offset, group.state.bytes));
   }
 
-  void learn(Group& group, const Json& record) {
+  void learn(Group& group, const messages::GroupState& state) {
     if (group.stream) return;
-    group.record = record;
-    group.bytes = record.at("bytes");
-    group.whole_partition = record.at("partition");
-    if (record.at("ports").size() < record.at("devices")) return;
+    group.state = state;
+    if (state.ports.size() < state.devices) return;
     std::vector<NodeId> nodes;
-    for (const Json& port : record.at("ports")) {
-      if (nodes.empty() || nodes.back() != PortId{port}.node())
-        nodes.push_back(PortId{port}.node());
+    for (const PortId port : state.ports) {
+      if (nodes.empty() || nodes.back() != port.node()) nodes.push_back(port.node());
     }
     group.node_set = encode_node_set(nodes);
     group.stream.emplace(context_, ~PlaneSet{0}, std::move(nodes));
@@ -225,7 +224,7 @@ class MulticastService : public Service {
 
   // Nobody should wait for that program to add its device.
   void give_up_on(uint64_t id, const Program& program) const {
-    context_.manager.notify("group.abandon", {{"id", id}, {"rank", program.identity().rank}});
+    context_.manager.notify(messages::AbandonGroup{id, program.identity().rank});
   }
 
   void release_if_unused(uint64_t id) {
@@ -235,7 +234,7 @@ class MulticastService : public Service {
       group.stream->fail(UMA_ERROR_NOT_OWNED, {});
       streams_.erase(group.stream->stream());
     }
-    context_.manager.notify("group.release", {{"id", id}});
+    context_.manager.notify(messages::ReleaseGroup{id});
     groups_.erase(id);
   }
 
@@ -243,7 +242,7 @@ class MulticastService : public Service {
     Group& group = group_of(program, record.group);
     const Request request{.action = record.action,
                           .reduction = record.reduction,
-                          .skips_unbound = group.whole_partition,
+                          .skips_unbound = group.state.whole_partition,
                           .channel = program.identity().channel,
                           .object = record.group,
                           .argument = record.offset,

@@ -1,7 +1,6 @@
 // A node with a rank that waits asks the manager again and again, so the manager keeps no waiter.
 #include "node/collective/shrinks.h"
 
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "base/log/log.h"
@@ -9,7 +8,6 @@
 namespace uma::node {
 
 using namespace collective;
-using control::Json;
 
 namespace {
 
@@ -23,9 +21,8 @@ Shrinks::Shrinks(const Context& context, Jobs::OpenTeam open_team, Jobs::FindTea
       open_team_(std::move(open_team)),
       find_team_(std::move(find_team)),
       timer_(context.loop, [this] { tick(); }) {
-  context.manager.serve("team.standing", [this](const Json& key, const control::Respond& respond) {
-    respond(standing(key));
-  });
+  context.manager.serve<messages::GetShrinkState>(
+      [this](messages::GetShrinkState request) { return standing(request.team); });
 }
 
 void Shrinks::arrive(const Program& program, TeamId id, TeamId key, Team* team,
@@ -61,24 +58,24 @@ void Shrinks::on_program_gone(const Program& program) {
 }
 
 // A rank that is in neither list is gone, as are all those of a team that this node never knew.
-Json Shrinks::standing(TeamId key) const {
-  Json answer{{"arrived", Json::array()}, {"awaited", Json::array()}};
+messages::ShrinkState Shrinks::standing(TeamId key) const {
+  messages::ShrinkState answer;
   if (const Team* team = find_team_(key)) {
     for (const auto& [rank, program] : team->present()) {
-      answer["awaited"].push_back(team->places()[rank].job_rank);
+      answer.awaited.push_back(team->places()[rank].job_rank);
     }
   }
   if (const auto shrink = shrinks_.find(key); shrink != shrinks_.end()) {
     for (const auto& [rank, arrival] : shrink->second.arrivals) {
       if (arrival.done) {
-        answer["arrived"].push_back({rank, context_.epoch});
+        answer.arrived.push_back({rank, context_.epoch});
       } else if (arrival.program != nullptr) {
-        answer["awaited"].push_back(shrink->second.places[rank].job_rank);
+        answer.awaited.push_back(shrink->second.places[rank].job_rank);
       }
     }
   }
-  for (const auto& [decided, text] : decisions_) {
-    if (decided == key) answer["decision"] = Json::parse(text);
+  for (const auto& [decided, decision] : decisions_) {
+    if (decided == key) answer.decision = decision;
   }
   return answer;
 }
@@ -96,15 +93,15 @@ void Shrinks::ask(TeamId key, Shrink& shrink) {
     if (!context_.members[place.node].lost) nodes.insert(place.node);
   }
   shrink.ask_at = kNever;
-  context_.manager.call("team.shrink", {{"team", key}, {"nodes", nodes}},
-                        [this, key](const control::Reply& reply) { hear(key, reply); });
+  context_.manager.call(messages::ShrinkTeam{key, {nodes.begin(), nodes.end()}},
+                        std::bind_front(&Shrinks::hear, this, key));
 }
 
-void Shrinks::hear(TeamId key, const control::Reply& reply) {
-  if (reply.ok() && reply.result.contains("decision")) {
-    decisions_.emplace_back(key, reply.result.at("decision").dump());
+void Shrinks::hear(TeamId key, const control::Reply<messages::ShrinkState>& reply) {
+  if (const auto& decision = reply.result.decision) {
+    decisions_.emplace_back(key, *decision);
     if (decisions_.size() > kMaxDecisions) decisions_.pop_front();
-    return finish(shrinks_.extract(key).mapped(), reply.result.at("decision"));
+    return finish(shrinks_.extract(key).mapped(), *decision);
   }
   Shrink& shrink = shrinks_.at(key);
   const Duration waited = context_.loop.now() - shrink.started;
@@ -115,20 +112,20 @@ void Shrinks::hear(TeamId key, const control::Reply& reply) {
     }
   } else if (waited > context_.topology.peer_timeout && !std::exchange(shrink.logged, true)) {
     log::warning("job \"{}\" waits in uma_team_shrink for ranks {}", job_label(shrink.identity),
-                 reply.result.at("awaited").dump());
+                 control::Document::of(reply.result.awaited).text());
   }
   shrink.ask_at = context_.loop.now() + std::clamp(waited / 4, kFirstPause, kCollectiveTick);
   timer_.set(std::min(timer_.deadline(), shrink.ask_at));
 }
 
 // The node opens the team for its ranks, so one that dies from here on is missed like any other.
-void Shrinks::finish(const Shrink& shrink, const Json& decision) {
+void Shrinks::finish(const Shrink& shrink, const std::vector<messages::Survivor>& decision) {
   auto id = static_cast<uint64_t>(shrink.id);
   std::vector<Place> places;
   places.reserve(decision.size());
-  for (const Json& survivor : decision) {
-    id = mix(id, ~survivor.at(0).get<uint64_t>());
-    places.push_back(shrink.places.at(survivor.at(0)));
+  for (const messages::Survivor& survivor : decision) {
+    id = mix(id, ~uint64_t{survivor.rank});
+    places.push_back(shrink.places.at(survivor.rank));
   }
   Buffer answer = Buffer::with_capacity(sizeof id + places.size() * sizeof(Place));
   answer.append(bytes_of(id));
@@ -142,10 +139,10 @@ void Shrinks::finish(const Shrink& shrink, const Json& decision) {
   std::map<uint32_t, Arrival> arrivals = shrink.arrivals;
   for (size_t rank = 0; rank < places.size(); ++rank) {
     const Member& member = context_.members[places[rank].node];
-    if (team != nullptr && (member.lost || member.epoch != decision[rank].at(1).get<Epoch>())) {
+    if (team != nullptr && (member.lost || member.epoch != decision[rank].epoch)) {
       team->on_node_lost(places[rank].node);
     }
-    const auto arrival = arrivals.extract(decision[rank].at(0).get<uint32_t>());
+    const auto arrival = arrivals.extract(decision[rank].rank);
     if (arrival.empty()) continue;
     const auto& [program, done] = arrival.mapped();
     if (team != nullptr) team->seat(rank, done ? program : nullptr);

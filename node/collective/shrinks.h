@@ -32,18 +32,18 @@ class Shrinks {
     bool logged = false;
   };
 
-  control::Json standing(collective::TeamId key) const;
+  messages::ShrinkState standing(collective::TeamId key) const;
   void tick();
   void ask(collective::TeamId key, Shrink& shrink);
-  void hear(collective::TeamId key, const control::Reply& reply);
-  void finish(const Shrink& shrink, const control::Json& decision);
+  void hear(collective::TeamId key, const control::Reply<messages::ShrinkState>& reply);
+  void finish(const Shrink& shrink, const std::vector<messages::Survivor>& decision);
 
   const Context& context_;
   Jobs::OpenTeam open_team_;
   Jobs::FindTeam find_team_;
   std::map<collective::TeamId, Shrink> shrinks_;
-  // The latest decisions as JSON text, from which a new manager learns what the last one said.
-  std::list<std::pair<collective::TeamId, std::string>> decisions_;
+  // The latest decisions, from which a new manager learns what the last one said.
+  std::list<std::pair<collective::TeamId, std::vector<messages::Survivor>>> decisions_;
   Timer timer_;
 };
 

@@ -3,8 +3,6 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/words.h"
 
 namespace uma::node {
@@ -272,14 +270,14 @@ Failure Team::dispute_failure(Bytes payload) const {
   return {UMA_ERROR_MISMATCH, dispute.sentence()};
 }
 
-control::Json Team::progress() const {
-  control::Json team{{"team", id_}, {"job", job_}, {"ranks", control::Json::array()}};
+messages::TeamProgress Team::progress() const {
+  messages::TeamProgress team{id_, job_};
   const RoundNumber round = awaited_round();
   for (const Seat& seat : seats_) {
-    team["ranks"].push_back({{"rank", job_rank(seat.rank)}, {"rounds", seat.next_round}});
+    team.ranks.push_back({job_rank(seat.rank), seat.next_round});
     if (const auto posted = seat.posted.find(round); posted != seat.posted.end()) {
-      team["round"] = round;
-      team["call"] = describe(posted->second.signature);
+      team.round = round;
+      team.call = describe(posted->second.signature);
     }
   }
   return team;

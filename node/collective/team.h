@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "net/messages/waits.h"
 #include "node/collective/links.h"
 #include "node/core/meter.h"
 #include "protocol/collective/participant.h"
@@ -47,7 +48,7 @@ class Team {
   void close() { participant_.leave(); }
 
   // How far each rank has come, for the manager's survey.
-  control::Json progress() const;
+  messages::TeamProgress progress() const;
 
  private:
   struct Posted {

@@ -1,9 +1,9 @@
 // The node's table of teams: it routes records, packets and events to them, and closes them.
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
 #include <unordered_set>
 
+#include "net/messages/status.h"
 #include "node/collective/jobs.h"
 #include "node/collective/services.h"
 #include "node/collective/shrinks.h"
@@ -12,7 +12,6 @@ namespace uma::node {
 namespace {
 
 using namespace collective;
-using control::Json;
 
 // A finished team stays for twice the peer timeout, in case another node needs a replay. Beyond
 // this many, it stays only long enough for the others to have seen a link change.
@@ -33,10 +32,11 @@ class TeamService : public Service {
         shrinks_(context, std::bind_front(&TeamService::open, this),
                  std::bind_front(&TeamService::find, this)),
         timer_(context.loop, [this] { tick(); }) {
-    context.manager.serve("team.progress", [this](const Json&, const control::Respond& respond) {
-      Json teams = Json::array();
+    context.manager.serve<messages::GetTeamProgress>([this](messages::GetTeamProgress) {
+      std::vector<messages::TeamProgress> teams;
+      teams.reserve(teams_.size());
       for (const auto& [id, team] : teams_) teams.push_back(team->progress());
-      respond(teams);
+      return teams;
     });
   }
 
@@ -94,7 +94,7 @@ class TeamService : public Service {
     for (const auto& [id, team] : teams_) team->on_node_lost(node);
   }
   void on_manager_joined() override { jobs_.on_manager_joined(); }
-  void report(Json& status) const override { status["teams"] = teams_in_use(); }
+  void report(messages::NodeReport& status) const override { status.teams = teams_in_use(); }
 
  private:
   Team* find(TeamId id) {
@@ -158,11 +158,9 @@ class TeamService : public Service {
     if (wait.kind == WaitRecord::kTeam) {
       subject = static_cast<uint64_t>(scoped(identity.channel, TeamId{wait.id}));
     }
-    context_.manager.call("wait.explain", {{"subject", subject}, {"rank", identity.rank}},
-                          [done](const control::Reply& reply) {
-                            const std::string text = reply.result.is_string() ? reply.result : "";
-                            done.succeed(bytes_at(text.data(), text.size()));
-                          });
+    context_.manager.call(
+        messages::ExplainWait{subject, identity.rank},
+        [done](const control::Reply<std::string>& reply) { done.succeed(bytes_in(reply.result)); });
   }
 
   void tick() {

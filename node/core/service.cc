@@ -2,22 +2,17 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
-
 namespace uma::node {
 
-void Context::call_node(NodeId node, const std::string& method, const control::Json& params,
-                        control::Channel::OnReply on_reply) const {
-  if (node != id) {
-    manager.call("relay", {{"node", node}, {"method", method}, {"params", params}},
-                 std::move(on_reply));
-    return;
-  }
-  const control::Respond respond(std::move(on_reply));
-  try {
-    manager.dispatch(method, params, respond);
-  } catch (const Failure& failure) {
-    respond(failure);
+void complete_with(const Completion& done, const control::Outcome& outcome, Bytes answer) {
+  outcome.ok() ? done.succeed(answer) : done.fail(outcome.status, outcome.sentence);
+}
+
+void Context::call_node_raw(const messages::Relay& call, control::OnRawReply on_reply) const {
+  if (call.node == id) {
+    manager.dispatch_call(call.method, call.params, control::RawResponder::to(std::move(on_reply)));
+  } else {
+    manager.call_raw(call.kMethod, control::Document::of(call), std::move(on_reply));
   }
 }
 

@@ -5,6 +5,10 @@
 #include "node/core/program.h"
 #include "protocol/semantic/transport.h"
 
+namespace uma::messages {
+struct NodeReport;
+}  // namespace uma::messages
+
 namespace uma::node {
 
 class Meter;
@@ -33,11 +37,18 @@ struct Context {
 
   // Calls a method that `node` serves on its ManagerLink, through the manager unless it is this
   // node, which may reply before this returns. It may arrive twice.
-  void call_node(NodeId node, const std::string& method, const control::Json& params,
-                 control::Channel::OnReply on_reply) const;
+  template <control::CallMessage M, class OnReply>
+  void call_node(NodeId node, const M& message, OnReply on_reply) const {
+    call_node_raw({node, M::kMethod, control::Document::of(message)},
+                  control::decoding<M>(std::move(on_reply)));
+  }
+  void call_node_raw(const messages::Relay& call, control::OnRawReply on_reply) const;
   // Throws a Failure that gives the reason unless `node` exists and there is a route to it.
   void require_route(NodeId node) const;
 };
+
+// Ends a program's call as the control call that served it has ended.
+void complete_with(const Completion& done, const control::Outcome& outcome, Bytes answer = {});
 
 // Everything is called on the loop's thread.
 class Service {
@@ -66,7 +77,7 @@ class Service {
   virtual void on_manager_joined() {}
 
   // Adds to this node's entry in `uma status --json`.
-  virtual void report(control::Json& /*status*/) const {}
+  virtual void report(messages::NodeReport& /*status*/) const {}
 };
 
 }  // namespace uma::node

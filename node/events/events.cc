@@ -9,7 +9,8 @@ using program::EventRecord;
 
 Events::Events(const Context& context)
     : context_(context), members_changed_(context.loop, [this] { tell_of_returns(); }) {
-  context.manager.listen("members", [this](const control::Json&) { members_changed_.schedule(); });
+  context.manager.listen<messages::Members>(
+      [this](const messages::Members&) { members_changed_.schedule(); });
 }
 
 bool Events::on_record(Program& program, const RecordHeader& header, Bytes body) {

@@ -2,26 +2,24 @@
 
 #include <uma/memory.h>
 
-#include <nlohmann/json.hpp>
-
 #include "node/core/meter.h"
 
 namespace uma::node::managed {
 namespace {
 
 using namespace coherence;
-using control::Json;
 
 // In a status, which has to fit one control message.
 constexpr size_t kMaxListedAllocations = 64;
 
-void add(Json& status, const Directory::Counters& counters) {
-  status["migrations"] = counters.migrations;
-  status["migrated_bytes"] = counters.migrated_bytes;
-  status["invalidations"] = counters.invalidations;
-  status["remote_accesses"] = counters.remote_accesses;
-  status["pins"] = counters.pins;
-  status["poisoned_blocks"] = counters.poisoned_blocks;
+template <class Status>
+void fill_in(Status& status, const Directory::Counters& counters) {
+  status.migrations = counters.migrations;
+  status.migrated_bytes = counters.migrated_bytes;
+  status.invalidations = counters.invalidations;
+  status.remote_accesses = counters.remote_accesses;
+  status.pins = counters.pins;
+  status.poisoned_blocks = counters.poisoned_blocks;
 }
 
 }  // namespace
@@ -105,7 +103,7 @@ bool Homes::explain_delays() {
   return !busy_.empty();
 }
 
-void Homes::report(Json& status) const {
+void Homes::report(messages::ManagedStatus& status) const {
   Directory::Counters total = ended_;
   std::multimap<uint64_t, const Home*, std::greater<>> busiest;
   for (const auto& [address, home] : homes_) {
@@ -114,12 +112,10 @@ void Homes::report(Json& status) const {
     busiest.emplace(counters.migrations + counters.remote_accesses, &home);
     if (busiest.size() > kMaxListedAllocations) busiest.erase(std::prev(busiest.end()));
   }
-  add(status, total);
-  Json& listed = status["allocations"] = Json::array();
+  fill_in(status, total);
   for (const auto& [traffic, home] : busiest) {
-    Json entry{{"base", home->extent.base.value}, {"bytes", home->extent.bytes}};
-    add(entry, home->directory->counters());
-    listed.push_back(std::move(entry));
+    status.allocations.push_back({home->extent.base, home->extent.bytes});
+    fill_in(status.allocations.back(), home->directory->counters());
   }
 }
 

@@ -1,6 +1,7 @@
 // The directories of the managed allocations that this node is home to.
 #pragma once
 
+#include "net/messages/status.h"
 #include "node/managed/replica.h"
 
 namespace uma::node::managed {
@@ -14,7 +15,7 @@ class Homes {
   void on_node_lost(NodeId node);
   // Returns whether any request still waits.
   bool explain_delays();
-  void report(control::Json& status) const;
+  void report(messages::ManagedStatus& status) const;
 
  private:
   struct Home {

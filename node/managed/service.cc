@@ -1,7 +1,6 @@
 #include "node/managed/service.h"
 
-#include <nlohmann/json.hpp>
-
+#include "net/messages/memory.h"
 #include "node/managed/errands.h"
 #include "node/managed/homes.h"
 #include "node/managed/programs.h"
@@ -11,7 +10,7 @@ namespace {
 
 using namespace coherence;
 using namespace managed;
-using control::Json;
+using messages::DrainStep;
 
 class Managed : public Service, Wire, Directory::Surroundings {
  public:
@@ -29,7 +28,7 @@ class Managed : public Service, Wire, Directory::Surroundings {
   void on_packet(Plane plane, const PacketHeader& header, Bytes body) override;
   void on_route_change(Plane plane, NodeId node) override;
   void on_node_lost(NodeId node, Epoch epoch) override;
-  void report(Json& status) const override;
+  void report(messages::NodeReport& status) const override;
 
  private:
   Epoch epoch_of(NodeId node) const override {
@@ -50,7 +49,7 @@ class Managed : public Service, Wire, Directory::Surroundings {
   }
   void serve(const Letter& letter);
   void tick();
-  Json drain(const std::string& action);
+  messages::DrainProgress drain(DrainStep step);
 
   const Context& context_;
   std::vector<NodeId> pools_;
@@ -103,9 +102,8 @@ Managed::Managed(const Context& context, Hbm& hbm)
                                  std::function<void()> retry) {
     return tiers_.make_room({device, bytes, channel, true}, std::move(retry));
   };
-  context.manager.serve("drain", [this](const Json& params, const control::Respond& respond) {
-    respond(drain(params.get<std::string>()));
-  });
+  context.manager.serve<messages::DrainPool>(
+      [this](messages::DrainPool request) { return drain(request.step); });
 }
 
 void Managed::serve(const Letter& letter) {
@@ -121,16 +119,15 @@ void Managed::serve(const Letter& letter) {
   sites_.serve(letter);
 }
 
-// A drain may outlast a control call, so the operator starts it and then asks.
-Json Managed::drain(const std::string& action) {
+messages::DrainProgress Managed::drain(DrainStep step) {
   if (!tiers_.has_device(kPoolDevice)) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE,
                   "node " + std::to_string(context_.id) + " is not a pool");
   }
   const bool stood = drain_stands_;
-  if (action != "poll") drain_stands_ = action == "start";
-  if (action == "resume") tiers_.set_draining(false);
-  if (action == "start" && !std::exchange(drain_running_, true)) {
+  if (step != DrainStep::kPoll) drain_stands_ = step == DrainStep::kStart;
+  if (step == DrainStep::kResume) tiers_.set_draining(false);
+  if (step == DrainStep::kStart && !std::exchange(drain_running_, true)) {
     keep_ticking();
     errands_.drain([this, stood](const Letter& result) {
       drain_running_ = false;
@@ -138,9 +135,7 @@ Json Managed::drain(const std::string& action) {
       drain_failure_ = result.ok() ? "" : result.sentence();
     });
   }
-  return {{"running", drain_running_},
-          {"failure", drain_failure_},
-          {"managed_bytes", tiers_.resident_bytes()}};
+  return {drain_running_, drain_failure_, tiers_.resident_bytes()};
 }
 
 void Managed::on_packet(Plane /*plane*/, const PacketHeader& header, Bytes body) {
@@ -188,17 +183,17 @@ void Managed::tick() {
   if (requests_wait || programs_wait || errands_wait || exchange_.courier().busy()) keep_ticking();
 }
 
-void Managed::report(Json& status) const {
+void Managed::report(messages::NodeReport& status) const {
   const Tiers::Evictions& evictions = tiers_.evictions;
-  Json& own = status["managed"] = {{"faults", programs_.faults()},
-                                   {"resident_bytes", tiers_.resident_bytes()},
-                                   {"spilled_bytes", tiers_.spill().used_bytes()},
-                                   {"evicted_duplicates", evictions.dropped},
-                                   {"evicted_to_host", evictions.to_host},
-                                   {"evicted_to_pool", evictions.to_pool},
-                                   {"evicted_to_spill", evictions.to_spill},
-                                   {"drained", tiers_.draining()}};
-  homes_.report(own);
+  status.managed = {{.faults = programs_.faults(),
+                     .resident_bytes = tiers_.resident_bytes(),
+                     .spilled_bytes = tiers_.spill().used_bytes(),
+                     .evicted_duplicates = evictions.dropped,
+                     .evicted_to_host = evictions.to_host,
+                     .evicted_to_pool = evictions.to_pool,
+                     .evicted_to_spill = evictions.to_spill},
+                    tiers_.draining()};
+  homes_.report(status.managed);
 }
 
 }  // namespace

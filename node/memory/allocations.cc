@@ -2,14 +2,12 @@
 
 #include <fmt/core.h>
 #include <uma/memory.h>
+#include <uma/pools.h>
 
 #include "node/core/meter.h"
 
 namespace uma::node {
 namespace {
-
-using control::Json;
-using control::Respond;
 
 // How long a free waits for others to unmap. One of them may be stopped in a debugger.
 constexpr Duration kRevocationPatience = 1s;
@@ -20,11 +18,15 @@ Layout read_only(Layout layout, const Block& block) {
   return layout;
 }
 
-// It has no addresses or grant yet.
-Layout wanted_layout(const Json& params) {
-  return {{.bytes = params.at("bytes"), .flags = params.at("flags"), .shape = params.at("shape")},
-          params.value("stripe_bytes", uint64_t{0}),
-          params.value("shares", std::vector<program::Extent>())};
+// The bytes that fall to this home.
+uint64_t own_bytes(const messages::Allocate& request) {
+  const uint64_t most = kMaxDeviceBytes * UMA_MAX_INTERLEAVE;
+  if (request.bytes == 0 || request.stripe_bytes > kMaxDeviceBytes ||
+      request.shares.size() >= UMA_MAX_INTERLEAVE) {
+    throw Failure(UMA_ERROR_INVALID_ARGUMENT, "the size, the stripe or the pools are wrong");
+  }
+  if (request.stripe_bytes == 0 || request.bytes > most) return request.bytes;
+  return share_bytes(request.bytes, request.stripe_bytes, 0, request.shares.size() + 1);
 }
 
 bool is_unlisted(const Layout& layout) {
@@ -35,39 +37,36 @@ bool is_unlisted(const Layout& layout) {
 
 // A freed allocation whose addresses cannot be used again until its watchers have let go.
 struct Allocations::Ending {
-  Ending(Loop& loop, Respond reply)
-      : respond(std::move(reply)), patience(loop, [this] { answer(); }) {}
+  Ending(Loop& loop, Responder duty)
+      : responder(std::move(duty)), patience(loop, [this] { answer(); }) {}
 
-  void answer() {
-    if (const auto once = std::exchange(respond, std::nullopt)) (*once)(Json());
-  }
+  void answer() const { responder.reply({}); }
 
-  std::optional<Respond> respond;
+  Responder responder;
   Timer patience;
   size_t watchers_left = 1;
 };
 
 Allocations::Allocations(const Context& context, Hbm& hbm, Leases& leases)
     : context_(context), hbm_(hbm), leases_(leases) {
-  context.manager.serve("allocate", std::bind_front(&Allocations::allocate, this));
-  context.manager.serve("import", std::bind_front(&Allocations::import, this));
-  context.manager.serve("lookup", std::bind_front(&Allocations::lookup, this));
-  context.manager.serve("release", [this](const Json& params, const Respond& respond) {
-    release(params.get<Reference>(), params.at("abandoned"), respond);
-  });
-  // A pointer's fabric address, and how many bytes of its allocation follow.
-  context.manager.serve("resolve", [this](const Json& params, const Respond& respond) {
-    const VirtualAddress address{params.get<uint64_t>()};
-    const Allocation* allocation = find(address);
-    if (allocation == nullptr || address >= allocation->extent.end()) {
-      throw Failure(UMA_ERROR_NOT_MAPPED, "nothing is allocated there");
-    }
-    const program::Extent extent = allocation->at(address);
-    if (extent.address.node() != context_.id) {
-      throw Failure(UMA_ERROR_UNSUPPORTED, "only the first pool's stripes can be named by pointer");
-    }
-    respond(Json{extent.address.value + (address - extent.base), extent.end() - address});
-  });
+  context.manager.serve<messages::Allocate>(std::bind_front(&Allocations::allocate, this));
+  context.manager.serve<messages::Import>(std::bind_front(&Allocations::import, this));
+  context.manager.serve<messages::Lookup>(std::bind_front(&Allocations::lookup, this));
+  context.manager.serve<messages::Resolve>(std::bind_front(&Allocations::resolve, this));
+  context.manager.serve<messages::Release>(std::bind_front(&Allocations::release, this));
+}
+
+messages::Resolved Allocations::resolve(const messages::Resolve& request) {
+  const VirtualAddress address = request.pointer;
+  const Allocation* allocation = find(address);
+  if (allocation == nullptr || address >= allocation->extent.end()) {
+    throw Failure(UMA_ERROR_NOT_MAPPED, "nothing is allocated there");
+  }
+  const program::Extent extent = extent_at(*allocation, address);
+  if (extent.address.node() != context_.id) {
+    throw Failure(UMA_ERROR_UNSUPPORTED, "only the first pool's stripes can be named by pointer");
+  }
+  return {extent.address + (address - extent.base), extent.end() - address};
 }
 
 bool Allocations::is_lost(const Reference& reference) const {
@@ -75,33 +74,32 @@ bool Allocations::is_lost(const Reference& reference) const {
   return holder.lost && holder.epoch == reference.epoch;
 }
 
-void Allocations::allocate(const Json& params, const Respond& respond) {
-  const Reference reference = params.at("reference");
-  const Layout layout = wanted_layout(params);
-  const uint32_t flags = layout.extent.flags;
-  const uint64_t bytes =
-      layout.stripe_bytes == 0
-          ? layout.extent.bytes
-          : share_bytes(layout.extent.bytes, layout.stripe_bytes, 0, layout.shares.size() + 1);
-  const VirtualAddress wanted{params.at("base")};
+void Allocations::allocate(const messages::Allocate& request,
+                           const control::Responder<Layout>& responder) {
+  const Reference reference = request.reference;
+  const Layout layout{{.bytes = request.bytes, .flags = request.flags, .shape = request.shape},
+                      request.stripe_bytes,
+                      request.shares};
+  const uint64_t bytes = own_bytes(request);
+  if (is_lost(reference)) throw Failure(UMA_ERROR_NODE_LOST, "the caller has gone");
   if (const auto repeated = references_.find(reference); repeated != references_.end()) {
     if (repeated->second.value == 0)
       throw Failure(UMA_ERROR_NOT_READY, "the home has no address yet");
-    return respond(Json(Layout(allocations_.at(repeated->second))));
+    return responder.reply(allocations_.at(repeated->second));
   }
 
   const unsigned device =
-      (flags & UMA_MODE_MASK) == UMA_MANAGED ? kManagedDevice : params.at("device").get<unsigned>();
-  const auto retry = [this, params, respond] {
+      (request.flags & UMA_MODE_MASK) == UMA_MANAGED ? kManagedDevice : request.device;
+  const auto retry = [this, request, responder] {
     try {
-      allocate(params, respond);
+      allocate(request, responder);
     } catch (const Failure& failure) {
-      respond(failure);
+      responder.fail(failure);
     }
   };
-  if (hbm_.managed.make_room(device, bytes, params.at("channel"), retry)) return;
+  if (hbm_.managed.make_room(device, bytes, request.channel, retry)) return;
   const Block block =
-      hbm_.allocate(device, bytes, params.at("channel"), (flags & UMA_PRIVATE) != 0);
+      hbm_.allocate(device, bytes, request.channel, (request.flags & UMA_PRIVATE) != 0);
   references_[reference] = {};
   auto finish = [=, this](VirtualAddress base, const Failure* failure) {
     const bool wanted_still = references_.erase(reference) != 0 && !is_lost(reference);
@@ -114,17 +112,18 @@ void Allocations::allocate(const Json& params, const Respond& respond) {
       references_[reference] = base;
       if (device == kManagedDevice) hbm_.managed.on_allocated(placed.extent, block.channel);
       context_.meter.ledger().add(placed.extent, block.read_only_key);
-      return respond(Json(placed));
+      return responder.reply(placed);
     }
     if (failure == nullptr) leases_.give_back(base);
     hbm_.free(block);
     hbm_.recycle(block);
-    respond(failure != nullptr ? *failure : Failure(UMA_ERROR_NODE_LOST, "the caller has gone"));
+    responder.fail(failure != nullptr ? *failure
+                                      : Failure(UMA_ERROR_NODE_LOST, "the caller has gone"));
   };
-  if (wanted.value == 0) {
+  if (request.base.value == 0) {
     leases_.take(layout.extent.span(), finish);
   } else {
-    leases_.claim(wanted, layout.extent.span(), finish);
+    leases_.claim(request.base, layout.extent.span(), finish);
   }
 }
 
@@ -136,20 +135,20 @@ Allocations::Allocation* Allocations::find(VirtualAddress address) {
   return within ? &allocation : nullptr;
 }
 
-void Allocations::import(const Json& params, const Respond& respond) {
-  const Reference reference = params.at("reference");
-  const GrantKey key = params.at("key");
-  Allocation* allocation = find({params.at("address")});
+Layout Allocations::import(const messages::Import& request) {
+  const Reference& reference = request.reference;
+  const GrantKey key = request.key;
+  Allocation* allocation = find(request.address);
   if (allocation == nullptr ||
       (key != allocation->block.key && key != allocation->block.read_only_key)) {
     throw Failure(UMA_ERROR_STALE_HANDLE,
                   "the handle is stale: " + explain_refusal(UMA_ERROR_NOT_MAPPED, context_.id));
   }
-  if (allocation->block.channel != params.at("channel")) {
+  if (allocation->block.channel != request.channel) {
     throw Failure(UMA_ERROR_ACCESS_DENIED,
                   "the handle's memory is on another channel; give both programs one UMA_CHANNEL");
   }
-  if (is_unlisted(*allocation) != params.at("unlisted")) {
+  if (is_unlisted(*allocation) != request.unlisted) {
     throw Failure(UMA_ERROR_INVALID_HANDLE,
                   is_unlisted(*allocation) ? "the handle is from uma_mem_export; use uma_mem_import"
                                            : "the handle is from uma_export; use uma_import");
@@ -158,19 +157,19 @@ void Allocations::import(const Json& params, const Respond& respond) {
   if (references_.try_emplace(reference, allocation->extent.base).second) {
     ++allocation->references[reference.node];
   }
-  const bool writable = key == allocation->block.key && !params.at("read_only").get<bool>();
-  respond(Json(writable ? Layout(*allocation) : read_only(*allocation, allocation->block)));
+  const bool writable = key == allocation->block.key && !request.read_only;
+  return writable ? Layout(*allocation) : read_only(*allocation, allocation->block);
 }
 
-void Allocations::lookup(const Json& params, const Respond& respond) {
-  const VirtualAddress address{params.at("address")};
+Layout Allocations::lookup(const messages::Lookup& request) {
+  const VirtualAddress address = request.address;
   Allocation* allocation = find(address);
   if (allocation == nullptr || is_unlisted(*allocation)) {
     throw Failure(UMA_ERROR_NOT_MAPPED,
                   "nothing is allocated there: it was freed, or is out of bounds");
   }
   const program::Extent& extent = allocation->extent;
-  if (allocation->block.channel != params.at("channel")) {
+  if (allocation->block.channel != request.channel) {
     throw Failure(UMA_ERROR_ACCESS_DENIED,
                   "the memory is on another channel; give both programs one UMA_CHANNEL");
   }
@@ -179,33 +178,35 @@ void Allocations::lookup(const Json& params, const Respond& respond) {
                   fmt::format("it is out of bounds: the allocation at {:#x} has {} bytes",
                               extent.base.value, extent.bytes));
   }
-  if (allocation->block.is_private && params.at("key") != extent.key) {
+  if (allocation->block.is_private && request.key != extent.key) {
     throw Failure(UMA_ERROR_ACCESS_DENIED, "the memory is private; use uma_export and uma_import");
   }
-  allocation->watchers.insert(params.at("from").get<NodeId>());
-  respond(Json(Layout(*allocation)));
+  allocation->watchers.insert(request.from);
+  return *allocation;
 }
 
-void Allocations::release(const Reference& reference, bool abandoned, const Respond& respond) {
+void Allocations::release(const messages::Release& request, const Responder& responder) {
+  const auto& [reference, abandoned] = request;
   const auto held = references_.extract(reference);
-  if (held.empty() || held.mapped().value == 0) return respond(Json());
+  if (held.empty() || held.mapped().value == 0) return responder.reply({});
   Allocation& allocation = allocations_.at(held.mapped());
   if (--allocation.references[reference.node] == 0) allocation.references.erase(reference.node);
   if (allocation.references.empty()) {
-    return end(allocations_.extract(held.mapped()).mapped(), respond);
+    return end(allocations_.extract(held.mapped()).mapped(), responder);
   }
   if (abandoned && reference == allocation.owner) {
     for (const auto& [holder, count] : allocation.references) {
-      context_.call_node(holder, "orphaned", allocation.extent, [](const control::Reply&) {});
+      context_.call_node(holder, messages::Orphaned{allocation.extent},
+                         [](const control::Outcome&) {});
     }
   }
-  respond(Json());
+  responder.reply({});
 }
 
-void Allocations::end(const Allocation& allocation, const Respond& respond) {
+void Allocations::end(const Allocation& allocation, const Responder& responder) {
   context_.meter.ledger().remove(allocation.extent);
   hbm_.free(allocation.block);
-  const auto ending = std::make_shared<Ending>(context_.loop, respond);
+  const auto ending = std::make_shared<Ending>(context_.loop, responder);
   const auto one_less = [this, ending, base = allocation.extent.base, block = allocation.block] {
     if (--ending->watchers_left != 0) return;
     hbm_.recycle(block);
@@ -220,11 +221,11 @@ void Allocations::end(const Allocation& allocation, const Respond& respond) {
   // programs reach the memory without one, and they always answer or die.
   for (const NodeId watcher : allocation.watchers) {
     ++ending->watchers_left;
-    context_.call_node(watcher, "revoke", allocation.extent,
-                       [one_less](const control::Reply&) { one_less(); });
+    context_.call_node(watcher, messages::Revoke{allocation.extent},
+                       [one_less](const control::Outcome&) { one_less(); });
   }
   one_less();
-  if (ending->respond) ending->patience.set_after(kRevocationPatience);
+  if (responder.waiting()) ending->patience.set_after(kRevocationPatience);
 }
 
 Fd Allocations::file_of(const program::Extent& extent) const {
@@ -236,11 +237,11 @@ Fd Allocations::file_of(const program::Extent& extent) const {
 }
 
 void Allocations::on_node_lost(NodeId node, Epoch epoch) {
-  const Respond nobody([](const control::Reply&) {});
+  const Responder nobody(control::RawResponder::to([](const control::Outcome&) {}));
   for (auto entry = references_.lower_bound({node, epoch, 0});
        entry != references_.end() && entry->first.node == node && entry->first.epoch == epoch;
        entry = references_.lower_bound({node, epoch, 0})) {
-    release(Reference(entry->first), true, nobody);
+    release({entry->first, true}, nobody);
   }
 }
 

@@ -3,14 +3,13 @@
 
 #include <set>
 
-#include "node/memory/calls.h"
 #include "node/memory/hbm.h"
 #include "node/memory/layout.h"
 #include "node/memory/leases.h"
 
 namespace uma::node {
 
-// It serves "allocate", "import", "lookup", "resolve" and "release" to all nodes, its own included.
+// It serves the calls of all nodes, its own included.
 class Allocations {
  public:
   Allocations(const Context& context, Hbm& hbm, Leases& leases);
@@ -30,12 +29,14 @@ class Allocations {
   };
   struct Ending;
 
-  void allocate(const control::Json& params, const control::Respond& respond);
-  void import(const control::Json& params, const control::Respond& respond);
-  void lookup(const control::Json& params, const control::Respond& respond);
-  // `abandoned` is true if its holder ended without freeing it.
-  void release(const Reference& reference, bool abandoned, const control::Respond& respond);
-  void end(const Allocation& allocation, const control::Respond& respond);
+  using Responder = control::Responder<control::Done>;
+
+  void allocate(const messages::Allocate& request, const control::Responder<Layout>& responder);
+  Layout import(const messages::Import& request);
+  Layout lookup(const messages::Lookup& request);
+  messages::Resolved resolve(const messages::Resolve& request);
+  void release(const messages::Release& request, const Responder& responder);
+  void end(const Allocation& allocation, const Responder& responder);
   Allocation* find(VirtualAddress address);
   bool is_lost(const Reference& reference) const;
 
@@ -43,7 +44,7 @@ class Allocations {
   Hbm& hbm_;
   Leases& leases_;
   std::map<VirtualAddress, Allocation> allocations_;
-  // To the allocation's base; to 0 while "allocate" waits for an address.
+  // To the allocation's base; to 0 while allocate() waits for an address.
   std::map<Reference, VirtualAddress> references_;
 };
 

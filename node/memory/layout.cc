@@ -2,13 +2,12 @@
 
 #include <algorithm>
 
-#include "node/memory/calls.h"
-
 namespace uma::node {
 
 using program::Extent;
 
-Extent Layout::at(VirtualAddress address) const {
+Extent extent_at(const Layout& layout, VirtualAddress address) {
+  const auto& [extent, stripe_bytes, shares] = layout;
   if (stripe_bytes == 0) return extent;
   const uint64_t stripe = (address - extent.base) / stripe_bytes;
   const size_t pools = shares.size() + 1;
@@ -20,19 +19,6 @@ Extent Layout::at(VirtualAddress address) const {
           share.key,
           extent.flags,
           left > stripe_bytes ? extent.shape | Extent::kJoined : extent.shape};
-}
-
-void to_json(nlohmann::json& json, const Layout& layout) {
-  json = layout.extent;
-  if (layout.stripe_bytes == 0) return;
-  json.push_back({{"stripe_bytes", layout.stripe_bytes}, {"shares", layout.shares}});
-}
-
-void from_json(const nlohmann::json& json, Layout& layout) {
-  layout = {json.get<Extent>()};
-  if (!json.back().is_object()) return;
-  json.back().at("stripe_bytes").get_to(layout.stripe_bytes);
-  json.back().at("shares").get_to(layout.shares);
 }
 
 uint64_t share_bytes(uint64_t bytes, uint64_t stripe_bytes, size_t index, size_t count) {

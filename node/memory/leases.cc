@@ -1,7 +1,8 @@
 #include "node/memory/leases.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
+
+#include "net/messages/memory.h"
 
 namespace uma::node {
 namespace {
@@ -13,9 +14,8 @@ constexpr uint64_t kMaxLeaseBytes = 64 * kMiB;
 }  // namespace
 
 Leases::Leases(const Context& context) : context_(context) {
-  context.manager.listen("horizon", [this](const control::Json& params) {
-    horizon_ = std::max(horizon_, params.get<uint64_t>());
-  });
+  context.manager.listen<messages::Horizon>(
+      [this](messages::Horizon horizon) { horizon_ = std::max(horizon_, horizon.position); });
 }
 
 void Leases::take(uint64_t bytes, OnAddress done) {
@@ -36,11 +36,11 @@ void Leases::serve_waiters() {
   const uint64_t usual = std::min({std::max(2 * current_bytes_, kFirstLeaseBytes), kMaxLeaseBytes,
                                    round_down(share, kPageBytes)});
   const uint64_t bytes = std::max(waiters_.front().bytes, usual);
-  context_.manager.call("lease", {{"bytes", bytes}},
-                        [this, bytes](const control::Reply& reply) { finish_lease(bytes, reply); });
+  context_.manager.call(messages::Lease{bytes},
+                        std::bind_front(&Leases::finish_lease, this, bytes));
 }
 
-void Leases::finish_lease(uint64_t bytes, const control::Reply& reply) {
+void Leases::finish_lease(uint64_t bytes, const control::Reply<VirtualAddress>& reply) {
   leasing_ = false;
   if (!reply.ok()) {
     // A full window may still have room for smaller ones; without a manager all have waited enough.
@@ -53,7 +53,7 @@ void Leases::finish_lease(uint64_t bytes, const control::Reply& reply) {
     }
   } else {
     if (current_.value != 0) give_back(current_);
-    current_ = {reply.result.get<uint64_t>()};
+    current_ = reply.result;
     current_bytes_ = bytes;
     current_used_ = 0;
     leases_[current_] = {bytes, 1};
@@ -67,8 +67,8 @@ void Leases::finish_lease(uint64_t bytes, const control::Reply& reply) {
 }
 
 void Leases::claim(VirtualAddress base, uint64_t bytes, OnAddress done) {
-  context_.manager.call("claim", {{"base", base.value}, {"bytes", bytes}},
-                        [this, base, bytes, done = std::move(done)](const control::Reply& reply) {
+  context_.manager.call(messages::Claim{base, bytes},
+                        [this, base, bytes, done = std::move(done)](const control::Outcome& reply) {
                           if (reply.ok() && leases_.try_emplace(base, Lease{bytes, 1}).second)
                             return done(base, nullptr);
                           const Failure failure =
@@ -82,14 +82,14 @@ void Leases::claim(VirtualAddress base, uint64_t bytes, OnAddress done) {
 void Leases::give_back(VirtualAddress base) {
   const auto lease = std::prev(leases_.upper_bound(base));
   if (--lease->second.users != 0) return;
-  context_.manager.notify("end_lease", lease->first.value);
+  context_.manager.notify(messages::EndLease{lease->first});
   leases_.erase(lease);
 }
 
-void Leases::describe(control::Json& params) const {
-  params["horizon"] = horizon_;
-  control::Json& list = params["leases"] = control::Json::array();
-  for (const auto& [base, lease] : leases_) list.push_back({base.value, lease.bytes});
+messages::HeldAddresses Leases::held() const {
+  messages::HeldAddresses all{horizon_};
+  for (const auto& [base, lease] : leases_) all.leases.push_back({base, lease.bytes});
+  return all;
 }
 
 }  // namespace uma::node

@@ -21,8 +21,7 @@ class Leases {
   void claim(VirtualAddress base, uint64_t bytes, OnAddress done);
   void give_back(VirtualAddress base);
 
-  // What a new manager needs in order to go on where the last one stopped.
-  void describe(control::Json& params) const;
+  messages::HeldAddresses held() const;
 
  private:
   struct Lease {
@@ -35,7 +34,7 @@ class Leases {
   };
 
   void serve_waiters();
-  void finish_lease(uint64_t bytes, const control::Reply& reply);
+  void finish_lease(uint64_t bytes, const control::Reply<VirtualAddress>& reply);
 
   const Context& context_;
   std::map<VirtualAddress, Lease> leases_;

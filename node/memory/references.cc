@@ -8,8 +8,7 @@
 namespace uma::node {
 namespace {
 
-using control::Json;
-using control::Reply;
+using LayoutReply = control::Reply<Layout>;
 using program::Extent;
 
 void check_request(uint64_t bytes, uint32_t flags, uint64_t unknown_shape) {
@@ -18,20 +17,11 @@ void check_request(uint64_t bytes, uint32_t flags, uint64_t unknown_shape) {
   }
 }
 
-Json allocation(unsigned device, uint64_t bytes, uint32_t flags, uint64_t shape,
-                VirtualAddress base = {}) {
-  return {{"device", device},
-          {"bytes", bytes},
-          {"flags", flags},
-          {"shape", shape},
-          {"base", base.value}};
-}
-
-Json importation(VirtualAddress pointer, GrantKey key, uint32_t flags, uint32_t shape) {
-  return {{"address", pointer.value},
-          {"key", key},
-          {"read_only", (flags & UMA_READ_ONLY) != 0},
-          {"unlisted", (shape & Extent::kUnlisted) != 0}};
+messages::Import importation(VirtualAddress pointer, GrantKey key, uint32_t flags, uint32_t shape) {
+  return {.address = pointer,
+          .key = key,
+          .read_only = (flags & UMA_READ_ONLY) != 0,
+          .unlisted = (shape & Extent::kUnlisted) != 0};
 }
 
 }  // namespace
@@ -49,12 +39,12 @@ struct References::Taking {
   std::function<void(const std::shared_ptr<Taking>&)> next_round;
 
   // Whether the call succeeded.
-  bool accept(const Reply& reply) {
+  bool accept(const LayoutReply& reply) {
     if (!reply.ok() && !failure) failure.emplace(reply.status, reply.sentence);
     return reply.ok();
   }
   Step taking_layout() {
-    return [this](const Reply& reply) {
+    return [this](const LayoutReply& reply) {
       if (accept(reply)) layout = reply.result;
     };
   }
@@ -65,14 +55,15 @@ std::shared_ptr<References::Taking> References::begin(ChannelId channel, OnTaken
       Taking{{context_.id, context_.epoch, next_reference_++}, channel, std::move(done)});
 }
 
-void References::ask(const std::shared_ptr<Taking>& taking, NodeId home, const char* method,
-                     Json params, Step on_reply) {
-  params["reference"] = taking->reference;
-  params["channel"] = taking->channel;
+template <class Request>
+void References::ask(const std::shared_ptr<Taking>& taking, NodeId home, Request request,
+                     Step on_reply) {
+  request.reference = taking->reference;
+  request.channel = taking->channel;
   ++taking->pending;
   context_.call_node(
-      home, method, params,
-      [this, taking, home, on_reply = std::move(on_reply)](const Reply& reply) {
+      home, request,
+      [this, taking, home, on_reply = std::move(on_reply)](const LayoutReply& reply) {
         if (reply.ok()) taking->homes.push_back(home);
         // Without an answer, the home may have made the reference all the same.
         if (reply.status == UMA_ERROR_NO_MANAGER || reply.status == UMA_ERROR_NODE_LOST) {
@@ -102,8 +93,12 @@ void References::allocate(ChannelId channel, const program::AllocateRecord& reco
                 record.shape & ~uint64_t{Extent::kJoined | Extent::kUnlisted});
   context_.require_route(record.port.node());
   const auto taking = begin(channel, std::move(done));
-  ask(taking, record.port.node(), "allocate",
-      allocation(record.port.device(), record.bytes, record.flags, record.shape, record.base),
+  ask(taking, record.port.node(),
+      messages::Allocate{.device = record.port.device(),
+                         .bytes = record.bytes,
+                         .flags = record.flags,
+                         .shape = static_cast<uint32_t>(record.shape),
+                         .base = record.base},
       taking->taking_layout());
   count_out(taking);
 }
@@ -126,16 +121,21 @@ void References::interleave(ChannelId channel, const program::InterleaveRecord& 
   taking->layout.shares.resize(used - 1);
   for (size_t index = 1; index < used; ++index) {
     const uint64_t bytes = share_bytes(record.bytes, record.stripe_bytes, index, used);
-    ask(taking, pools[index], "allocate", allocation(kPoolDevice, bytes, 0, Extent::kUnlisted),
-        [&state = *taking, index](const Reply& reply) {
-          if (state.accept(reply)) state.layout.shares[index - 1] = reply.result;
+    ask(taking, pools[index],
+        messages::Allocate{.device = kPoolDevice, .bytes = bytes, .shape = Extent::kUnlisted},
+        [&state = *taking, index](const LayoutReply& reply) {
+          if (state.accept(reply)) state.layout.shares[index - 1] = reply.result.extent;
         });
   }
   taking->next_round = [this, record](const std::shared_ptr<Taking>& self) {
-    Json params = allocation(kPoolDevice, record.bytes, record.flags, Extent::kStriped);
-    params["stripe_bytes"] = record.stripe_bytes;
-    params["shares"] = self->layout.shares;
-    ask(self, record.pools[0], "allocate", params, self->taking_layout());
+    ask(self, record.pools[0],
+        messages::Allocate{.device = kPoolDevice,
+                           .bytes = record.bytes,
+                           .flags = record.flags,
+                           .shape = Extent::kStriped,
+                           .stripe_bytes = record.stripe_bytes,
+                           .shares = self->layout.shares},
+        self->taking_layout());
   };
   count_out(taking);
 }
@@ -143,8 +143,8 @@ void References::interleave(ChannelId channel, const program::InterleaveRecord& 
 void References::import(ChannelId channel, const program::ImportRecord& record, OnTaken done) {
   context_.require_route(record.home);
   const auto taking = begin(channel, std::move(done));
-  ask(taking, record.home, "import",
-      importation(record.pointer, record.key, record.flags, record.shape), taking->taking_layout());
+  ask(taking, record.home, importation(record.pointer, record.key, record.flags, record.shape),
+      taking->taking_layout());
   taking->next_round = std::bind_front(&References::import_shares, this);
   count_out(taking);
 }
@@ -152,16 +152,16 @@ void References::import(ChannelId channel, const program::ImportRecord& record, 
 // A share that went with its pool does not stop the import: only its stripes fail.
 void References::import_shares(const std::shared_ptr<Taking>& taking) {
   for (Extent& share : taking->layout.shares) {
-    ask(taking, share.address.node(), "import",
+    ask(taking, share.address.node(),
         importation(share.base, share.key, taking->layout.extent.flags, share.shape),
-        [&state = *taking, &share](const Reply& reply) {
+        [&state = *taking, &share](const LayoutReply& reply) {
           const bool gone = reply.status == UMA_ERROR_NODE_LOST ||
                             reply.status == UMA_ERROR_STALE_HANDLE ||
                             reply.status == UMA_ERROR_UNKNOWN_DEVICE;
           if (gone) {
             share.key = GrantKey::kNone;
           } else if (state.accept(reply)) {
-            share = reply.result;
+            share = reply.result.extent;
           }
         });
   }
@@ -180,15 +180,14 @@ void References::release(const Layout& layout, const Reference& reference, bool 
 void References::release_at(const std::vector<NodeId>& homes, const Reference& reference,
                             bool abandoned, const std::function<void()>& done) {
   if (homes.empty()) return done();
-  Json params = reference;
-  params["abandoned"] = abandoned;
   const auto left = std::make_shared<size_t>(homes.size());
   for (const NodeId home : homes) {
-    context_.call_node(home, "release", params, [=, this](const Reply& reply) {
-      if (reply.status == UMA_ERROR_NO_MANAGER)
-        unreleased_.emplace_back(home, reference, abandoned);
-      if (--*left == 0) done();
-    });
+    context_.call_node(home, messages::Release{reference, abandoned},
+                       [=, this](const control::Outcome& reply) {
+                         if (reply.status == UMA_ERROR_NO_MANAGER)
+                           unreleased_.emplace_back(home, reference, abandoned);
+                         if (--*left == 0) done();
+                       });
   }
 }
 

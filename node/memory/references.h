@@ -2,7 +2,6 @@
 #pragma once
 
 #include "node/core/service.h"
-#include "node/memory/calls.h"
 #include "node/memory/layout.h"
 #include "protocol/program/mapping_records.h"
 
@@ -30,11 +29,11 @@ class References {
 
  private:
   struct Taking;
-  using Step = std::function<void(const control::Reply&)>;
+  using Step = std::function<void(const control::Reply<Layout>&)>;
 
   std::shared_ptr<Taking> begin(ChannelId channel, OnTaken done);
-  void ask(const std::shared_ptr<Taking>& taking, NodeId home, const char* method,
-           control::Json params, Step on_reply);
+  template <class Request>
+  void ask(const std::shared_ptr<Taking>& taking, NodeId home, Request request, Step on_reply);
   void count_out(const std::shared_ptr<Taking>& taking);
   void import_shares(const std::shared_ptr<Taking>& taking);
   void release_at(const std::vector<NodeId>& homes, const Reference& reference, bool abandoned,

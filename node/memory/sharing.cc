@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <uma/memory.h>
 
+#include "net/messages/status.h"
 #include "node/memory/allocations.h"
 #include "node/memory/references.h"
 #include "node/memory/watchers.h"
@@ -10,8 +11,6 @@
 namespace uma::node {
 namespace {
 
-using control::Json;
-using control::Reply;
 using program::Extent;
 
 // Of one program, so that a loop of imports cannot use up the memory of a home.
@@ -25,11 +24,8 @@ class Sharing : public Service {
         allocations_(context, hbm, leases),
         watchers_(context),
         references_(context) {
-    context.manager.serve("orphaned",
-                          [this, &events](const Json& extent, const control::Respond& respond) {
-                            tell_importers(events, extent);
-                            respond(Json());
-                          });
+    context.manager.serve<messages::Orphaned>(
+        [this, &events](const messages::Orphaned& news) { tell_importers(events, news.extent); });
   }
 
   bool serves(RecordKind kind) const override {
@@ -40,7 +36,9 @@ class Sharing : public Service {
   void on_program_gone(Program& program) override;
   void on_node_lost(NodeId node, Epoch epoch) override;
   void on_manager_joined() override { references_.on_manager_joined(); }
-  void report(Json& status) const override { status["allocations"] = allocations_.count(); }
+  void report(messages::NodeReport& status) const override {
+    status.allocations = allocations_.count();
+  }
 
  private:
   // A program's references to one allocation, by the pointer that each was returned as.
@@ -141,7 +139,7 @@ void Sharing::hold(const Layout& layout, VirtualAddress pointer, const Reference
   if (holding.references.empty() || (extent.flags & UMA_READ_ONLY) == 0) holding.layout = layout;
   holding.references.emplace(pointer, reference);
   ++holder.references;
-  deliver(holding.layout.at(pointer), completion, [this, pointer, completion] {
+  deliver(extent_at(holding.layout, pointer), completion, [this, pointer, completion] {
     if (Program* program = completion.program()) free(*program, pointer, {});
   });
 }
@@ -174,7 +172,8 @@ void Sharing::lookup(Program& program, const program::LookupRecord& record, bool
   const auto answer = [=, this](const Layout& layout, const Failure* failure) {
     if (failure != nullptr) return completion.fail(*failure);
     if (whole) return completion.succeed(bytes_of(layout.extent));
-    if (completion.program() != nullptr) deliver(layout.at(record.address), completion, [] {});
+    if (completion.program() != nullptr)
+      deliver(extent_at(layout, record.address), completion, [] {});
   };
   const Holding* held = holders_[&program].find(record.address);
   if (held != nullptr && (held->layout.extent.shape & Extent::kUnlisted) == 0) {
@@ -221,9 +220,8 @@ void Sharing::tell_importers(Events& events, const Extent& extent) const {
 }
 
 void Sharing::reserve(uint64_t bytes, const Completion& completion) const {
-  context_.manager.call("reserve", {{"bytes", bytes}}, [completion](const Reply& reply) {
-    if (!reply.ok()) return completion.fail(reply.status, reply.sentence);
-    completion.succeed(bytes_of(VirtualAddress{reply.result}));
+  context_.manager.call(messages::Reserve{bytes}, [completion](const auto& reply) {
+    complete_with(completion, reply, bytes_of(reply.result));
   });
 }
 

@@ -2,20 +2,17 @@
 
 #include <uma/memory.h>
 
-#include "node/memory/calls.h"
-
 namespace uma::node {
 
-using control::Json;
-
 Watchers::Watchers(const Context& context) : context_(context) {
-  context.manager.serve("revoke", [this](const Json& params, const control::Respond& respond) {
-    const program::Extent extent = params;
-    const auto entry = watched_.find(extent.base);
-    if (entry == watched_.end() || entry->second.layout.extent.key != extent.key)
-      return respond(Json());
-    revoke(extent.base, [respond] { respond(Json()); });
-  });
+  context.manager.serve<messages::Revoke>(
+      [this](const messages::Revoke& request, const control::Responder<control::Done>& responder) {
+        const auto entry = watched_.find(request.extent.base);
+        if (entry == watched_.end() || entry->second.layout.extent.key != request.extent.key) {
+          return responder.reply({});
+        }
+        revoke(request.extent.base, [responder] { responder.reply({}); });
+      });
 }
 
 void Watchers::lookup(Program& program, const program::LookupRecord& record, OnLayout done) {
@@ -29,27 +26,24 @@ void Watchers::lookup(Program& program, const program::LookupRecord& record, OnL
     }
   }
 
-  const Json params{{"address", record.address.value},
-                    {"channel", channel},
-                    {"key", record.key},
-                    {"from", context_.id}};
+  const messages::Lookup request{record.address, channel, record.key, context_.id};
   auto finish = [this, weak = program.weak_from_this(),
-                 done = std::move(done)](const control::Reply& reply) {
+                 done = std::move(done)](const control::Reply<Layout>& reply) {
     const auto asker = weak.lock();
     if (!asker) return;
     if (!reply.ok()) {
       const Failure failure(reply.status, reply.sentence);
       return done({}, &failure);
     }
-    const Layout layout = reply.result;
+    const Layout& layout = reply.result;
     watch(*asker, layout);
     done(layout, nullptr);
   };
   // The node's own memory is found without the manager.
-  context_.call_node(context_.id, "lookup", params,
-                     [this, params, finish](const control::Reply& own) {
+  context_.call_node(context_.id, request,
+                     [this, request, finish](const control::Reply<Layout>& own) {
                        if (own.status != UMA_ERROR_NOT_MAPPED) return finish(own);
-                       context_.manager.call("locate", params, finish);
+                       context_.manager.call(messages::Locate{request}, finish);
                      });
 }
 

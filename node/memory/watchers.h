@@ -9,7 +9,7 @@
 
 namespace uma::node {
 
-// It caches each lookup for the node's other programs, and serves "revoke" to the homes.
+// It caches each lookup for the node's other programs, and obeys the homes' revocations.
 class Watchers {
  public:
   // The failure, if there is one, lasts until it returns.

@@ -1,6 +1,6 @@
 #include "node/profile/fault_notes.h"
 
-#include <nlohmann/json.hpp>
+#include "net/messages/profile.h"
 
 namespace uma::node {
 namespace {
@@ -25,10 +25,7 @@ void FaultNotes::note(std::string_view kind, std::string_view sentence, uint64_t
 
 void FaultNotes::flush() {
   for (const auto& [kind, note] : std::exchange(held_, {})) {
-    context_.manager.notify("profile.fault", {{"kind", kind},
-                                              {"sentence", note.sentence},
-                                              {"time_us", note.time_us},
-                                              {"count", note.count}});
+    context_.manager.notify(messages::FaultNote{kind, note.sentence, note.time_us, note.count});
   }
 }
 

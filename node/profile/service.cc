@@ -1,7 +1,6 @@
 #include "node/profile/service.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "node/profile/summary.h"
 #include "node/profile/tallies.h"
@@ -10,8 +9,6 @@
 namespace uma::node {
 namespace {
 
-using control::Json;
-using control::Respond;
 using namespace profile;
 
 // For the whole fabric, so that the manager's answer stays small however many nodes share it.
@@ -31,11 +28,14 @@ class ProfileService : public Service {
     context.meter.note_fault = [this](std::string_view kind, std::string_view sentence) {
       faults_.note(kind, sentence, wall_microseconds(), 1);
     };
-    context.manager.serve("profile.name", std::bind_front(&ProfileService::set_name, this));
-    context.manager.serve("profile.spans", std::bind_front(&ProfileService::give_spans, this));
-    context.manager.serve("profile.traps", [this](const Json& params, const Respond& respond) {
-      const TimePoint since = Clock::now() - from_seconds(params.at("last_seconds"));
-      respond(tallies_.summarize(share_of(kSitesReported, Tallies::kMaxSites), since));
+    context.manager.serve<messages::NameAllocation>(
+        std::bind_front(&ProfileService::set_name, this));
+    context.manager.serve<messages::GetNodeSpans>(
+        std::bind_front(&ProfileService::give_spans, this));
+    context.manager.serve<messages::GetTraps>([this](messages::GetTraps request) {
+      const TimePoint since =
+          Clock::now() - from_seconds(std::clamp(request.last_seconds, 0., 1e9));
+      return tallies_.summarize(share_of(kSitesReported, Tallies::kMaxSites), since);
     });
   }
   ~ProfileService() override {
@@ -67,20 +67,17 @@ class ProfileService : public Service {
 
   void on_program_gone(Program& program) override { tallies_.withdraw(program); }
 
-  // The manager takes "profile" and "busiest" out, and adds them up over the nodes.
-  void report(Json& status) const override {
+  void report(messages::NodeReport& status) const override {
     tallies_.note_failures();
     faults_.flush();
-    Json profile = tallies_.summarize(share_of(kSitesReported, Tallies::kMaxSites));
-    profile["operations"] = summarize_operations(context_.meter);
-    profile["latency"] = summarize_latency(context_.meter);
-    profile["traffic"] = summarize_traffic(context_.meter);
-    status["ports"] = summarize_ports(context_);
-    status["operations"] = profile["operations"];
-    status["traps"] = profile["programs"]["traps"];
-    status["busiest"] = summarize_allocations(context_.meter.ledger(),
-                                              share_of(kAllocationsReported, Ledger::kMaxFreed));
-    status["profile"] = std::move(profile);
+    messages::Traps traps = tallies_.summarize(share_of(kSitesReported, Tallies::kMaxSites));
+    status.ports = summarize_ports(context_);
+    status.operations = summarize_operations(context_.meter);
+    status.traps = traps.programs.traps;
+    status.busiest = summarize_allocations(context_.meter.ledger(),
+                                           share_of(kAllocationsReported, Ledger::kMaxFreed));
+    status.profile = {status.operations, summarize_latency(context_.meter),
+                      summarize_traffic(context_.meter), traps.programs, std::move(traps.jobs)};
   }
 
  private:
@@ -92,37 +89,27 @@ class ProfileService : public Service {
     const NodeId home = record.extent.address.node();
     context_.require_route(home);
     const std::string name(record.name, strnlen(record.name, UMA_MAX_NAME_BYTES));
-    context_.call_node(
-        home, "profile.name",
-        {{"base", record.extent.base.value}, {"key", record.extent.key}, {"name", name}},
-        [done](const control::Reply& reply) {
-          if (reply.ok()) return done.succeed();
-          done.fail(reply.status, reply.sentence);
-        });
+    context_.call_node(home, messages::NameAllocation{record.extent.base, record.extent.key, name},
+                       [done](const control::Outcome& reply) { complete_with(done, reply); });
   }
 
-  void set_name(const Json& params, const Respond& respond) const {
-    const program::Extent extent{.base = {params.at("base")}, .key = params.at("key")};
-    if (!context_.meter.ledger().set_name(extent, params.at("name"))) {
+  void set_name(const messages::NameAllocation& request) const {
+    const program::Extent extent{.base = request.base, .key = request.key};
+    if (!context_.meter.ledger().set_name(extent, request.name.substr(0, UMA_MAX_NAME_BYTES))) {
       throw Failure(UMA_ERROR_ACCESS_DENIED, "the memory is read-only here, or has been freed");
     }
-    respond(Json());
   }
 
   // Spans stay after they are given, so that several traces can be taken at once.
-  void give_spans(const Json& params, const Respond& respond) {
+  messages::Spans give_spans(const messages::GetNodeSpans& request) {
     Meter& meter = context_.meter;
     meter.trace(share_of(kSpansKept, kSpansKept / 2));
     trace_lease_.set_after(kTraceLease);
     uint64_t first = meter.spans_made();
-    if (params.contains("epoch")) {
-      first = params.at("epoch") == context_.epoch ? params.at("next").get<uint64_t>() : 0;
-    }
-    Json rows = summarize_spans(meter, first);
+    if (request.cursor) first = request.cursor->epoch == context_.epoch ? request.cursor->next : 0;
+    std::vector<messages::Span> rows = summarize_spans(meter, first);
     const uint64_t missed = meter.spans_made() - std::min(first, meter.spans_made()) - rows.size();
-    respond(Json{{"cursor", {{"epoch", context_.epoch}, {"next", meter.spans_made()}}},
-                 {"missed", missed},
-                 {"spans", std::move(rows)}});
+    return {{context_.epoch, meter.spans_made()}, missed, std::move(rows)};
   }
 
   const Context& context_;

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 namespace uma::node {
 namespace {
 
-using control::Json;
 using profile::Tally;
 
 // The program may be writing it, and need not have ended it.
@@ -93,33 +91,18 @@ void Tallies::add(Sum& sum, const Program& program, const Shared& shared) {
   keep_best(sum.jobs, kMaxJobs, &Job::latest_start);
 }
 
-Json Tallies::summarize(size_t max_sites, TimePoint since) const {
+messages::Traps Tallies::summarize(size_t max_sites, TimePoint since) const {
   Sum sum = ended_;
   for (const auto& [program, shared] : shared_) add(sum, *program, shared);
   std::erase_if(sum.jobs, [since](const auto& entry) { return entry.second.latest_start < since; });
   keep_best(sum.jobs, max_sites, &Job::latest_start);
 
-  Json jobs = Json::object();
+  messages::Traps traps{static_cast<const messages::ProgramCounters&>(sum)};
   for (auto& [name, job] : sum.jobs) {
     keep_best(job.sites, max_sites / sum.jobs.size(), &Site::nanoseconds);
-    Json sites = Json::object();
-    for (const auto& [place, site] : job.sites) {
-      sites[place] = {
-          {"reads", site.reads}, {"writes", site.writes}, {"nanoseconds", site.nanoseconds}};
-    }
-    jobs[name] = {{"programs", job.programs},
-                  {"traps", job.traps},
-                  {"trap_nanoseconds", job.trap_nanoseconds},
-                  {"max_trap_nanoseconds", job.max_trap_nanoseconds},
-                  {"sites", std::move(sites)}};
+    traps.jobs[name] = std::move(job);
   }
-  return {{"programs",
-           {{"traps", sum.traps},
-            {"trap_nanoseconds", sum.trap_nanoseconds},
-            {"cache_fills", sum.cache_fills},
-            {"cache_fill_bytes", sum.cache_fill_bytes},
-            {"failed_accesses", sum.failed_accesses}}},
-          {"jobs", std::move(jobs)}};
+  return traps;
 }
 
 }  // namespace uma::node

@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "net/messages/profile.h"
 #include "node/profile/fault_notes.h"
 #include "protocol/profile/records.h"
 
@@ -21,30 +22,16 @@ class Tallies {
   void withdraw(const Program& program);
   void note_failures();
 
-  // {"programs": totals, "jobs": by name}, with at most `max_sites` sites in all. Jobs that last
-  // started a program here before `since` are left out.
-  control::Json summarize(size_t max_sites, TimePoint since = TimePoint::min()) const;
+  // It has at most `max_sites` sites in all. Jobs that last started a program here before `since`
+  // are left out.
+  messages::Traps summarize(size_t max_sites, TimePoint since = TimePoint::min()) const;
 
  private:
-  struct Site {
-    uint64_t reads = 0;
-    uint64_t writes = 0;
-    uint64_t nanoseconds = 0;
-  };
-  struct Job {
+  using Site = messages::TrapSite;
+  struct Job : messages::JobTraps {
     TimePoint latest_start;
-    uint64_t programs = 0;
-    uint64_t traps = 0;
-    uint64_t trap_nanoseconds = 0;
-    uint64_t max_trap_nanoseconds = 0;
-    std::map<std::string, Site> sites;  // by "module+0xoffset"
   };
-  struct Sum {
-    uint64_t traps = 0;
-    uint64_t trap_nanoseconds = 0;
-    uint64_t cache_fills = 0;
-    uint64_t cache_fill_bytes = 0;
-    uint64_t failed_accesses = 0;
+  struct Sum : messages::ProgramCounters {
     std::map<std::string, Job> jobs;
   };
   struct Shared {

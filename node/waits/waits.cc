@@ -3,15 +3,13 @@
 
 #include <algorithm>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
+#include "net/messages/waits.h"
 #include "node/collective/jobs.h"
 
 namespace uma::node {
 namespace {
-
-using control::Json;
 
 // By a signal or a debugger.
 bool is_stopped(int pid) {
@@ -21,7 +19,8 @@ bool is_stopped(int pid) {
   return state != std::string::npos && (stat[state + 2] == 'T' || stat[state + 2] == 't');
 }
 
-void read_note(const program::WaitNote& note, int64_t now_ns, Json& waits) {
+void read_note(const program::WaitNote& note, int64_t now_ns,
+               std::vector<messages::ThreadWait>& waits) {
   const uint32_t version = note.version;
   const int64_t since_ns = note.since_ns;
   const int64_t until_ns = note.until_ns;
@@ -30,15 +29,14 @@ void read_note(const program::WaitNote& note, int64_t now_ns, Json& waits) {
   if (version % 2 != 0 || note.version != version) return;
   if (since_ns <= 0 || since_ns > now_ns || (until_ns != 0 && until_ns < now_ns)) return;
   std::ranges::replace_if(what, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  waits.push_back({{"what", what}, {"seconds", to_seconds((now_ns - since_ns) * 1ns)}});
+  waits.push_back({what, to_seconds((now_ns - since_ns) * 1ns)});
 }
 
 class WaitService : public Service {
  public:
   explicit WaitService(const Context& context) {
-    context.manager.serve("program.waits", [this](const Json&, const control::Respond& respond) {
-      respond(survey());
-    });
+    context.manager.serve<messages::GetProgramWaits>(
+        [this, node = context.id](messages::GetProgramWaits) { return survey(node); });
   }
 
   bool serves(RecordKind /*kind*/) const override { return false; }
@@ -49,18 +47,15 @@ class WaitService : public Service {
   void on_program_gone(Program& program) override { programs_.erase(&program); }
 
  private:
-  Json survey() const {
-    Json programs = Json::array();
+  std::vector<messages::ProgramWaits> survey(NodeId node) const {
+    std::vector<messages::ProgramWaits> programs;
     for (const Program* program : programs_) {
-      Json waits = Json::array();
+      std::vector<messages::ThreadWait> waits;
       for (const program::WaitNote& note : program->wait_notes())
         read_note(note, Clock::now().time_since_epoch() / 1ns, waits);
       const Identity& identity = program->identity();
-      programs.push_back({{"job", job_label(identity)},
-                          {"rank", identity.rank},
-                          {"pid", identity.pid},
-                          {"stopped", is_stopped(identity.pid)},
-                          {"waits", waits}});
+      programs.push_back({node, job_label(identity), identity.rank, identity.pid,
+                          is_stopped(identity.pid), std::move(waits)});
     }
     return programs;
   }

@@ -10,11 +10,13 @@
 namespace uma::control {
 namespace {
 
-struct Outcome {
+struct Ending {
   uma_status status;
   std::string text;  // the result as JSON, or the sentence
   bool answered;
 };
+
+Document document_of(const std::string& words) { return Document::of(words); }
 
 struct Channels : testing::TestWithParam<std::string> {
   void SetUp() override {
@@ -33,15 +35,16 @@ struct Channels : testing::TestWithParam<std::string> {
   Channel::Handlers handlers(std::optional<Failure>& closed) {
     return {
         .on_call = [this](auto&&... call) { serve(call...); },
-        .on_notification = [this](auto&, const Json& params) { notes.push_back(params); },
+        .on_notification = [this](auto&,
+                                  const Document& params) { notes.push_back(params.json()); },
         .on_close = [&closed](const Failure& reason) { closed = reason; },
     };
   }
 
-  void serve(const std::string& method, const Json& params, const Responder& responder) {
+  void serve(const std::string& method, const Document& params, const RawResponder& responder) {
     if (method == "echo") responder.reply(params);
-    if (method == "field") responder.reply(params.at("field"));
-    if (method == "huge") responder.reply(std::string(kMaxMessageBytes, 'x'));
+    if (method == "field") responder.reply(Document::of(params.json().at("field")));
+    if (method == "huge") responder.reply(document_of(std::string(kMaxMessageBytes, 'x')));
     if (method == "refuse") throw Failure(UMA_ERROR_NOT_OWNED, "not \xff yours");
     if (method == "later") kept.push_back(responder);
     if (method == "vanish") served.reset();
@@ -49,25 +52,25 @@ struct Channels : testing::TestWithParam<std::string> {
 
   bool until(const std::function<bool()>& done) { return loop.run_until(done, Clock::now() + 60s); }
 
-  Channel::OnReply record() {
-    return [this](const Reply& reply) {
+  OnRawReply record() {
+    return [this](const RawReply& reply) {
       outcomes.push_back(
-          {reply.status, reply.ok() ? reply.result.dump() : reply.sentence, reply.answered});
+          {reply.status, reply.ok() ? reply.result.text() : reply.sentence, reply.answered});
     };
   }
 
-  Outcome call(const std::string& method, const Json& params = {}, Duration timeout = kNoTimeout) {
+  Ending call(const std::string& method, const Json& params = {}, Duration timeout = kNoTimeout) {
     outcomes.clear();
-    client->channel()->call(method, params, record(), timeout);
+    client->channel()->call_raw(method, Document::of(params), record(), timeout);
     EXPECT_TRUE(until([&] { return !outcomes.empty(); }));
     return outcomes.at(0);
   }
 
   // call_once, from another thread.
-  Outcome once(const ClusterKey& with, const std::string& method, Duration timeout = 60s) {
-    auto future = std::async(std::launch::async, [&, address = server->address()]() -> Outcome {
+  Ending once(const ClusterKey& with, const std::string& method, Duration timeout = 60s) {
+    auto future = std::async(std::launch::async, [&, address = server->address()]() -> Ending {
       try {
-        return {UMA_OK, call_once(address, with, method, 7, timeout).dump()};
+        return {UMA_OK, call_once_raw(address, with, method, Document::of(7), timeout).text()};
       } catch (const Failure& failure) {
         return {failure.status(), failure.what()};
       }
@@ -98,9 +101,9 @@ struct Channels : testing::TestWithParam<std::string> {
   std::optional<Client> client;
   std::optional<Failure> server_closed;
   std::optional<Failure> client_closed;
-  std::vector<Responder> kept;
+  std::vector<RawResponder> kept;
   std::vector<Json> notes;
-  std::vector<Outcome> outcomes;
+  std::vector<Ending> outcomes;
 };
 
 TEST_P(Channels, CallsAndNotificationsGoBothWaysInOrder) {
@@ -108,8 +111,8 @@ TEST_P(Channels, CallsAndNotificationsGoBothWaysInOrder) {
     notes.clear();
     outcomes.clear();
     const std::vector<Json> sent{1, std::string(3 * kMiB, '['), "\"\\"};
-    for (const Json& note : sent) channel->notify("note", note);
-    channel->call("echo", {{"a", 1}}, record());
+    for (const Json& note : sent) channel->notify_raw("note", Document::of(note));
+    channel->call_raw("echo", Document(Json{{"a", 1}}), record());
     ASSERT_TRUE(until([&] { return !outcomes.empty(); }));
     EXPECT_EQ(outcomes[0].text, R"({"a":1})");
     EXPECT_TRUE(notes == sent);
@@ -117,7 +120,7 @@ TEST_P(Channels, CallsAndNotificationsGoBothWaysInOrder) {
 }
 
 TEST_P(Channels, EveryCallThatFailsGetsAnErrorReply) {
-  const Outcome refused = call("refuse");
+  const Ending refused = call("refuse");
   EXPECT_EQ(refused.status, UMA_ERROR_NOT_OWNED);
   EXPECT_EQ(refused.text, "not \uFFFD yours");
   EXPECT_TRUE(refused.answered);
@@ -127,50 +130,50 @@ TEST_P(Channels, EveryCallThatFailsGetsAnErrorReply) {
 }
 
 TEST_P(Channels, RepliesMayComeLaterAndOnlyTheFirstCounts) {
-  for (int i = 0; i < 2; ++i) client->channel()->call("later", {}, record());
+  for (int i = 0; i < 2; ++i) client->channel()->call_raw("later", {}, record());
   ASSERT_TRUE(until([&] { return kept.size() == 2; }));
-  kept[1].reply("second");
-  kept[1].reply("again");
+  kept[1].reply(document_of("second"));
+  kept[1].reply(document_of("again"));
   EXPECT_TRUE(kept[0].waiting() && !kept[1].waiting());
-  kept[0].reply("first");
+  kept[0].reply(document_of("first"));
   ASSERT_TRUE(until([&] { return outcomes.size() == 2; }));
   EXPECT_EQ(outcomes[0].text + outcomes[1].text, R"("second""first")");
 }
 
 TEST_P(Channels, ALateReplyIsDropped) {
-  const Outcome outcome = call("later", {}, 10ms);
+  const Ending outcome = call("later", {}, 10ms);
   EXPECT_EQ(outcome.status, UMA_ERROR_TIMEOUT);
   EXPECT_FALSE(outcome.answered);
   ASSERT_TRUE(until([&] { return !kept.empty(); }));
-  kept[0].reply("late");
+  kept[0].reply(document_of("late"));
   EXPECT_EQ(call("echo", 1).text, "1");
 }
 
 TEST_P(Channels, PendingCallsFailOnCloseAndTheClientRedials) {
-  client->channel()->call("later", {}, record());
+  client->channel()->call_raw("later", {}, record());
   EXPECT_EQ(call("vanish").status, UMA_ERROR_NODE_LOST);
   EXPECT_EQ(outcomes.size(), 2U);
   EXPECT_TRUE(client_closed);
   EXPECT_FALSE(kept.at(0).waiting());
-  kept[0].reply("to nobody");
+  kept[0].reply(document_of("to nobody"));
   ASSERT_TRUE(until([&] { return client->channel() != nullptr; }));
   EXPECT_EQ(call("echo", 1).text, "1");
 }
 
 TEST_P(Channels, ACallOnAClosedChannelFailsFromTheLoop) {
-  client->channel()->notify("note", "leaving");
+  client->channel()->notify_raw("note", document_of("leaving"));
   client.reset();
   ASSERT_TRUE(until([&] { return server_closed.has_value(); }));
   EXPECT_EQ(notes.size(), 1U);
-  served->call("echo", {}, record());
+  served->call_raw("echo", {}, record());
   EXPECT_TRUE(outcomes.empty());
   ASSERT_TRUE(until([&] { return !outcomes.empty(); }));
   EXPECT_EQ(outcomes[0].status, UMA_ERROR_NODE_LOST);
 }
 
 TEST_P(Channels, AClientDestroyedByAReplyCallsNothingMore) {
-  client->channel()->call("later", {}, [&](const Reply&) { client.reset(); });
-  client->channel()->call("vanish", {}, record());
+  client->channel()->call_raw("later", {}, [&](const RawReply&) { client.reset(); });
+  client->channel()->call_raw("vanish", {}, record());
   ASSERT_TRUE(until([&] { return !client; }));
   EXPECT_TRUE(outcomes.empty() && !client_closed);
 }
@@ -185,7 +188,7 @@ TEST_P(Limits, AReplyOverTheLimitBecomesAnError) {
 
 TEST_P(Limits, APeerThatFallsBehindIsCutOff) {
   const Json note = std::string(kMaxQueuedBytes / 16, 'x');
-  for (int i = 0; i < 17; ++i) served->notify("note", note);
+  for (int i = 0; i < 17; ++i) served->notify_raw("note", Document::of(note));
   ASSERT_TRUE(until([&] { return server_closed.has_value(); }));
   EXPECT_EQ(server_closed->status(), UMA_ERROR_LIMIT);
 }

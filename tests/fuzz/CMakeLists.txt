@@ -6,8 +6,8 @@ endif()
 
 set(patterns base/*.cc base/log/*.cc net/loop/*.cc libuma/src/api/handle.cc
              protocol/link/*.cc net/link/*.cc protocol/fabric/*.cc protocol/semantic/*.cc protocol/collective/*.cc
-             net/control/channel*.cc topology/*.cc
-             tools/chaos/scenario.cc tools/launch/files.cc net/chaos/order.cc
+             net/control/*.cc topology/*.cc
+             tools/chaos/scenario.cc tools/launch/files.cc
              switchd/switch.cc switchd/collective/*.cc)
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB sources CONFIGURE_DEPENDS ${patterns})

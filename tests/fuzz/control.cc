@@ -1,14 +1,31 @@
 // A control channel whose peer has the key, and sends any text. Each line is one packet, and one
 // that ends in a backslash is continued.
-#include <nlohmann/json.hpp>
-
 #include "net/control/channel.h"
+#include "net/control/methods.h"
+#include "net/messages/chaos.h"
+#include "net/messages/memory.h"
+#include "net/messages/status.h"
+#include "net/messages/teams.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace uma {
 namespace {
 
-using control::Json;
+// Whatever is read can be written, and then reads the same.
+template <class M>
+void write_back(const M& message) {
+  const auto written = control::Document::of(message);
+  UMA_ASSERT(control::Document::of(written.template as<M>("copy")).text() == written.text());
+}
+
+template <class... Calls>
+control::Methods<> serving() {
+  control::Methods<> methods;
+  (methods.serve<Calls>([](const Calls& call, const control::RawResponder&) { write_back(call); }),
+   ...);
+  methods.listen<messages::JobFailed>(write_back<messages::JobFailed>);
+  return methods;
+}
 
 struct Unheard : media::Connection {
   size_t send(std::span<const media::Message> frames) override { return frames.size(); }
@@ -22,14 +39,15 @@ void fuzz(Bytes input) {
   auto endpoint = std::make_unique<Endpoint>(loop, std::make_unique<Unheard>(), LinkConfig{}, "");
   Link& link = endpoint->link();
   control::Channel channel(loop, std::move(endpoint));
-  channel.set_handlers({.on_call = [](const std::string& method, const Json& params,
-                                      const control::Responder& responder) {
-    if (method == "echo") responder.reply(params);
-    if (method == "field") responder.reply(params.at("number").get<unsigned>());
-  }});
+  static const auto methods = serving<messages::Join, messages::Relay, messages::Allocate,
+                                      messages::Inflict, messages::GetSpans>();
+  channel.set_handlers(
+      {.on_call = [](const auto&... call) { methods.dispatch_call(call...); },
+       .on_notification = [](const auto&... news) { methods.dispatch_notification(news...); }});
   bool answered = false;
-  channel.call("status", {}, [&](const control::Reply& reply) {
-    UMA_ASSERT(!std::exchange(answered, true) && (reply.ok() || reply.result.is_null()));
+  channel.call(messages::GetNodeReport{}, [&](const control::Reply<messages::NodeReport>& reply) {
+    UMA_ASSERT(!std::exchange(answered, true));
+    write_back(reply.result);
   });
 
   Link peer({}, {});

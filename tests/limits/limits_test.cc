@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "net/control/channel_ends.h"
+#include "net/messages/membership.h"
 #include "node/memory/hbm.h"
 #include "protocol/program/messages.h"
 #include "tests/faults/attached.h"
@@ -41,8 +42,8 @@ TEST(Limit, OnConnectionsToTheManager) {
       .address = [&] { return media::Address{.path = fabric.dir() + "/manager.sock"}; },
       .on_up =
           [&](control::Channel& channel) {
-            channel.call("wait_ready", nlohmann::json::object(),
-                         [&](const control::Reply& reply) { served += reply.ok(); });
+            channel.call(messages::WaitReady{},
+                         [&](const control::Outcome& reply) { served += reply.ok(); });
           },
       .channel = {.on_close = [&](const Failure& reason) { refusal = reason; }}};
   while (!refusal && clients.size() < 1100) {

@@ -9,11 +9,12 @@ namespace uma::tools {
 namespace {
 
 template <class Visit>
-void each_daemon(const Json& states, const Visit& visit) {
-  for (const char* role : {"switch", "node"}) {
-    const Json& list = states.at(role);
-    for (size_t i = 0; i < list.size(); ++i) visit(fmt::format("{}-{}", role, i), list[i]);
+void each_daemon(const messages::DaemonStates& states, const Visit& visit) {
+  for (size_t i = 0; i < states.switches.size(); ++i) {
+    visit(fmt::format("switch-{}", i), states.switches[i]);
   }
+  for (size_t i = 0; i < states.nodes.size(); ++i)
+    visit(fmt::format("node-{}", i), states.nodes[i]);
 }
 
 }  // namespace
@@ -27,21 +28,21 @@ void Timeline::print(const std::string& line) const {
   std::fflush(stream_);
 }
 
-Observer::Observer(const Timeline& timeline, const Json& states)
-    : timeline_(timeline), planes_(states.at("planes")) {
-  each_daemon(states, [this](const std::string& name, const Json& state) {
-    states_[name] = {state.at("up"), state.at("epoch")};
+Observer::Observer(const Timeline& timeline, const messages::DaemonStates& states)
+    : timeline_(timeline), planes_(states.planes) {
+  each_daemon(states, [this](const std::string& name, const messages::DaemonState& state) {
+    states_[name] = {state.up, state.epoch};
     if (states_[name].up) return;
     killed_.insert(name);
     lost_.insert(name);
   });
 }
 
-void Observer::look(const Json& states) {
-  each_daemon(states, [this](const std::string& name, const Json& entry) {
+void Observer::look(const messages::DaemonStates& states) {
+  each_daemon(states, [this](const std::string& name, const messages::DaemonState& entry) {
     State& before = states_[name];
-    const State now{entry.at("up"), entry.at("epoch")};
-    const std::string why = entry.at("why");
+    const State now{entry.up, entry.epoch};
+    const std::string& why = entry.why;
     // A new manager has yet to hear from it.
     if (!now.up && why.empty()) return;
     if (before.up && !now.up) timeline_.note("  " + why);

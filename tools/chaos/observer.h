@@ -4,6 +4,7 @@
 #include <map>
 #include <set>
 
+#include "net/messages/chaos.h"
 #include "tools/launch/manager.h"
 
 namespace uma::tools {
@@ -27,22 +28,22 @@ class Timeline {
 
 class Observer {
  public:
-  // `states` is the manager's answer to "chaos.states". What is down by then is nobody's fault.
-  Observer(const Timeline& timeline, const Json& states);
+  // What is down already is nobody's fault.
+  Observer(const Timeline& timeline, const messages::DaemonStates& states);
 
   // Notes what has changed since the last look.
-  void look(const Json& states);
+  void look(const messages::DaemonStates& states);
   void expect_death(const std::string& daemon) { killed_.insert(daemon); }
   bool was_killed(const std::string& daemon) const { return killed_.contains(daemon); }
   bool was_lost(const std::string& daemon) const { return lost_.contains(daemon); }
   bool any_lost() const { return !lost_.empty(); }
-  // From the answer to "status": a daemon or link that should be up and is not, or nothing.
+  // From a status: a daemon or link that should be up and is not, or nothing.
   std::string trouble(const Json& status) const;
 
  private:
   struct State {
     bool up;
-    uint64_t epoch;
+    Epoch epoch;
   };
 
   const Timeline& timeline_;

@@ -85,8 +85,9 @@ class Addresser {
 
   void address(const Target& target, Order order) {
     if (chaos::is_link_fault(order.fault)) return address_wires(target, order);
-    if (target.kind == Target::kManager) return add("manager", 1, 0, order);
-    if (target.kind == Target::kSwitch) return add("switch", shape_.switches, target.number, order);
+    if (target.kind == Target::kManager) return add(messages::Role::kManager, 1, 0, order);
+    if (target.kind == Target::kSwitch)
+      return add(messages::Role::kSwitch, shape_.switches, target.number, order);
     if (target.kind == Target::kNode) return add_nodes(target.number, order);
     order.for_programs = true;
     order.rank = target.number;
@@ -106,7 +107,7 @@ class Addresser {
     if (far.direction != chaos::kBoth) far.direction ^= chaos::kBoth;
     order.wire = far.wire = chaos::kControlWire;
     if (target.kind == Target::kManager) {
-      add("switch", shape_.switches, Target::kAll, far);
+      add(messages::Role::kSwitch, shape_.switches, Target::kAll, far);
       return add_nodes(Target::kAll, far);
     }
     const int planes = static_cast<int>(shape_.planes);
@@ -115,16 +116,18 @@ class Addresser {
     for (int node = 0; node < std::ssize(shape_.racks); ++node) {
       if (every || std::cmp_equal(shape_.racks[node], target.number / planes)) add_nodes(node, far);
     }
-    if (whole) add("switch", shape_.switches, target.number, order);
+    if (whole) add(messages::Role::kSwitch, shape_.switches, target.number, order);
   }
 
-  void add_nodes(int which, const Order& order) { add("node", shape_.racks.size(), which, order); }
+  void add_nodes(int which, const Order& order) {
+    add(messages::Role::kNode, shape_.racks.size(), which, order);
+  }
 
-  void add(const char* role, size_t count, int which, Order order) {
+  void add(messages::Role role, size_t count, int which, Order order) {
     const size_t first = which == Target::kAll ? 0 : which;
     for (size_t number = first; number < (which == Target::kAll ? count : first + 1); ++number) {
       order.seed = dice_.bits();
-      deliveries_.push_back({role, static_cast<unsigned>(number), order});
+      deliveries_.push_back({{role, static_cast<unsigned>(number), order}});
     }
   }
 
@@ -156,7 +159,8 @@ Step make_step(const Event& event, const Target* wanted, const FabricShape& shap
 }  // namespace
 
 std::string Delivery::daemon() const {
-  return role == "manager" ? role : fmt::format("{}-{}", role, number);
+  const std::string name = names_of(role).at(static_cast<size_t>(role));
+  return role == messages::Role::kManager ? name : fmt::format("{}-{}", name, number);
 }
 
 std::vector<Step> make_plan(const Scenario& scenario, const FabricShape& shape) {

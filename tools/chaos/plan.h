@@ -1,6 +1,7 @@
 // What a scenario comes to for one seed and one fabric: which daemon is told what, and when.
 #pragma once
 
+#include "net/messages/chaos.h"
 #include "tools/chaos/scenario.h"
 
 namespace uma::tools {
@@ -12,11 +13,7 @@ struct FabricShape {
   unsigned ranks = 0;  // 0 if that is not known
 };
 
-struct Delivery {
-  std::string role;  // "manager", "switch" or "node"
-  unsigned number = 0;
-  chaos::Order order;
-
+struct Delivery : messages::Inflict {
   // As in `uma status --check`.
   std::string daemon() const;
 };

@@ -5,19 +5,19 @@
 
 #include <nlohmann/json.hpp>
 
+#include "net/messages/status.h"
 #include "tools/launch/files.h"
 
 namespace uma::tools {
 namespace {
 
 using chaos::Fault;
-using control::Reply;
+using StatusAsJson = AsJson<messages::GetStatus>;
 
 constexpr Duration kPollInterval = 20ms;
 
-FabricShape shape_of(const Json& states, unsigned ranks) {
-  return {states.at("racks"), states.at("planes"),
-          static_cast<unsigned>(states.at("switch").size()), ranks};
+FabricShape shape_of(const messages::DaemonStates& states, unsigned ranks) {
+  return {states.racks, states.planes, static_cast<unsigned>(states.switches.size()), ranks};
 }
 
 uint64_t sum_of(const Json& daemons, const char* key) {
@@ -35,10 +35,11 @@ bool is_fatal(const chaos::Order& order) {
 Player::Player(Loop& loop, const Manager& manager, const Scenario& scenario, unsigned ranks,
                Timeline& timeline, std::function<void()> on_done)
     : Player(loop, manager, scenario, ranks, timeline, std::move(on_done),
-             manager.call("chaos.states")) {}
+             manager.call(messages::GetDaemonStates{})) {}
 
 Player::Player(Loop& loop, const Manager& manager, const Scenario& scenario, unsigned ranks,
-               Timeline& timeline, std::function<void()> on_done, const Json& states)
+               Timeline& timeline, std::function<void()> on_done,
+               const messages::DaemonStates& states)
     : scenario_(scenario),
       timeline_(timeline),
       on_done_(std::move(on_done)),
@@ -81,7 +82,8 @@ void Player::tick() {
   if (done_) return;
   const TimePoint now = Clock::now();
   timer_.set(now + kPollInterval);
-  if (!started_) return poll(asking_status_, "status", std::bind_front(&Player::check_start, this));
+  if (!started_)
+    return poll(asking_status_, StatusAsJson{}, std::bind_front(&Player::check_start, this));
   for (const Parcel& parcel : std::exchange(unsent_, {})) send(parcel);
   for (; next_step_ < steps_.size(); ++next_step_) {
     const Step& step = steps_[next_step_];
@@ -96,16 +98,17 @@ void Player::tick() {
     const auto ending = endings_.extract(endings_.begin());
     timeline_.note_at(ending.key() - timeline_.started(), "end of " + ending.mapped());
   }
-  poll(asking_states_, "chaos.states", [this](const Json& states) { observer_.look(states); });
+  poll(asking_states_, messages::GetDaemonStates{},
+       [this](const messages::DaemonStates& states) { observer_.look(states); });
   if (next_step_ == steps_.size()) judge(now);
 }
 
 // One call of each kind is in flight at a time.
-void Player::poll(bool& asking, const char* method,
-                  const std::function<void(const Json&)>& on_result) {
+template <class M, class OnResult>
+void Player::poll(bool& asking, M message, OnResult on_result) {
   if (asking || client_->channel() == nullptr) return;
   asking = true;
-  client_->channel()->call(method, Json::object(), [this, &asking, on_result](const Reply& reply) {
+  client_->channel()->call(message, [this, &asking, on_result](const auto& reply) {
     asking = false;
     if (reply.ok() && !done_) on_result(reply.result);
   });
@@ -125,19 +128,17 @@ void Player::check_start(const Json& status) {
 
 void Player::send(const Parcel& parcel) {
   const Delivery& delivery = *parcel.delivery;
-  const Json nothing;
   if (observer_.was_killed("manager")) {
-    return hear(parcel, {UMA_ERROR_NODE_LOST, "the manager is dead", nothing});
+    return hear(parcel, {{UMA_ERROR_NODE_LOST, "the manager is dead"}});
   }
   if (client_->channel() == nullptr) return unsent_.push_back(parcel);
-  client_->channel()->call(
-      "chaos", {{"role", delivery.role}, {"number", delivery.number}, {"order", delivery.order}},
-      [this, parcel](const Reply& reply) { hear(parcel, reply); });
+  client_->channel()->call(delivery, [this, parcel](const auto& reply) { hear(parcel, reply); });
 }
 
-void Player::hear(const Parcel& parcel, const Reply& reply) {
+void Player::hear(const Parcel& parcel, const control::Reply<messages::Struck>& reply) {
   const Delivery& delivery = *parcel.delivery;
-  const bool died_of_it = !reply.answered && delivery.role == "manager" && is_fatal(delivery.order);
+  const bool died_of_it =
+      !reply.answered && delivery.role == messages::Role::kManager && is_fatal(delivery.order);
   const bool may_return = !observer_.was_killed(delivery.daemon());
   if (!died_of_it && may_return && (!reply.answered || reply.status == UMA_ERROR_NOT_READY)) {
     return unsent_.push_back(parcel);
@@ -161,12 +162,12 @@ void Player::hear(const Parcel& parcel, const Reply& reply) {
   }
 }
 
-void Player::note_hit(const Parcel& parcel, const Json& result) {
+void Player::note_hit(const Parcel& parcel, const messages::Struck& result) {
   const chaos::Order& order = parcel.delivery->order;
   const std::string daemon = parcel.delivery->daemon();
   if (order.fault == Fault::kKill && !order.for_programs) observer_.expect_death(daemon);
-  if (result.contains("ranks") && (is_fatal(order) || !order.for_programs)) {
-    for (const unsigned rank : result.at("ranks")) {
+  if (is_fatal(order) || !order.for_programs) {
+    for (const unsigned rank : result.ranks) {
       (is_fatal(order) ? killed_ranks_ : ranks_on_[daemon]).insert(rank);
     }
   }
@@ -177,9 +178,8 @@ void Player::note_hit(const Parcel& parcel, const Json& result) {
   ++hits_;
   timeline_.note(step.name + step.settings);
   if (control::Channel* channel = client_->channel()) {
-    channel->notify("profile.fault", {{"kind", "chaos"},
-                                      {"sentence", step.name + step.settings},
-                                      {"lasts_us", step.lasts / 1us}});
+    channel->notify(messages::FaultNote{
+        .kind = "chaos", .sentence = step.name + step.settings, .lasts_us = step.lasts / 1us});
   }
   if (step.lasts > 0s) {
     endings_.emplace(Clock::now() + step.lasts, step.name);
@@ -197,7 +197,7 @@ void Player::judge(TimePoint now) {
   }
   if (!all_ended() || now < last_end_) return;
   if (observer_.was_killed("manager")) return finish({});
-  poll(asking_status_, "status", [this](const Json& status) {
+  poll(asking_status_, StatusAsJson{}, [this](const Json& status) {
     trouble_ = observer_.trouble(status);
     if (trouble_.empty()) finish({});
   });

@@ -41,13 +41,14 @@ class Player {
   };
 
   Player(Loop& loop, const Manager& manager, const Scenario& scenario, unsigned ranks,
-         Timeline& timeline, std::function<void()> on_done, const Json& states);
+         Timeline& timeline, std::function<void()> on_done, const messages::DaemonStates& states);
   void tick();
-  void poll(bool& asking, const char* method, const std::function<void(const Json&)>& on_result);
+  template <class M, class OnResult>
+  void poll(bool& asking, M message, OnResult on_result);
   void check_start(const Json& status);
   void send(const Parcel& parcel);
-  void hear(const Parcel& parcel, const control::Reply& reply);
-  void note_hit(const Parcel& parcel, const Json& result);
+  void hear(const Parcel& parcel, const control::Reply<messages::Struck>& reply);
+  void note_hit(const Parcel& parcel, const messages::Struck& result);
   void judge(TimePoint now);
   void finish(const std::string& failure);
 

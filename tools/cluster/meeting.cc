@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <nlohmann/json.hpp>
 
 #include "base/fd.h"
 #include "tools/cluster/network.h"
@@ -58,10 +57,11 @@ Meeting::Meeting(Loop& loop, Config config)
 
 Words Meeting::gather(const std::string& value) {
   values_.reset();
-  call("gather", value, [this](const control::Reply& reply) {
-    if (reply.ok()) values_ = reply.result.get<Words>();
-    if (!reply.ok()) refusal_ = reply.answered ? reply.sentence : kHostGone;
-  });
+  channel_to_host().call(GatherValues{{config_.rank, config_.size}, value},
+                         [this](const auto& reply) {
+                           if (reply.ok()) values_ = reply.result;
+                           if (!reply.ok()) refusal_ = reply.answered ? reply.sentence : kHostGone;
+                         });
   // Rank 0 gives up first, since only it can say who is missing.
   const TimePoint deadline = Clock::now() + config_.limit + (host_ ? 0s : 10s);
   wait([this] { return values_ || refusal_; }, deadline);
@@ -78,7 +78,8 @@ Words Meeting::gather(const std::string& value) {
 
 void Meeting::leave() {
   if (closed_) return;
-  call("leave", "", [this](const control::Reply&) { closed_ = true; });
+  channel_to_host().call(LeaveMeeting{{config_.rank, config_.size}},
+                         [this](const control::Outcome&) { closed_ = true; });
   wait([this] { return host_ ? host_->all_left() : closed_; }, kNever);
 }
 
@@ -136,11 +137,9 @@ bool Meeting::wait(const std::function<bool()>& done, TimePoint deadline) {
   return true;
 }
 
-void Meeting::call(const std::string& method, const std::string& value,
-                   const control::Channel::OnReply& on_reply) {
+control::Channel& Meeting::channel_to_host() {
   if (closed_) throw Failure(UMA_ERROR_RANK_LOST, kHostGone);
-  client_->channel()->call(
-      method, {{"rank", config_.rank}, {"size", config_.size}, {"value", value}}, on_reply);
+  return *client_->channel();
 }
 
 }  // namespace uma::tools

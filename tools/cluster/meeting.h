@@ -46,8 +46,7 @@ class Meeting {
   void connect();
   void try_to_connect();
   bool wait(const std::function<bool()>& done, TimePoint deadline);
-  void call(const std::string& method, const std::string& value,
-            const control::Channel::OnReply& on_reply);
+  control::Channel& channel_to_host();
 
   Loop& loop_;
   Config config_;

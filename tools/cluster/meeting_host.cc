@@ -3,16 +3,33 @@
 
 #include <fmt/core.h>
 
-#include <nlohmann/json.hpp>
+#include <algorithm>
 
 namespace uma::tools {
-
-using control::Json;
 
 MeetingHost::MeetingHost(Loop& loop, const std::string& listen, const ClusterKey& key,
                          unsigned size)
     : guests_(size),
-      server_(loop, {listen}, key, [this](auto channel) { admit(std::move(channel)); }) {}
+      server_(loop, {listen}, key, [this](auto channel) { admit(std::move(channel)); }) {
+  methods_.serve<GatherValues>(
+      [this](Caller& caller, const GatherValues& call, const control::RawResponder& responder) {
+        gather(guest_at(caller, call.seat), call.value, responder);
+      });
+  methods_.serve<LeaveMeeting>(
+      [this](Caller& caller, LeaveMeeting call, const control::RawResponder& responder) {
+        Guest& guest = guest_at(caller, call.seat);
+        guest.waiting = responder;
+        guest.left = true;
+      });
+}
+
+MeetingHost::Guest& MeetingHost::guest_at(Caller& caller, const MeetingSeat& seat) {
+  if (seat.size != guests_.size() || seat.rank >= guests_.size()) {
+    throw Failure(UMA_ERROR_MISMATCH, "the ranks disagree on the job's size");
+  }
+  caller = seat.rank;
+  return guests_[seat.rank];
+}
 
 std::vector<unsigned> MeetingHost::missing() const {
   std::vector<unsigned> ranks;
@@ -25,18 +42,9 @@ std::vector<unsigned> MeetingHost::missing() const {
 bool MeetingHost::all_left() const { return std::ranges::all_of(guests_, &Guest::left); }
 
 void MeetingHost::admit(std::unique_ptr<control::Channel> channel) {
-  const auto rank = std::make_shared<std::optional<unsigned>>();
-  const auto on_call = [this, rank](const std::string& method, const Json& params,
-                                    const control::Responder& responder) {
-    const unsigned claimed = params.at("rank");
-    if (params.at("size") != guests_.size() || claimed >= guests_.size()) {
-      throw Failure(UMA_ERROR_MISMATCH, "the ranks disagree on the job's size");
-    }
-    *rank = claimed;
-    if (method == "gather") return gather(guests_[claimed], params.at("value"), responder);
-    // The answer is the end of the meeting.
-    guests_[claimed].waiting = responder;
-    guests_[claimed].left = true;
+  const auto rank = std::make_shared<Caller>();
+  const auto on_call = [this, rank](const auto&... call) {
+    methods_.dispatch_call(*rank, call...);
   };
   const auto on_close = [this, rank](const Failure&) {
     if (*rank) lose(**rank);
@@ -47,15 +55,16 @@ void MeetingHost::admit(std::unique_ptr<control::Channel> channel) {
 }
 
 void MeetingHost::gather(Guest& guest, const std::string& value,
-                         const control::Responder& responder) {
+                         const control::RawResponder& responder) {
   if (broken_) throw Failure(*broken_);
   if (guest.waiting) throw Failure(UMA_ERROR_MISMATCH, "two processes have the same job and rank");
   guest.value = value;
   guest.waiting = responder;
   if (!missing().empty()) return;
-  Json values = Json::array();
+  GatherValues::Result values;
   for (const Guest& each : guests_) values.push_back(each.value);
-  for (Guest& each : guests_) std::exchange(each.waiting, std::nullopt)->reply(values);
+  const auto result = control::Document::of(values);
+  for (Guest& each : guests_) std::exchange(each.waiting, std::nullopt)->reply(result);
 }
 
 void MeetingHost::lose(unsigned rank) {

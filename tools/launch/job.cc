@@ -8,6 +8,7 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "net/messages/waits.h"
 #include "tools/launch/files.h"
 #include "tools/launch/job_environment.h"
 #include "tools/launch/manager.h"
@@ -22,7 +23,7 @@ constexpr size_t kMaxLinesShown = 32;
 
 void report_waits(const Folder& fabric) {
   try {
-    const Json survey = Manager(fabric).call("waits", 3s);
+    const Json survey = Manager(fabric).call(AsJson<messages::SurveyWaits>{}, 3s);
     Json waits = survey.at("waits");
     if (waits.empty()) say("no rank is waiting on the fabric");
     waits.insert(waits.end(), survey.at("others").begin(), survey.at("others").end());

@@ -6,6 +6,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "net/messages/membership.h"
+#include "net/messages/status.h"
 #include "tools/launch/files.h"
 
 namespace uma::tools {
@@ -38,13 +40,7 @@ Manager::Manager(const Folder& folder)
 Manager::Manager(const media::Address& address, const std::string& key_file)
     : address_([address] { return address; }), key_(ClusterKey::load(key_file)) {}
 
-Json Manager::call(const std::string& method, Duration limit) const {
-  return call(method, Json::object(), limit);
-}
-
-Json Manager::call(const std::string& method, const Json& params, Duration limit) const {
-  return control::call_once(address_(), key_, method, params, limit);
-}
+Json Manager::status(Duration limit) const { return call(AsJson<messages::GetStatus>{}, limit); }
 
 std::unique_ptr<control::Client> Manager::connect(Loop& loop,
                                                   control::Client::Handlers handlers) const {
@@ -56,12 +52,12 @@ void Manager::wait_until_ready(Loop& loop, Duration limit,
                                const std::function<void()>& check) const {
   bool ready = false;
   std::optional<Failure> refusal;
-  const auto on_reply = [&](const control::Reply& reply) {
+  const auto on_reply = [&](const control::Outcome& reply) {
     ready = reply.ok();
     if (!ready && reply.answered) refusal.emplace(reply.status, reply.sentence);
   };
   const auto ask = [&](control::Channel& channel) {
-    channel.call("wait_ready", Json::object(), on_reply);
+    channel.call(messages::WaitReady{}, on_reply);
   };
   const auto on_attempt_failed = [&](const Failure& failure) {
     if (failure.status() == UMA_ERROR_ACCESS_DENIED) refusal = failure;
@@ -80,7 +76,7 @@ void Manager::wait_until_ready(Loop& loop, Duration limit,
 std::string Manager::explain_delay() const {
   std::vector<std::string> late;
   try {
-    late = daemons_not_up(call("status", 2s));
+    late = daemons_not_up(status(2s));
   } catch (const Failure& failure) {
     return failure.what();
   }

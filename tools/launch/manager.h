@@ -8,6 +8,7 @@
 
 namespace uma::tools {
 
+using control::AsJson;
 using control::Json;
 
 // Long enough for a thousand daemons on a busy machine.
@@ -24,8 +25,12 @@ class Manager {
   Manager(const media::Address& address, const std::string& key_file);
 
   // Fails at once if the manager is not there.
-  Json call(const std::string& method, Duration limit = kCallLimit) const;
-  Json call(const std::string& method, const Json& params, Duration limit = kCallLimit) const;
+  template <control::CallMessage M>
+  typename M::Result call(const M& message, Duration limit = kCallLimit) const {
+    return control::call_once(address_(), key_, message, limit);
+  }
+  // What `uma status --json` prints.
+  Json status(Duration limit = kCallLimit) const;
   // Dials, and dials again after every break. It fills in the handlers' address.
   std::unique_ptr<control::Client> connect(Loop& loop, control::Client::Handlers handlers) const;
 

@@ -4,6 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "net/messages/profile.h"
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
 #include "tools/report/hot_lines.h"
@@ -47,8 +48,8 @@ void give_hint(const Json& jobs, double seconds) {
 void hint_at_traps(const Manager& manager, Duration length) {
   if (length < kMinLength) return;
   try {
-    const Json params{{"last_seconds", to_seconds(length)}};
-    give_hint(manager.call("profile.traps", params, kPatience).at("jobs"), to_seconds(length));
+    const AsJson<messages::GetTraps> request{{to_seconds(length)}};
+    give_hint(manager.call(request, kPatience).at("jobs"), to_seconds(length));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's end says more
   }
 }

@@ -158,7 +158,7 @@ class Scraper : public prometheus::Collectable {
  private:
   std::optional<Picture> look() const {
     try {
-      nlohmann::json status = manager_.call("status", kScrapeLimit);
+      nlohmann::json status = manager_.status(kScrapeLimit);
       count_from_basis(status);
       return Picture(status);
     } catch (const std::exception&) {

@@ -1,5 +1,6 @@
 #include "tools/watch/recorder.h"
 
+#include "net/messages/status.h"
 #include "protocol/profile/wall_clock.h"
 
 namespace uma::tools {
@@ -24,14 +25,14 @@ Duration least_interval(const Picture& picture) {
 Recorder::Recorder(Loop& loop, const Manager& manager, std::string title, bool traces)
     : loop_(loop),
       traces_(traces),
-      baseline_(manager.call("status")),
+      baseline_(manager.status()),
       status_poll_(loop, [this] { ask_status(); }),
       spans_poll_(loop, [this] { ask_spans(); }) {
   recording_.title = std::move(title);
   recording_.began_us = baseline_.at("time_us");
   take_status(baseline_);
   interval_ = std::clamp(least_interval(*last_), interval_, kMaxInterval);
-  if (traces) take_spans(manager.call("profile.spans", Json{{"cursors", cursors_}}));
+  if (traces) take_spans(manager.call(spans_request_));
   client_ = manager.connect(
       loop, {.on_up =
                  [this](control::Channel& channel) {
@@ -48,13 +49,14 @@ Recorder::Recorder(Loop& loop, const Manager& manager, std::string title, bool t
   loop.run_until([this] { return client_->channel() != nullptr; }, Clock::now() + kAnswerLimit);
 }
 
-void Recorder::ask(Poll& poll, const char* method, const Json& params,
-                   void (Recorder::*take)(const Json&)) {
+template <class M>
+void Recorder::ask(Poll& poll, const M& message,
+                   void (Recorder::*take)(const typename M::Result&)) {
   if (poll.in_flight || client_->channel() == nullptr) return;
   poll.in_flight = true;
   client_->channel()->call(
-      method, params,
-      [this, &poll, take](const control::Reply& reply) {
+      message,
+      [this, &poll, take](const auto& reply) {
         poll.in_flight = false;
         if (!finishing_) poll.timer.set_after(&poll == &spans_poll_ ? kSpanInterval : interval_);
         if (reply.ok()) (this->*take)(reply.result);
@@ -62,8 +64,12 @@ void Recorder::ask(Poll& poll, const char* method, const Json& params,
       kAnswerLimit);
 }
 
+void Recorder::ask_status() {
+  ask(status_poll_, AsJson<messages::GetStatus>{}, &Recorder::take_status);
+}
+
 void Recorder::ask_spans() {
-  if (traces_) ask(spans_poll_, "profile.spans", {{"cursors", cursors_}}, &Recorder::take_spans);
+  if (traces_) ask(spans_poll_, spans_request_, &Recorder::take_spans);
 }
 
 void Recorder::take_status(const Json& status) {
@@ -110,13 +116,13 @@ Recording::Sample Recorder::next_sample(const Picture& picture, const Basis& bas
   return sample;
 }
 
-void Recorder::take_spans(const Json& answers) {
+void Recorder::take_spans(const messages::GetSpans::Result& answers) {
+  spans_request_.cursors.resize(answers.size());
   for (size_t node = 0; node < answers.size(); ++node) {
-    const Json& answer = answers[node];
-    if (answer.is_null()) continue;
-    cursors_[node] = answer.at("cursor");
-    recording_.operations_left_out +=
-        answer.at("missed").get<uint64_t>() + trace_.add_spans(answer.at("spans"));
+    const std::optional<messages::Spans>& answer = answers[node];
+    if (!answer) continue;
+    spans_request_.cursors[node] = answer->cursor;
+    recording_.operations_left_out += answer->missed + trace_.add_spans(answer->spans);
   }
 }
 

@@ -28,12 +28,13 @@ class Recorder {
     bool in_flight = false;
   };
 
-  void ask(Poll& poll, const char* method, const Json& params, void (Recorder::*take)(const Json&));
-  void ask_status() { ask(status_poll_, "status", Json::object(), &Recorder::take_status); }
+  template <class M>
+  void ask(Poll& poll, const M& message, void (Recorder::*take)(const typename M::Result&));
+  void ask_status();
   void ask_spans();
   void take_status(const Json& status);
   Recording::Sample next_sample(const Picture& picture, const Basis& basis);
-  void take_spans(const Json& answers);
+  void take_spans(const messages::GetSpans::Result& answers);
   void note(const Json& fault);
   void note_manager(const char* kind, const char* sentence);
 
@@ -48,7 +49,7 @@ class Recorder {
   Recording::Sample sums_;
   Recording::Sample highest_;
   std::map<std::pair<uint64_t, std::string>, Json> faults_;  // by time and sentence
-  Json cursors_ = Json::array();
+  messages::GetSpans spans_request_;
   Duration interval_ = 50ms;
   uint64_t spacing_us_ = 0;  // the least between two samples
   bool manager_away_ = false;

@@ -95,14 +95,13 @@ class Trace::Writer {
   const char* separator_ = "\n";
 };
 
-size_t Trace::add_spans(const Json& rows) {
+size_t Trace::add_spans(const std::vector<messages::Span>& rows) {
   const size_t taken = std::min(rows.size(), kMaxSpans - spans_.size());
   for (size_t index = 0; index < taken; ++index) {
-    const Json& row = rows[index];
-    const auto& name = row.at(2).get_ref<const std::string&>();
+    const auto& [start_ns, length_ns, name, local, remote, bytes] = rows[index];
     const auto place = static_cast<size_t>(std::ranges::find(names_, name) - names_.begin());
     if (place == names_.size()) names_.push_back(name);
-    spans_.push_back({row.at(0), row.at(1), row.at(5), {row.at(3)}, {row.at(4)}, place});
+    spans_.push_back({start_ns, length_ns, bytes, local, remote, place});
   }
   return rows.size() - taken;
 }

@@ -3,6 +3,7 @@
 
 #include <ostream>
 
+#include "net/messages/profile.h"
 #include "tools/report/picture.h"
 
 namespace uma::tools {
@@ -15,8 +16,8 @@ class Trace {
   static constexpr size_t kMaxSpans = 1'000'000;
   static constexpr size_t kMaxRates = 1'000'000;
 
-  // The "spans" of one node's answer. Returns how many it had no room for.
-  size_t add_spans(const nlohmann::json& rows);
+  // The spans of one node's answer. Returns how many it had no room for.
+  size_t add_spans(const std::vector<messages::Span>& rows);
   void add_rates(const Picture& before, const Picture& after);
 
   void write(std::ostream& out, const Recording& recording);
