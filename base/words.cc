@@ -4,13 +4,14 @@
 #include <bit>
 #include <cstdint>
 
+#include "base/arch/cpu.h"
 #include "base/bytes.h"
 
 namespace uma {
 namespace {
 
-// An aligned 16-byte vector access is atomic on every CPU that has AVX.
-using Vector = char __attribute__((vector_size(16)));
+using Vector = arch::WidestWord;
+static_assert(sizeof(Vector) == 16);
 
 // One access on each side: volatile keeps the compiler from splitting it or calling memcpy.
 template <class Word>
@@ -70,9 +71,11 @@ void copy_upward(void* destination, const void* source, size_t bytes, const void
 
 void read_words(void* to, const void* shared, size_t bytes) {
   copy_upward(to, shared, bytes, shared);
+  arch::keep_order();
 }
 
 void write_words(void* shared, const void* from, size_t bytes) {
+  arch::keep_order();
   copy_upward(shared, from, bytes, shared);
 }
 
@@ -86,6 +89,7 @@ void write_masked_words(void* shared, const void* from, uint64_t mask) {
 }
 
 void move_words(void* to, const void* from, size_t bytes) {
+  arch::keep_order();
   const auto target = reinterpret_cast<uintptr_t>(to);
   if (target - reinterpret_cast<uintptr_t>(from) >= bytes) {
     copy_upward(to, from, bytes, to);

@@ -1,20 +1,25 @@
-set(CMAKE_UNITY_BUILD OFF)
-# Object libraries with settings of their own, which are linked in whole.
-foreach(part trap x86 wrap collective)
-  add_subdirectory(src/${part})
-endforeach()
+# libuma_layer(FOLDER DEPENDENCY...): the objects of one layer, which are linked in whole.
+function(libuma_layer folder)
+  file(GLOB sources CONFIGURE_DEPENDS *.cc)
+  add_library(libuma_${folder} OBJECT ${sources})
+  target_link_libraries(libuma_${folder} PUBLIC uma_headers ${ARGN})
+endfunction()
 
-file(GLOB sources CONFIGURE_DEPENDS src/*.cc src/api/*.cc src/cache/*.cc src/memory/*.cc src/port/*.cc src/recovery/*.cc
-                                    src/managed/*.cc src/stream/*.cc src/inspect/*.cc)
-add_library(uma SHARED ${sources})
+set(layers support window port vm device pagers collective stream inspect api trap interpose)
+foreach(layer ${layers})
+  add_subdirectory(${layer})
+endforeach()
+list(TRANSFORM layers PREPEND libuma_)
+
+add_library(uma SHARED life_cycle.cc)
 add_library(uma::uma ALIAS uma)
-target_link_libraries(uma PRIVATE uma_base uma_trap uma_x86 uma_wrap uma_lib_collective)
+target_link_libraries(uma PRIVATE ${layers})
 target_include_directories(uma INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set_target_properties(uma PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
 # The symbols carry no version, because a versioned memcpy would not interpose libc's.
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS src/wrap/exports.txt)
-file(STRINGS src/wrap/exports.txt wrappers)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/exports.txt)
+file(STRINGS support/exports.txt wrappers)
 list(JOIN wrappers "; " wrappers)
 file(CONFIGURE OUTPUT exports.map CONTENT "{ global: uma_*; ${wrappers}; local: *; };\n")
 set_property(TARGET uma APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/failure.h"
+#include "base/spin_policy.h"
 #include "net/loop/platform.h"
-#include "net/loop/spin_policy.h"
 #include "net/loop/timer_queue.h"
 
 namespace uma {

@@ -7,6 +7,8 @@
 #include <array>
 #include <limits>
 
+#include "base/arch/cpu.h"
+
 #define HWY_DISABLED_TARGETS (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3 | HWY_AVX3_DL)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "protocol/collective/kernels.cc"
@@ -187,10 +189,7 @@ const Kernels& portable_kernels() { return HWY_STATIC_DISPATCH(kKernels); }
 
 const Kernels& fastest_kernels() {
 #if HWY_TARGETS & HWY_AVX2
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
-      __builtin_cpu_supports("fma")) {
-    return N_AVX2::kKernels;
-  }
+  if (arch::has_wide_vectors()) return N_AVX2::kKernels;
 #endif
   return portable_kernels();
 }

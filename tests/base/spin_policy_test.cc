@@ -1,5 +1,5 @@
 // When a waiter polls and when it sleeps, on a made-up clock.
-#include "net/loop/spin_policy.h"
+#include "base/spin_policy.h"
 
 #include <gtest/gtest.h>
 

@@ -6,8 +6,8 @@
 #include <bitset>
 #include <random>
 
-#include "libuma/src/inspect/dice.h"
-#include "libuma/src/inspect/footprint.h"
+#include "libuma/inspect/dice.h"
+#include "libuma/inspect/footprint.h"
 
 namespace uma::check {
 namespace {

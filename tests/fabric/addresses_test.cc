@@ -9,7 +9,7 @@
 #include "base/failure.h"
 #include "base/words.h"
 #include "fabricd/window.h"
-#include "libuma/src/memory/page_table.h"
+#include "libuma/vm/page_table.h"
 #include "node/memory/hbm.h"
 
 namespace uma {

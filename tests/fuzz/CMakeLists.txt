@@ -4,7 +4,7 @@ if(NOT UMA_SANITIZE MATCHES fuzzer)
   return()
 endif()
 
-set(patterns base/*.cc base/log/*.cc net/loop/*.cc libuma/src/api/handle.cc
+set(patterns base/*.cc base/log/*.cc net/loop/*.cc libuma/api/handle.cc
              protocol/link/*.cc net/link/*.cc protocol/fabric/*.cc protocol/semantic/*.cc protocol/collective/*.cc
              net/control/*.cc topology/*.cc
              tools/chaos/scenario.cc tools/launch/files.cc

@@ -1,5 +1,5 @@
 // Handles: any bytes are refused or mean just one thing, and damage to a real one is seen.
-#include "libuma/src/api/handle.h"
+#include "libuma/api/handle.h"
 
 #include "tests/fuzz/fuzz.h"
 

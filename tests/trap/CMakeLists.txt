@@ -17,7 +17,7 @@ add_executable(trap_test window_test.cc x86_test.cc fake_fabric.cc)
 target_link_libraries(trap_test PRIVATE trap_cases GTest::gtest_main)
 add_executable(trap_benchmark EXCLUDE_FROM_ALL benchmark.cc fake_fabric.cc)
 foreach(program trap_test trap_benchmark)
-  target_link_libraries(${program} PRIVATE uma_x86 uma_trap uma_wrap)
+  target_link_libraries(${program} PRIVATE libuma_support libuma_window libuma_trap libuma_interpose)
   target_link_options(${program} PRIVATE LINKER:-z,now)
 endforeach()
 

@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <cstring>
 
-#include "libuma/src/trap/backend.h"
-#include "libuma/src/wrap/plain.h"
+#include "libuma/support/plain.h"
+#include "libuma/window/backend.h"
 #include "tests/trap/memory.h"
 
 namespace uma::test {

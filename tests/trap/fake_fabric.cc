@@ -1,4 +1,4 @@
-// access.h and error.h on a memfd, which is mapped in the window only where a page is native.
+// access.h on a memfd, which is mapped in the window only where a page is native.
 #include "tests/trap/fake_fabric.h"
 
 #include <sys/mman.h>
@@ -7,17 +7,14 @@
 #include <array>
 #include <bit>
 #include <cerrno>
-#include <cstdarg>
-#include <cstdio>
 #include <stdexcept>
 #include <utility>
 
-#include "libuma/src/error.h"
-#include "libuma/src/inspect/inspect.h"
-#include "libuma/src/managed/mode.h"
-#include "libuma/src/memory/access.h"
-#include "libuma/src/trap/window.h"
-#include "libuma/src/wrap/plain.h"
+#include "libuma/device/access.h"
+#include "libuma/support/error.h"
+#include "libuma/support/plain.h"
+#include "libuma/trap/handler.h"
+#include "libuma/window/window.h"
 
 namespace uma::test {
 
@@ -30,13 +27,13 @@ std::array<std::atomic<bool>, kFakeBytes / kPage> mapped;
 size_t next_page = 1;
 int backing = -1;
 uint8_t* shadow = nullptr;
-thread_local std::array<char, 512> last_error;
 
 uint8_t* allocate(size_t count, Page kind) {
   if (shadow == nullptr) {
     if (lib::reserve_window({kFakeBase}, kFakeBytes) != UMA_OK) {
       throw std::runtime_error(uma_last_error());
     }
+    lib::install_fault_handler();
     backing = memfd_create("fake-hbm", MFD_CLOEXEC);
     if (ftruncate(backing, kFakeBytes) != 0) throw std::runtime_error("no memory for the shadow");
     shadow = static_cast<uint8_t*>(
@@ -61,7 +58,7 @@ uma_status find(const void* pointer, size_t bytes, bool writing, uint8_t*& found
     if (pages[(at.value - kFakeBase) / kPage] == Page::kLost) {
       return lib::fail(UMA_ERROR_NODE_LOST, "the node of %p is lost", at.pointer());
     }
-    remote |= region.reach == lib::Reach::kRemote;
+    remote |= region.path == lib::Path::kRemote;
   }
   if (remote) {
     ++traffic.packets;
@@ -119,19 +116,11 @@ void* freed_address() { return allocate(1, Page::kNone); }
 
 }  // namespace uma::test
 
-const char* uma_last_error() { return uma::test::last_error.data(); }
+const char* uma_last_error() { return uma::lib::last_sentence(); }
 
 namespace uma::lib {
 
 using test::Page;
-
-uma_status fail(uma_status status, const char* format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  std::vsnprintf(test::last_error.data(), test::last_error.size(), format, arguments);
-  va_end(arguments);
-  return status;
-}
 
 uma_status resolve(VirtualAddress address, Region& region) {
   const size_t index = (address.value - test::kFakeBase) / kPageBytes;
@@ -142,7 +131,7 @@ uma_status resolve(VirtualAddress address, Region& region) {
   size_t end = index;
   while (test::pages[end] == kind) ++end;
   const bool native = kind == Page::kNative || kind == Page::kReadOnlyNative;
-  region = {native ? Reach::kNative : Reach::kRemote,
+  region = {native ? Path::kNative : Path::kRemote,
             {test::kFakeBase + end * kPageBytes},
             kind != Page::kReadOnlyNative && kind != Page::kReadOnlyRemote};
   if (test::mapped[index]) return UMA_OK;
@@ -157,7 +146,9 @@ uma_status resolve(VirtualAddress address, Region& region) {
   return UMA_OK;
 }
 
-bool managed::is_managed(const void* /*pointer*/) { return false; }
+bool is_managed(const void* /*pointer*/) { return false; }
+bool takes_atomics(VirtualAddress /*address*/) { return true; }
+Observer* current_observer() { return nullptr; }
 
 uma_status fault(VirtualAddress address, bool /*write*/, Served& /*served*/) {
   return fail(UMA_ERROR_UNSUPPORTED, "%p is not paged", address.pointer());
@@ -207,8 +198,5 @@ uma_status atomic(VirtualAddress address, AtomicOp op, size_t bytes, const void*
   kByWidth[std::countr_zero(bytes)](op, place, operand, expected, old);
   return UMA_OK;
 }
-
-// Nothing is checked or shaken here, so it is never called.
-void inspect::note_slowly(check::Kind /*kind*/, uint64_t /*address*/, uint64_t /*bytes*/) {}
 
 }  // namespace uma::lib

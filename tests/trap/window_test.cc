@@ -1,5 +1,5 @@
 // The window and the handler in states that only the fake fabric can arrange.
-#include "libuma/src/trap/window.h"
+#include "libuma/window/window.h"
 
 #include <gtest/gtest.h>
 #include <linux/filter.h>
@@ -15,7 +15,7 @@
 #include <latch>
 #include <thread>
 
-#include "libuma/src/trap/backend.h"
+#include "libuma/window/backend.h"
 #include "tests/support/mapping_limit.h"
 #include "tests/trap/fake_fabric.h"
 

@@ -3,9 +3,10 @@
 
 #include <cstring>
 
-#include "libuma/src/trap/window.h"
-#include "libuma/src/x86/step.h"
-#include "libuma/src/x86/stub.h"
+#include "base/arch/emulator/x86/step.h"
+#include "base/arch/emulator/x86/stub.h"
+#include "libuma/trap/fabric_memory.h"
+#include "libuma/trap/handler.h"
 #include "tests/trap/differential.h"
 #include "tests/trap/fake_fabric.h"
 #include "tests/trap/forms.h"
@@ -20,8 +21,6 @@
 
 namespace uma::test {
 namespace {
-
-namespace x86 = lib::x86;
 
 // Traps, packets, bytes read and bytes written.
 using Cost = std::array<uint64_t, 4>;
@@ -82,10 +81,10 @@ TEST(Traffic, TheFormsOfTheDifferentialTestTrapOnceEach) {
 
 TEST(Address, ThirtyTwoBitsWithNoBaseIgnoreR13) {
   ucontext_t context{};
-  x86::Registers registers(context);
+  arch::Registers registers(context);
   registers.gpr(13) = 0x1000;
-  registers.gpr(x86::kRax) = 2;
-  x86::Instruction instruction;  // mov 0x30(,%eax,4), %ecx with a needless REX.B
+  registers.gpr(arch::kRax) = 2;
+  arch::Instruction instruction;  // mov 0x30(,%eax,4), %ecx with a needless REX.B
   ASSERT_TRUE(instruction.decode(CODE(".byte 0x67, 0x41, 0x8B, 0x0C, 0x85, 0x30, 0, 0, 0")));
   EXPECT_EQ(instruction.address(registers).value, 0x38U);
 }
@@ -110,7 +109,7 @@ TEST(Straddle, ARepeatedStoreStopsAtTheElementAtFault) {
   EXPECT_EQ(local_copy(end - 6, 6), std::string("\xFF\xFF\xFF\xFF\0\0", 6));
 }
 
-void expect_same_but_for_the_address(const Form& form, const Form& moved, const x86::Stub& stub) {
+void expect_same_but_for_the_address(const Form& form, const Form& moved, const arch::Stub& stub) {
   const auto features = [](const ZydisDecodedInstruction& info) {
     return std::tuple(info.mnemonic, info.operand_count, info.avx.vector_length, info.avx.mask.mode,
                       info.avx.broadcast.mode, info.raw.imm[0].value.u);
@@ -124,7 +123,7 @@ void expect_same_but_for_the_address(const Form& form, const Form& moved, const 
       ASSERT_EQ(after.mem.base, ZydisRegisterEncode(ZYDIS_REGCLASS_GPR64, stub.base));
       ASSERT_TRUE(after.mem.index == ZYDIS_REGISTER_NONE && after.mem.disp.value == 0);
     } else if (before.type == ZYDIS_OPERAND_TYPE_REGISTER) {
-      const bool renamed = gpr_of(before.reg.value) == x86::kRsp;
+      const bool renamed = gpr_of(before.reg.value) == arch::kRsp;
       ASSERT_TRUE(renamed ? gpr_of(after.reg.value) == static_cast<int>(stub.stack_pointer)
                           : after.reg.value == before.reg.value);
     }
@@ -138,9 +137,9 @@ TEST(Avx512, AStubDiffersOnlyInItsAddress) {
         form.memory()->mem.type == ZYDIS_MEMOP_TYPE_VSIB) {
       continue;
     }
-    x86::Instruction instruction;
+    arch::Instruction instruction;
     ASSERT_TRUE(instruction.decode(form.bytes.data()));
-    const x86::Stub stub = x86::make_stub(instruction).value();
+    const arch::Stub stub = arch::make_stub(instruction).value();
     Form moved;
     ASSERT_TRUE(moved.decode(stub.code)) << form.text();
     ASSERT_NO_FATAL_FAILURE(expect_same_but_for_the_address(form, moved, stub)) << form.text();
@@ -161,15 +160,16 @@ struct Frame {
 
   alignas(64) std::array<uint8_t, 4096> area{};
   ucontext_t context{};
-  x86::Registers registers{context};
+  arch::Registers registers{context};
+  lib::FabricMemory memory;
 };
 
 uint64_t selected(const uint8_t* code, uint64_t k1) {
   Frame frame(code);
   frame.registers.set_opmask(ZYDIS_REGISTER_K1, k1);
-  x86::Step step(frame.context);
+  arch::Step step(frame.context, frame.memory);
   EXPECT_TRUE(step.instruction.decode(code));
-  return x86::selected_bytes(step);
+  return arch::selected_bytes(step);
 }
 
 TEST(Avx512, AMaskSelectsTheBytesThatALoadNeeds) {
@@ -189,7 +189,7 @@ TEST(Avx512, AMaskSelectsTheBytesThatALoadNeeds) {
 
 TEST(Avx512, CompressedDisplacementsAreScaled) {
   Frame frame(CODE("vmovups 128(%%rdi), %%zmm0"));
-  x86::Instruction instruction;
+  arch::Instruction instruction;
   ASSERT_TRUE(instruction.decode(reinterpret_cast<const uint8_t*>(frame.registers.rip())));
   EXPECT_EQ(instruction.raw.disp.size, 8);
   EXPECT_EQ(instruction.address(frame.registers).value, 128U);
@@ -202,23 +202,23 @@ TEST(Avx512, ScatterThenGatherRestartsAfterAFailedLane) {
   Frame frame(
       CODE("vpscatterdd %%zmm3, 16(%%rdi,%%zmm20,4)%{%%k1%};"
            "vpgatherdd 16(%%rdi,%%zmm20,4), %%zmm30%{%%k2%}"));
-  x86::Registers& registers = frame.registers;
-  registers.gpr(x86::kRdi) = reinterpret_cast<uintptr_t>(table);
-  registers.set_vector(ZYDIS_REGISTER_ZMM20, std::bit_cast<x86::Vector>(indexes));
+  arch::Registers& registers = frame.registers;
+  registers.gpr(arch::kRdi) = reinterpret_cast<uintptr_t>(table);
+  registers.set_vector(ZYDIS_REGISTER_ZMM20, std::bit_cast<arch::Vector>(indexes));
   registers.set_vector(
       ZYDIS_REGISTER_ZMM3,
-      std::bit_cast<x86::Vector>(Lanes{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}));
+      std::bit_cast<arch::Vector>(Lanes{1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16}));
   registers.set_opmask(ZYDIS_REGISTER_K1, 0x801B);
   registers.set_opmask(ZYDIS_REGISTER_K2, 0x8007);
 
-  const x86::Outcome refused = x86::emulate(frame.context);
-  EXPECT_EQ(refused.kind, x86::Outcome::Kind::kRefused);
+  const arch::Outcome refused = arch::emulate(frame.context, frame.memory);
+  EXPECT_EQ(refused.kind, arch::Outcome::Kind::kRefused);
   EXPECT_EQ(refused.address, VirtualAddress::of(table + 2004));
   EXPECT_EQ(registers.opmask(ZYDIS_REGISTER_K1), 0x8010U);
   indexes[4] = 20;
-  registers.set_vector(ZYDIS_REGISTER_ZMM20, std::bit_cast<x86::Vector>(indexes));
-  EXPECT_EQ(x86::emulate(frame.context).kind, x86::Outcome::Kind::kDone);
-  EXPECT_EQ(x86::emulate(frame.context).kind, x86::Outcome::Kind::kDone);
+  registers.set_vector(ZYDIS_REGISTER_ZMM20, std::bit_cast<arch::Vector>(indexes));
+  EXPECT_EQ(arch::emulate(frame.context, frame.memory).kind, arch::Outcome::Kind::kDone);
+  EXPECT_EQ(arch::emulate(frame.context, frame.memory).kind, arch::Outcome::Kind::kDone);
   EXPECT_EQ(table[24], 5);
   EXPECT_EQ(std::bit_cast<Lanes>(registers.vector(ZYDIS_REGISTER_ZMM30)),
             (Lanes{4, 2, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 16}));

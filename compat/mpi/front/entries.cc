@@ -1,52 +1,7 @@
 // The MPI calls that libuma_mpi exports. Each is a jump, so it suits any MPI's argument types.
-//
-// A call's slot is its target and its name. The first use finds the target empty and binds it, with
-// the argument registers saved; none of these calls takes a floating-point argument.
+#include "base/arch/lazy_entries.h"
 
-asm(R"(
-  .pushsection .text
-  .type dispatch, @function
-dispatch:
-  .cfi_startproc
-  movq (%r11), %rax
-  testq %rax, %rax
-  jz 1f
-  jmp *%rax
-1:
-  .irp saved, rdi, rsi, rdx, rcx, r8, r9, r11
-  pushq %\saved
-  .cfi_adjust_cfa_offset 8
-  .endr
-  movq 8(%r11), %rdi
-  call uma_mpi_bind
-  .irp saved, r11, r9, r8, rcx, rdx, rsi, rdi
-  popq %\saved
-  .cfi_adjust_cfa_offset -8
-  .endr
-  movq %rax, (%r11)
-  jmp *%rax
-  .cfi_endproc
-  .size dispatch, . - dispatch
-
-  .macro entry name
-  .pushsection .rodata
-.Lname_\name: .asciz "\name"
-  .popsection
-  .pushsection .data
-  .balign 8
-.Lslot_\name: .quad 0, .Lname_\name
-  .popsection
-  .globl \name
-  .type \name, @function
-\name:
-  .cfi_startproc
-  endbr64
-  leaq .Lslot_\name(%rip), %r11
-  jmp dispatch
-  .cfi_endproc
-  .size \name, . - \name
-  .endm
-
+asm(UMA_LAZY_ENTRIES(uma_mpi_bind) R"(
   .macro calls names:vararg
   .irp name, \names
   entry MPI_\name

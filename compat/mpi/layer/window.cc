@@ -6,13 +6,13 @@
 #include <array>
 #include <cstdio>
 
+#include "base/arch/page.h"
+
 namespace uma::mpi {
 namespace {
 
 constexpr std::array kModeNames{"direct", "posted", "cached", "managed"};
 static_assert(UMA_DIRECT == 0 && UMA_POSTED == 1 && UMA_CACHED == 2 && UMA_MANAGED == 3);
-
-constexpr size_t kPageBytes = 4096;
 
 // Unlike MPI_Comm_dup, a split runs none of the program's attribute callbacks.
 MPI_Comm private_copy(MPI_Comm parent) {

@@ -13,8 +13,6 @@
 namespace uma::shmem {
 namespace {
 
-constexpr size_t kPage = 4096;
-
 // The first object is the executable. OpenSHMEM leaves shared libraries' variables private.
 dl_phdr_info find_executable() {
   dl_phdr_info executable{};
@@ -52,13 +50,13 @@ Variables::Variables() : copies_(uma_size()) {
     const uintptr_t end = begin + segment.bytes;
     if (relocated.begin < end) begin = std::max(begin, relocated.begin + relocated.bytes);
     if (begin >= end) continue;
-    begin = std::max(round_down(begin, kPage), covered);
-    covered = round_up(end, kPage);
+    begin = std::max(round_down(begin, kPageBytes), covered);
+    covered = round_up(end, kPageBytes);
     if (begin < covered) writable_.push_back({begin, covered - begin});
   }
 
   // The PEs may run different executables, and then share only their heaps.
-  uint64_t most = std::max(bytes(), kPage);
+  uint64_t most = std::max(bytes(), kPageBytes);
   require(uma_allreduce(UMA_WORLD, &most, &most, 1, UMA_U64, UMA_MAX));
   require(uma_alloc_all(UMA_WORLD, most, UMA_DIRECT, copies_.data()),
           "no room for the program's global variables");

@@ -19,13 +19,14 @@ UMA_API uma_status uma_put(void* dst, const void* src, size_t bytes);
 typedef enum uma_signal_op { UMA_SIGNAL_SET = 0, UMA_SIGNAL_ADD = 1 } uma_signal_op;
 
 /* A put, then an update of *signal that nobody sees before the data, and that is left out if the
-   data cannot be stored. Both are posted when they have one home node. */
+   data cannot be stored. Up to 64 KiB, both are posted when they have one home node. */
 UMA_API uma_status uma_put_signal(void* dst, const void* src, size_t bytes, uint64_t* signal,
                                   uint64_t value, uma_signal_op op);
 /* A put in which *counter rises by the bytes that have landed, packet by packet. */
 UMA_API uma_status uma_put_counted(void* dst, const void* src, size_t bytes, uint64_t* counter);
 
-/* Fences cover the whole process. */
+/* Fences cover the whole process. A failed write is returned to the thread or stream that posted
+   it. A host thread's is also returned to the first other host thread that asks before it. */
 
 /* Posted writes before it land before later writes to the same GPU. It does not wait. */
 UMA_API uma_status uma_fence(void);

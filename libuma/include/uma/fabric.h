@@ -19,8 +19,12 @@ UMA_API uma_status uma_finalize(void);
 /* Each is -1 outside uma_init and uma_finalize. */
 UMA_API int uma_rank(void);
 UMA_API int uma_size(void);
-UMA_API int uma_device(void);
+UMA_API int uma_device(void); /* this thread's, or in a kernel its stream's */
 UMA_API int uma_device_count(void);
+
+/* Makes this thread act as another GPU of its node: its requests leave from that GPU's port, with
+   that GPU's rights, and the streams that it creates run there. Threads start on the rank's GPU. */
+UMA_API uma_status uma_set_device(int device);
 
 /* How an address is routed: own HBM, host memory, or anything else. */
 typedef enum uma_aperture {

@@ -12,6 +12,7 @@
 #include <uma/memory.h>
 #include <uma/multicast.h>
 #include <uma/pools.h>
+#include <uma/queue.h>
 #include <uma/ranges.h>
 #include <uma/recovery.h>
 #include <uma/status.h>

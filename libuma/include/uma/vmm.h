@@ -53,7 +53,8 @@ typedef enum uma_mem_access {
 } uma_mem_access;
 
 typedef struct uma_mem_access_desc {
-  int device; /* a GPU; this process's loads, stores and calls are those of uma_device() */
+  int device; /* a GPU. A call has the rights of uma_device(); a pointer to native memory has the
+                 widest among the GPUs that this process has used. */
   uma_mem_access access;
 } uma_mem_access_desc;
 

@@ -1,0 +1,1 @@
+libuma_layer(api libuma_pagers libuma_collective libuma_stream libuma_inspect)

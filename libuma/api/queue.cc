@@ -1,0 +1,153 @@
+// The calls of <uma/queue.h>.
+#include <uma/queue.h>
+
+#include <cinttypes>
+#include <optional>
+
+#include "libuma/api/open_objects.h"
+#include "libuma/collective/arguments.h"
+#include "libuma/collective/multimem.h"
+#include "libuma/device/mappings.h"
+#include "protocol/semantic/atomics.h"
+
+using namespace uma;
+using namespace uma::lib;
+
+struct uma_queue {
+  void detach() { work.reset(); }
+
+  std::optional<AsyncQueue> work;
+};
+
+namespace {
+
+static_assert(UMA_ATOMIC_SWAP == static_cast<int>(AtomicOp::kSwap) &&
+              UMA_ATOMIC_FLOAT_ADD == static_cast<int>(AtomicOp::kFloatAdd));
+
+template <class Body>
+uma_status with_queue(uma_queue* queue, Body body) {
+  return with_process([&](Process& process) {
+    require_pointer(queue, "queue");
+    if (!queue->work)
+      return fail(UMA_ERROR_NOT_INITIALIZED, "the queue was made before uma_finalize");
+    const QueueScope scope(queue->work->queue());
+    return body(process, *queue->work);
+  });
+}
+
+// The ticket is given even if the call is refused, since some of its requests may be on their way.
+template <class Body>
+uma_status with_ticket(uma_queue* queue, uma_ticket* ticket, Body body) {
+  return with_queue(queue, [&](Process& process, AsyncQueue& work) {
+    const uma_ticket call = work.begin_call();
+    if (ticket != nullptr) *ticket = call;
+    return body(process, work);
+  });
+}
+
+std::span<const uma_piece> pieces_at(const uma_piece* pieces, size_t count) {
+  if (count != 0) require_pointer(pieces, "pieces");
+  return {pieces, count};
+}
+
+uma_status submit_multimem(uma_queue* queue, collective::Action action,
+                           collective::Reduction reduction, const void* multicast,
+                           const void* buffer, size_t count, uma_ticket* ticket) {
+  return with_ticket(queue, ticket, [&](Process& process, AsyncQueue& work) {
+    return multimem(process, &work, action, reduction, multicast, buffer, count);
+  });
+}
+
+uma_status complete(uma_queue* queue, uma_ticket ticket, bool waits) {
+  return with_queue(queue, [&](Process&, AsyncQueue& work) {
+    if (ticket <= work.last_call()) return work.complete(ticket, waits);
+    return fail(UMA_ERROR_INVALID_ARGUMENT, "the queue has given no ticket %" PRIu64, ticket);
+  });
+}
+
+}  // namespace
+
+uma_status uma_queue_create(int device, uma_queue** queue) {
+  return with_process([&](Process& process) {
+    require_pointer(queue, "queue");
+    *queue = nullptr;
+    auto made = std::make_unique<uma_queue>();
+    made->work.emplace(process, open_device(process, device));
+    process.feature<OpenObjects<uma_queue>>().add(made.get());
+    *queue = made.release();
+    return UMA_OK;
+  });
+}
+
+uma_status uma_queue_destroy(uma_queue* queue) {
+  if (queue == nullptr) return UMA_OK;
+  // A forked child has the tickets, but not the slots that they name.
+  if (queue->work && Process::current() == nullptr) return fail_without_process();
+  const std::unique_ptr<uma_queue> owned(queue);
+  if (!queue->work) return UMA_OK;
+  return with_ticket(queue, nullptr, [&](Process& process, AsyncQueue& work) {
+    process.feature<OpenObjects<uma_queue>>().remove(queue);
+    UMA_TRY(work.fence());
+    return work.complete(work.last_call(), true);
+  });
+}
+
+uma_status uma_queue_gather(uma_queue* queue, const uma_piece* pieces, size_t count,
+                            uma_ticket* ticket) {
+  return with_ticket(queue, ticket, [&](Process&, AsyncQueue& work) {
+    return work.gather(pieces_at(pieces, count));
+  });
+}
+
+uma_status uma_queue_scatter(uma_queue* queue, const uma_piece* pieces, size_t count) {
+  return with_queue(
+      queue, [&](Process&, AsyncQueue& work) { return work.scatter(pieces_at(pieces, count)); });
+}
+
+uma_status uma_queue_fence(uma_queue* queue, uma_ticket* ticket) {
+  return with_ticket(queue, ticket, [](Process&, AsyncQueue& work) { return work.fence(); });
+}
+
+uma_status uma_queue_atomic(uma_queue* queue, void* word, uma_atomic_op op, size_t bytes,
+                            const void* operand, const void* expected, void* old,
+                            uma_ticket* ticket) {
+  return with_ticket(queue, ticket, [&](Process&, AsyncQueue& work) {
+    const AtomicOp known{number_of(op)};
+    if (!is_valid_atomic(known, bytes))
+      return fail(UMA_ERROR_INVALID_ARGUMENT, "there is no such atomic on %zu bytes", bytes);
+    require_pointer(operand, "operand");
+    if (known == AtomicOp::kCompareSwap) require_pointer(expected, "expected");
+    UMA_TRY(check_aligned(word, bytes));
+    return work.atomic(word, known, bytes, operand, expected, old);
+  });
+}
+
+uma_status uma_queue_multimem_store(uma_queue* queue, void* multicast, const void* src,
+                                    size_t bytes, uma_ticket* ticket) {
+  return submit_multimem(queue, collective::Action::kStore, kPlainBytes, multicast, src, bytes,
+                         ticket);
+}
+
+uma_status uma_queue_multimem_reduce(uma_queue* queue, void* multicast, const void* src,
+                                     size_t count, uma_type type, uma_op op, uma_ticket* ticket) {
+  collective::Reduction reduction;
+  UMA_TRY(check_reduction(type, op, reduction));
+  return submit_multimem(queue, collective::Action::kReduce, reduction, multicast, src, count,
+                         ticket);
+}
+
+uma_status uma_queue_multimem_load_reduce(uma_queue* queue, void* dst, const void* multicast,
+                                          size_t count, uma_type type, uma_op op,
+                                          uma_ticket* ticket) {
+  collective::Reduction reduction;
+  UMA_TRY(check_reduction(type, op, reduction));
+  return submit_multimem(queue, collective::Action::kLoadReduce, reduction, multicast, dst, count,
+                         ticket);
+}
+
+uma_status uma_queue_wait(uma_queue* queue, uma_ticket ticket) {
+  return complete(queue, ticket, true);
+}
+uma_status uma_queue_test(uma_queue* queue, uma_ticket ticket) {
+  return complete(queue, ticket, false);
+}

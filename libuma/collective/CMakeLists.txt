@@ -1,0 +1,1 @@
+libuma_layer(collective libuma_device uma_collective)

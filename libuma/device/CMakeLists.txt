@@ -1,0 +1,1 @@
+libuma_layer(device libuma_vm)

@@ -1,0 +1,23 @@
+// Allocating and freeing fabric memory.
+#pragma once
+
+#include "libuma/device/process.h"
+
+namespace uma::lib {
+
+uma_status check_allocation(size_t bytes, unsigned flags);
+// At `base` unless that is 0. It stays open to peers, under --strict too.
+uma_status allocate(Process& process, PortId port, size_t bytes, unsigned flags,
+                    VirtualAddress base, program::Extent& extent, uint32_t shape = 0);
+// As the program's own uma_alloc.
+uma_status allocate_for_program(Process& process, PortId port, size_t bytes, unsigned flags,
+                                void*& pointer);
+// Drops one reference. Null is no failure.
+uma_status free_memory(Process& process, void* pointer);
+
+// The extent of the whole allocation that `extent` is, or is a stripe of.
+uma_status find_whole(Process& process, program::Extent& extent);
+// Tells the observer of an allocation or an import.
+void note_mapping(Process& process, check::Kind kind, const program::Extent& extent);
+
+}  // namespace uma::lib

@@ -1,0 +1,18 @@
+// Lets other libraries move their own traffic while a thread waits for ranks that may need it.
+#pragma once
+
+#include <uma/interop.h>
+
+#include "libuma/port/ticket.h"
+
+namespace uma::lib {
+
+uma_status change_progress_callback(uma_progress_callback callback, void* argument, bool add);
+
+// Runs the progress callbacks once. Not for signal handlers.
+void make_progress();
+
+// Ticket::wait_for, with the progress callbacks run meanwhile.
+bool wait_making_progress(Ticket& ticket, Duration limit);
+
+}  // namespace uma::lib

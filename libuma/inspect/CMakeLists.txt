@@ -1,0 +1,1 @@
+libuma_layer(inspect libuma_device)

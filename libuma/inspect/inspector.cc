@@ -1,0 +1,149 @@
+#include "libuma/inspect/inspector.h"
+
+#include <sys/mman.h>
+
+#include <charconv>
+#include <cstdlib>
+
+#include "libuma/inspect/accesses.h"
+#include "libuma/inspect/log.h"
+#include "libuma/inspect/shaker.h"
+#include "libuma/inspect/tally.h"
+#include "libuma/window/window.h"
+
+namespace uma::lib::inspect {
+namespace {
+
+using check::Kind;
+
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+class Inspector final : public Observer {
+ public:
+  Inspector(Process& process, const Settings& settings) : space_(process.space()) {
+    if (settings.checks()) {
+      open_log(settings.log_folder.c_str());
+      append({.kind = Kind::kStart,
+              .address = static_cast<uint64_t>(process.rank()),
+              .value = static_cast<uint64_t>(getpid())});
+      observe_outside();
+    }
+    if (settings.shake_seed)
+      shaker_ =
+          std::make_unique<Shaker>(process.port(), Dice(*settings.shake_seed, process.rank()));
+    sees_accesses_ = settings.checks();
+    holds_records_ = shaker_ != nullptr;
+  }
+  ~Inspector() override { stop(); }
+
+  void count_in(profile::Tally* tally) { tally_.store(tally, std::memory_order_release); }
+
+  uma_status on_record(Origin origin, RecordKind kind, bool is_posted, Parts body,
+                       FunctionRef<uma_status> send) override {
+    return shaker_->pass(origin, kind, is_posted, body, send);
+  }
+  check::Stack caller() override { return sees_accesses() ? here() : check::Stack{}; }
+
+  TrapSample on_trap_begin() override {
+    profile::Tally* counters = tally();
+    return counters != nullptr ? count_trap(*counters) : TrapSample{};
+  }
+  void on_trap_end(TrapSample sample, VirtualAddress instruction, bool writes) override {
+    if (profile::Tally* counters = sample.weight != 0 ? tally() : nullptr)
+      time_trap(*counters, sample, instruction, writes);
+  }
+  void on_failed_access(VirtualAddress address) override {
+    if (profile::Tally* counters = tally()) count_failed_access(*counters);
+    note(Kind::kRefused, address.value, 1);
+  }
+  void on_cache_fill(size_t bytes) override {
+    if (profile::Tally* counters = tally()) count_cache_fill(*counters, bytes);
+  }
+
+  void stop() override {
+    if (!running_.exchange(false)) return;
+    if (shaker_) shaker_->stop();
+    if (!sees_accesses()) return;
+    log({.kind = Kind::kExit});
+    // Whoever waits for this process, or starts after it, comes after all that it did.
+    signal_outside();
+    close_log();
+  }
+
+ private:
+  profile::Tally* tally() const { return tally_.load(std::memory_order_acquire); }
+
+  uma_status on_access(const MemoryAccess& access, FunctionRef<uma_status> run) override {
+    return log_access(space_, access, run);
+  }
+
+  void on_event(const check::Event& event) override {
+    if (!running_ || in_forked_child()) return;
+    if (sees_accesses()) log_event(event);
+    if (!shaker_) return;
+    if (event.kind == Kind::kQuiet || event.kind == Kind::kRelease) shaker_->stall(Point::kRelease);
+    if (event.kind == Kind::kAcquire) shaker_->stall(Point::kAcquire);
+    if (event.kind == Kind::kArrive || event.kind == Kind::kDepart) shaker_->stall(Point::kMeeting);
+  }
+
+  AddressSpace& space_;
+  std::unique_ptr<Shaker> shaker_;
+  std::atomic<profile::Tally*> tally_{nullptr};
+  std::atomic<bool> running_{true};
+};
+
+// It keeps one ticket for its staging block. If the node has gone, the next call says so.
+class SharedTally : public Feature {
+ public:
+  explicit SharedTally(Process& process)
+      : process_(process), ticket_(process.queue().lasting_ticket()) {
+    // Zeros that take no memory until they are used.
+    const MutableBytes block = ticket_.staging();
+    if (madvise(block.data(), block.size(), MADV_REMOVE) != 0)
+      std::ranges::fill(block, std::byte{});
+    tell(profile::kShareTally, &tally());
+  }
+  ~SharedTally() override { tell(profile::kWithdrawTally, nullptr); }
+
+  profile::Tally& tally() const {
+    return *reinterpret_cast<profile::Tally*>(ticket_.staging().data());
+  }
+
+ private:
+  void tell(RecordKind kind, profile::Tally* counters) {
+    static_cast<Inspector&>(process_.observer()).count_in(counters);
+    process_.queue().submit(ticket_, kind, {});
+    ticket_.wait();
+  }
+
+  Process& process_;
+  Ticket ticket_;
+};
+
+}  // namespace
+
+Settings read_settings() {
+  Settings settings{std::string(variable(check::kFolderVariable))};
+  const std::string_view text = variable(check::kSeedVariable);
+  if (text.empty()) return settings;
+  const auto [end, error] =
+      std::from_chars(text.begin(), text.end(), settings.shake_seed.emplace());
+  if (error == std::errc{} && end == text.end()) return settings;
+  throw Failure(UMA_ERROR_INVALID_ARGUMENT,
+                std::string(check::kSeedVariable) + "=" + std::string(text) + " is not a seed");
+}
+
+std::unique_ptr<Observer> make_inspector(Process& process, const Settings& settings) {
+  return std::make_unique<Inspector>(process, settings);
+}
+
+void share_tally(Process& process) { process.feature<SharedTally>(); }
+
+const profile::Tally& shared_tally(Process& process) {
+  return process.feature<SharedTally>().tally();
+}
+
+}  // namespace uma::lib::inspect

@@ -1,0 +1,1 @@
+libuma_layer(pagers libuma_device)

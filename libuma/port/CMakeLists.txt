@@ -1,0 +1,1 @@
+libuma_layer(port libuma_window)

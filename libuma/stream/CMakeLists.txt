@@ -1,0 +1,1 @@
+libuma_layer(stream libuma_device)

@@ -1,0 +1,74 @@
+#include "libuma/stream/stream.h"
+
+#include <uma/stream.h>
+
+namespace uma::lib {
+
+Stream::Stream(Process& process, const Device& device)
+    : process_(process),
+      queue_(process.port(), {process.port().new_queue_id(false), device.port().device()}),
+      thread_([this] { run(); }) {}
+
+Stream::~Stream() {
+  {
+    const std::lock_guard lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  thread_.join();
+}
+
+void Stream::forbid_own_kernel() const {
+  if (&process_.queue() == &queue_)
+    throw Failure(UMA_ERROR_INVALID_ARGUMENT, "a kernel cannot wait for its own stream");
+}
+
+void Stream::push(Step step) {
+  std::unique_lock lock(mutex_);
+  if (steps_.size() >= UMA_MAX_STREAM_DEPTH) forbid_own_kernel();
+  changed_.wait(lock, [this] { return steps_.size() < UMA_MAX_STREAM_DEPTH; });
+  steps_.push_back(std::move(step));
+  changed_.notify_all();
+}
+
+void Stream::add(std::function<uma_status()> work) {
+  // The step is destroyed once it has run, or if push() throws.
+  ++unfinished_work_;
+  std::shared_ptr<void> counted(nullptr, [this](void*) { --unfinished_work_; });
+  const check::Stack origin = process_.observer().caller();
+  push([work = std::move(work), counted = std::move(counted), origin](Result& result) {
+    const Scoped<const check::Stack*> blame(access_context.origin, &origin);
+    if (result.status == UMA_OK) result = Result::of(guarded(work));
+  });
+}
+
+Mark Stream::mark() {
+  const auto arrival = std::make_shared<std::promise<Arrival>>();
+  push([arrival](const Result& result) { arrival->set_value({result, Clock::now()}); });
+  return arrival->get_future();
+}
+
+uma_status Stream::synchronize() {
+  forbid_own_kernel();
+  const auto taken = std::make_shared<std::promise<Result>>();
+  push([taken](Result& result) { taken->set_value(std::exchange(result, {})); });
+  return taken->get_future().get().report();
+}
+
+void Stream::run() {
+  const QueueScope scope(queue_);
+  Result result;
+  std::unique_lock lock(mutex_);
+  for (;;) {
+    changed_.wait(lock, [this] { return closing_ || !steps_.empty(); });
+    if (steps_.empty()) return;
+    const Step step = std::move(steps_.front());
+    steps_.pop_front();
+    changed_.notify_all();
+    lock.unlock();
+    step(result);
+    lock.lock();
+  }
+}
+
+}  // namespace uma::lib

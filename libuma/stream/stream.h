@@ -1,0 +1,76 @@
+// Work that runs in order on a thread of its own, and the marks that events leave in it.
+#pragma once
+
+#include <uma/stream.h>
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <future>
+#include <string>
+
+#include "libuma/device/process.h"
+
+namespace uma::lib {
+
+// A status with its sentence, on its way to another thread.
+struct Result {
+  // Takes the sentence that this thread recorded with `status`.
+  static Result of(uma_status status) { return {status, status != UMA_OK ? last_sentence() : ""}; }
+  // Records it on this thread.
+  uma_status report() const {
+    return status == UMA_OK ? UMA_OK : fail(status, "%s", sentence.c_str());
+  }
+
+  uma_status status = UMA_OK;
+  std::string sentence;
+};
+
+// How and when a stream got to a point in its work.
+struct Arrival {
+  Result result;
+  TimePoint time;
+};
+using Mark = std::shared_future<Arrival>;
+
+class Stream {
+ public:
+  Stream(Process& process, const Device& device);
+  // Runs what is queued first.
+  ~Stream();
+
+  // Skipped if earlier work has failed.
+  void add(std::function<uma_status()> work);
+  Mark mark();
+  uma_status synchronize();
+  bool idle() const { return unfinished_work_ == 0; }
+
+  Process& process() const { return process_; }
+  // Every thread that does its work is lent this.
+  Queue& queue() { return queue_; }
+
+ private:
+  // Throws a Failure in a thread that does its work, and so must not wait for it.
+  void forbid_own_kernel() const;
+  // Is given the stream's failure so far, and may set it.
+  using Step = std::function<void(Result&)>;
+  void push(Step step);
+  void run();
+
+  Process& process_;
+  Queue queue_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Step> steps_;
+  std::atomic<size_t> unfinished_work_{0};
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+// As Stream::add, by the program's handle.
+uma_status add_to_stream(uma_stream stream, std::function<uma_status()> work);
+
+// Lets the process's streams run dry, while all that their work may use is still there.
+void finish_streams(Process& process);
+
+}  // namespace uma::lib

@@ -1,0 +1,54 @@
+// uma_try. The fault handler holds nothing when it reports, so it can simply be jumped out of.
+#include "libuma/support/try.h"
+
+#include <uma/recovery.h>
+
+#include <cfenv>
+#include <csetjmp>
+
+#include "libuma/support/error.h"
+
+namespace uma::lib {
+namespace {
+
+struct Attempt;
+[[gnu::tls_model("initial-exec")]] constinit thread_local Attempt* innermost = nullptr;
+
+// Its destructor also runs when the body throws.
+struct Attempt {
+  Attempt() : outer(innermost) { fegetenv(&rounding); }
+  Attempt(const Attempt&) = delete;
+  Attempt& operator=(const Attempt&) = delete;
+  ~Attempt() { innermost = outer; }
+
+  Attempt* const outer;
+  fenv_t rounding;  // a signal handler starts with the defaults, and a jump would keep them
+  sigjmp_buf start;
+  volatile uma_status status = UMA_OK;
+};
+
+}  // namespace
+
+void leave_try(uma_status status) {
+  if (innermost == nullptr) return;
+  innermost->status = status;
+  siglongjmp(innermost->start, 1);
+}
+
+uma_status try_access(void (*body)(void*), void* argument) {
+  Attempt attempt;
+  if (sigsetjmp(attempt.start, 1) == 0) {
+    innermost = &attempt;
+    body(argument);
+  } else {
+    fesetenv(&attempt.rounding);
+  }
+  return attempt.status;
+}
+
+}  // namespace uma::lib
+
+uma_status uma_try(void (*body)(void*), void* argument) {
+  if (body == nullptr) return uma::lib::fail(UMA_ERROR_INVALID_ARGUMENT, "uma_try: body is null");
+  return uma::lib::try_access(body, argument);
+}

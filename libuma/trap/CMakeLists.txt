@@ -1,0 +1,1 @@
+libuma_layer(trap libuma_window)

@@ -1,0 +1,1 @@
+libuma_layer(vm libuma_port)

@@ -1,0 +1,1 @@
+libuma_layer(window libuma_support)
