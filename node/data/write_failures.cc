@@ -23,7 +23,7 @@ bool WriteFailures::note(QueueId queue, uint64_t wave, NodeId destination, Failu
 
 bool WriteFailures::timed_out(QueueId queue, NodeId destination) const {
   return std::ranges::any_of(failed_, [&](const Failed& failed) {
-    return failed.queue == queue && failed.told.empty() &&
+    return failed.concerns(queue, {}) && failed.told.empty() &&
            std::ranges::count(failed.timed_out, destination) != 0;
   });
 }

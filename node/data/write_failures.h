@@ -19,7 +19,7 @@ class WriteFailures {
 
   // Keeps a queue's first failure in each wave, and returns true for that one.
   bool note(program::QueueId queue, uint64_t wave, NodeId destination, Failure failure);
-  // Whether a write of that queue to that node has timed out, and no queue has been told yet.
+  // Whether a write to that node has timed out, of which `queue` would be the first to hear.
   bool timed_out(program::QueueId queue, NodeId destination) const;
   // What `queue` has to hear of, among the writes of waves up to `wave`.
   std::optional<Failure> take(program::QueueId queue, uint64_t wave,
