@@ -75,6 +75,7 @@ void Uplinks::report(messages::NodeReport& status) const {
     if (!uplink.trouble.empty()) entry.error = uplink.trouble;
     if (Endpoint* endpoint = uplink.dialer ? uplink.dialer->endpoint() : nullptr) {
       entry.counters = endpoint->link().counters();
+      entry.protection = messages::ProtectionStatus::of(endpoint->link());
     }
     status.links.push_back(std::move(entry));
   }

@@ -6,7 +6,7 @@
 namespace uma::switchd {
 namespace {
 
-messages::SwitchReport report(const Switch& fabric) {
+messages::SwitchReport report(const Switch& fabric, std::vector<messages::TrunkStatus> trunks) {
   std::vector<messages::SwitchPortStatus> ports;
   for (size_t index = 0; index < fabric.topology().nodes.size(); ++index) {
     const auto node = static_cast<NodeId>(index);
@@ -29,7 +29,8 @@ messages::SwitchReport report(const Switch& fabric) {
           .collective_bytes = counters.engine.bytes,
           .packets_without_route = counters.no_route,
           .packets_refused = counters.refused,
-          .ports = std::move(ports)};
+          .ports = std::move(ports),
+          .trunks = std::move(trunks)};
 }
 
 }  // namespace
@@ -67,7 +68,7 @@ void Daemon::start() {
     for (const messages::SwitchNews& entry : news.switches) ports_->learn(entry);
   });
   manager_.serve<messages::GetSwitchReport>(
-      [this](messages::GetSwitchReport) { return report(*switch_); });
+      [this](messages::GetSwitchReport) { return report(*switch_, ports_->trunks()); });
 }
 
 }  // namespace uma::switchd

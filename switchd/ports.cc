@@ -108,4 +108,14 @@ void Ports::learn(const messages::SwitchNews& entry) {
       });
 }
 
+std::vector<messages::TrunkStatus> Ports::trunks() const {
+  std::vector<messages::TrunkStatus> up;
+  for (const auto& [rack, trunk] : trunks_) {
+    if (Endpoint* endpoint = trunk.dialer ? trunk.dialer->endpoint() : nullptr) {
+      up.push_back({rack, messages::ProtectionStatus::of(endpoint->link())});
+    }
+  }
+  return up;
+}
+
 }  // namespace uma::switchd

@@ -4,6 +4,7 @@
 #include "net/daemon/manager_link.h"
 #include "net/link/acceptor.h"
 #include "net/link/dialer.h"
+#include "net/messages/status.h"
 #include "switchd/switch.h"
 
 namespace uma::switchd {
@@ -17,6 +18,7 @@ class Ports {
   messages::SwitchAddress addresses() const;
   // The same of another switch. The lower rack dials the trunk.
   void learn(const messages::SwitchNews& entry);
+  std::vector<messages::TrunkStatus> trunks() const;
 
  private:
   struct Trunk {

@@ -1,6 +1,8 @@
 // uma status: shows a fabric's daemons and counters.
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "tools/commands.h"
@@ -23,6 +25,40 @@ struct StatusArguments {
   bool waits = false;
 };
 
+// A line for each cipher in use, and for each reason why links are plain.
+void print_protection(const Json& status) {
+  constexpr size_t kMaxNamed = 8;
+  std::map<std::string, size_t> sealed;
+  std::map<std::string, std::vector<std::string>> plain;
+  const auto add = [&](const Json& link, const std::string& name) {
+    if (link.contains("plain_because")) {
+      plain[cell(link, "plain_because")].push_back(name);
+    } else if (link.contains("cipher")) {
+      ++sealed[cell(link, "cipher")];
+    }
+  };
+  for (const Json& node : status.at("nodes")) {
+    for (const Json& link : node.value("links", Json::array())) {
+      add(link, fmt::format("link-{}-{}", cell(node, "id"), cell(link, "plane")));
+    }
+  }
+  for (const Json& plane : status.at("switches")) {
+    for (const Json& trunk : plane.value("trunks", Json::array())) {
+      add(trunk, fmt::format("switch-{} to rack {}", cell(plane, "plane"), cell(trunk, "rack")));
+    }
+  }
+  if (!sealed.empty() || !plain.empty()) fmt::print("\n");
+  for (const auto& [cipher, count] : sealed) {
+    fmt::print("{} sealed with {}\n", counted(count, "data link"), cipher);
+  }
+  for (auto& [reason, names] : plain) {
+    const size_t count = names.size();
+    names.resize(std::min(count, kMaxNamed));
+    fmt::print("{} plain ({}): {}{}\n", counted(count, "data link"), reason, fmt::join(names, ", "),
+               count > kMaxNamed ? ", ... (--json has all)" : "");
+  }
+}
+
 void print_status(const Json& status) {
   const Json& manager = status.at("manager");
   fmt::print("Cluster {}: the manager is {} on {}, pid {}\n", cell(manager, "cluster_uuid"),
@@ -41,6 +77,7 @@ void print_status(const Json& status) {
                                    {"CLIQUE", "clique"},
                                    {"PROGRAMS", "programs"}});
   print_pools(status);
+  print_protection(status);
 }
 
 // For health checks.

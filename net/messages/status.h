@@ -11,13 +11,26 @@ UMA_FIELDS_OF(LinkCounters, packets_sent, packets_received, bytes_sent, bytes_re
 
 namespace uma::messages {
 
+struct ProtectionStatus {
+  static ProtectionStatus of(const Link& link) {
+    ProtectionStatus status{std::string(cipher_name(link.protection()))};
+    if (!is_sealed(link.protection())) status.plain_because = why_plain(link.protection());
+    return status;
+  }
+
+  std::string cipher;
+  std::optional<std::string> plain_because;
+  UMA_FIELDS(cipher, plain_because)
+};
+
 struct LinkStatus {
   unsigned plane = 0;
   bool up = false;
   std::string medium;
   std::optional<std::string> error;
   control::Inline<LinkCounters> counters;
-  UMA_FIELDS(plane, up, medium, error, counters)
+  control::Inline<ProtectionStatus> protection;
+  UMA_FIELDS(plane, up, medium, error, counters, protection)
 };
 
 struct DeviceStatus {
@@ -102,6 +115,12 @@ struct SwitchPortStatus {
   UMA_FIELDS(node, up, packets_in, bytes_in, packets_out, bytes_out, queued_bytes, counters)
 };
 
+struct TrunkStatus {
+  unsigned rack = 0;  // at the far end
+  control::Inline<ProtectionStatus> protection;
+  UMA_FIELDS(rack, protection)
+};
+
 struct SwitchReport {
   uint64_t packets_forwarded = 0;
   uint64_t bytes_forwarded = 0;
@@ -110,8 +129,9 @@ struct SwitchReport {
   uint64_t packets_without_route = 0;
   uint64_t packets_refused = 0;
   std::vector<SwitchPortStatus> ports;
+  std::vector<TrunkStatus> trunks;  // those that are up, to higher racks
   UMA_FIELDS(packets_forwarded, bytes_forwarded, collective_packets, collective_bytes,
-             packets_without_route, packets_refused, ports)
+             packets_without_route, packets_refused, ports, trunks)
 };
 
 struct GetSwitchReport {

@@ -90,6 +90,8 @@ standing_cluster() {
   for host in 3 2 1; do on "$host" up "${hosts[@]}" & done
   wait
   expect 0 host3 on 2 status --wait 60
+  expect 0 "12 data links sealed with " on 2 status
+  expect 0 "4 data links plain (same host)" on 2 status
   # shellcheck disable=SC2016 # The ranks expand it.
   expect 0 "4 ranks counted 800 on 4 GPUs" mpirun -n 4 \
     sh -c 'UMA_DIR=$0/uma-$(hostname | tr -d a-z) exec "$1"' "$TMPDIR" "$guest"

@@ -94,6 +94,8 @@ TEST_F(Relayed, ARecordingHoldsNoSecret) {
   const uint64_t grant_key = run_guest();
   EXPECT_FALSE(data->has_seen(raw(grant_key)));
   EXPECT_FALSE(data->has_seen("payload marker"));
+  EXPECT_TRUE(uma({"status"}).ended(0, "2 data links sealed with "));
+  EXPECT_NE(node_status(1).at("links").at(0).at("cipher"), "none");
   expect_secret_control(grant_key);
 }
 
@@ -103,6 +105,8 @@ TEST_F(Relayed, ATrustedNetworkSeesDataButNoControl) {
   const uint64_t grant_key = run_guest();
   EXPECT_TRUE(data->has_seen(raw(grant_key)));
   EXPECT_TRUE(data->has_seen("payload marker"));
+  EXPECT_TRUE(uma({"status"}).ended(0, "2 data links plain (trusted network): link-0-0, link-1-0"));
+  EXPECT_EQ(node_status(1).at("links").at(0).at("cipher"), "none");
   expect_secret_control(grant_key);
 }
 
