@@ -14,20 +14,23 @@ constexpr size_t cost_of(size_t packet_bytes) { return packet_bytes + 256; }
 
 }  // namespace
 
+Courier::Peer::Peer()
+    : queue({.window = kWindowBytes,
+             .first_replay = kFirstReplay,
+             .longest_gap = kLongestReplayGap,
+             .longest_tick = 2 * kTick}) {}
+
 void Courier::send(NodeId node, Buffer packet) {
   if (is_gone(node)) return;
   Peer& peer = peers_[node];
-  peer.queue.push_back(std::move(packet));
+  const size_t cost = cost_of(packet.size());
+  peer.queue.push(std::move(packet), cost);
   send_more(node, peer);
 }
 
 void Courier::send_more(NodeId node, Peer& peer) {
-  while (peer.sent < peer.queue.size() &&
-         peer.sent_cost + cost_of(peer.queue[peer.sent].size()) <= kWindowBytes) {
-    const size_t index = peer.sent++;
-    peer.sent_cost += cost_of(peer.queue[index].size());
-    transmit(node, peer, peer.acknowledged + index, peer.queue[index]);
-  }
+  peer.queue.send_more(
+      [&](uint64_t sequence, const Buffer& packet) { transmit(node, peer, sequence, packet); });
 }
 
 void Courier::transmit(NodeId node, Peer& peer, uint64_t sequence, const Buffer& packet) {
@@ -58,12 +61,7 @@ void Courier::receive(const PacketHeader& header, Bytes body) {
     return;
   }
   Peer& peer = peers_[node];
-  for (; peer.sent != 0 && peer.acknowledged < inner.received; ++peer.acknowledged) {
-    peer.sent_cost -= cost_of(peer.queue.front().size());
-    peer.queue.pop_front();
-    --peer.sent;
-    peer.silence = peer.next_replay = {};
-  }
+  peer.queue.settle_before(inner.received);
   send_more(node, peer);
   if (reader.empty()) return;
 
@@ -86,14 +84,14 @@ void Courier::replay(NodeId node) {
   const auto entry = peers_.find(node);
   if (entry == peers_.end() || is_gone(node)) return;
   Peer& peer = entry->second;
-  for (size_t index = 0; index < peer.sent; ++index) {
+  peer.queue.replay(ReplayOf::kAll, [&](uint64_t sequence, Buffer& packet) {
     // A link may still hold the old bytes, and the header is about to change.
-    peer.queue[index] = Buffer::copy_of(peer.queue[index].bytes());
-    transmit(node, peer, peer.acknowledged + index, peer.queue[index]);
-  }
+    packet = Buffer::copy_of(packet.bytes());
+    transmit(node, peer, sequence, packet);
+  });
 }
 
-void Courier::forget(NodeId node, Epoch epoch) { peers_[node] = {.gone = epoch}; }
+void Courier::forget(NodeId node, Epoch epoch) { (peers_[node] = Peer()).gone = epoch; }
 
 bool Courier::is_gone(NodeId node) const {
   const auto entry = peers_.find(node);
@@ -103,7 +101,7 @@ bool Courier::is_gone(NodeId node) const {
 
 Duration Courier::silence(NodeId node) const {
   const auto entry = peers_.find(node);
-  return entry != peers_.end() ? entry->second.silence : Duration{};
+  return entry != peers_.end() ? entry->second.queue.stalled() : Duration{};
 }
 
 bool Courier::busy() const {
@@ -113,16 +111,10 @@ bool Courier::busy() const {
 }
 
 void Courier::tick(TimePoint now) {
-  // A long gap means that this process was stopped or starved, which is not the peer's fault.
-  const Duration elapsed = std::min<Duration>(now - std::exchange(last_tick_, now), 2 * kTick);
   for (auto& [node, peer] : peers_) {
-    if (!peer.queue.empty()) {
-      peer.silence += elapsed;
-      if (peer.silence >= std::max(peer.next_replay, kFirstReplay)) {
-        peer.next_replay = peer.silence + std::min(peer.silence, kLongestReplayGap);
-        ++peer.detour;
-        replay(node);
-      }
+    if (peer.queue.tick(now) == ReplayVerdict::kReplay) {
+      ++peer.detour;
+      replay(node);
     }
     if (peer.owed_cost != 0) acknowledge(node, peer);
   }

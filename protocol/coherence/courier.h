@@ -3,13 +3,13 @@
 // Unlike the Requester it never gives a packet up, since one may hold the only copy of a block.
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
 
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "protocol/fabric/packet.h"
+#include "protocol/fabric/replay_queue.h"
 
 namespace uma::coherence {
 
@@ -62,15 +62,12 @@ class Courier {
 
  private:
   struct Peer {
+    Peer();
+
+    ReplayQueue<Buffer> queue;
     Epoch gone = Epoch::kNone;
-    std::deque<Buffer> queue;  // from sequence number `acknowledged` on
-    uint64_t acknowledged = 0;
-    size_t sent = 0;  // of the queue
-    size_t sent_cost = 0;
     uint64_t received = 0;
     size_t owed_cost = 0;  // received, and not acknowledged yet
-    Duration silence{};
-    Duration next_replay{};
     unsigned detour = 0;
   };
 
@@ -83,7 +80,6 @@ class Courier {
   Wire& wire_;
   OnPacket on_packet_;
   std::map<NodeId, Peer> peers_;
-  TimePoint last_tick_;
 };
 
 }  // namespace uma::coherence

@@ -26,7 +26,7 @@ void Participant::contribute(std::span<const Part> operands) {
                             .view = standing_.view,
                             .round = next_round(),
                             .received = received_,
-                            .settled = settled_,
+                            .settled = kept_.oldest(),
                             .signature = first.signature};
   const size_t bytes = dispute ? sizeof(Dispute) : operand_bytes(first.signature, header.seating());
   Buffer packet = start_packet(config_.node, kSwitchNode, bytes_of(header), bytes);
@@ -35,18 +35,17 @@ void Participant::contribute(std::span<const Part> operands) {
   } else {
     combine_at_node(operands, config_.team_size, packet.extend(bytes));
   }
-  send(packet);
-  kept_.push_back({std::move(packet), result_bytes(first.signature, header.seating())});
+  kept_.push({std::move(packet), result_bytes(first.signature, header.seating())}, 1);
+  kept_.send_more([this](RoundNumber, const Kept& kept) { send(kept.packet); });
 }
 
 bool Participant::accept(const Result& result, Bytes payload) {
-  if (result.round < received_ || result.round >= next_round()) return false;
-  Kept& kept = kept_[result.round - settled_];
-  const size_t expected = result.disputed != 0 ? sizeof(Dispute) : kept.result_bytes;
-  if (kept.answered || payload.size() != expected) return false;
-  kept.answered = true;
-  while (received_ < next_round() && kept_[received_ - settled_].answered) ++received_;
-  for (; settled_ < std::min(result.settled, received_); ++settled_) kept_.pop_front();
+  const Kept* kept = kept_.awaiting(result.round);
+  if (kept == nullptr) return false;
+  if (payload.size() != (result.disputed != 0 ? sizeof(Dispute) : kept->result_bytes)) return false;
+  kept_.mark_answered(result.round);
+  received_ = kept_.first_unanswered();
+  kept_.settle_before(std::min(result.settled, received_));
   return true;
 }
 
@@ -90,13 +89,14 @@ void Participant::adopt(Standing standing) {
   standing_ = standing;
   announce(Message::kStanding);
   if (!new_view) return;
-  for (const Kept& kept : kept_) {
+  // Another node may lack a result that this one has.
+  kept_.replay(ReplayOf::kAll, [this](RoundNumber, const Kept& kept) {
     send(amended<Contribution>(kept.packet, [&](Contribution& header) {
       header.view = standing_.view;
       header.received = received_;
-      header.settled = settled_;
+      header.settled = kept_.oldest();
     }));
-  }
+  });
 }
 
 void Participant::announce(Message message) {

@@ -1,9 +1,8 @@
 // A node's side of a team: it sends each round's contribution until the result has come.
 #pragma once
 
-#include <deque>
-
 #include "protocol/collective/team_packets.h"
+#include "protocol/fabric/replay_queue.h"
 
 namespace uma::collective {
 
@@ -20,7 +19,7 @@ class Participant {
   // Enrols at the switches that are up.
   Participant(const Config& config, PlaneSet up, SendToPlane send);
 
-  RoundNumber next_round() const { return settled_ + kept_.size(); }
+  RoundNumber next_round() const { return kept_.next(); }
   // All results before this have come.
   RoundNumber received() const { return received_; }
   const Breach& breach() const { return standing_.breach; }
@@ -44,7 +43,6 @@ class Participant {
   struct Kept {
     Buffer packet;
     size_t result_bytes;
-    bool answered = false;
   };
 
   void propose(PlaneSet planes);
@@ -57,8 +55,8 @@ class Participant {
   SendToPlane send_;
   Standing standing_;
   RoundNumber received_ = 0;
-  RoundNumber settled_ = 0;
-  std::deque<Kept> kept_;  // from `settled_` on; at most two windows
+  // At most two windows. It has no timer: only a new view can have lost a contribution.
+  ReplayQueue<Kept> kept_;
 };
 
 }  // namespace uma::collective

@@ -1,10 +1,9 @@
 // The sending end of one stream of requests.
 #pragma once
 
-#include <deque>
-
 #include "base/clock.h"
 #include "protocol/collective/request.h"
+#include "protocol/fabric/replay_queue.h"
 
 namespace uma::collective {
 
@@ -34,11 +33,12 @@ class Requester {
  private:
   struct Pending {
     Buffer packet;
-    Done done;  // empty once answered
+    Done done;
   };
 
   void replay_on_next_plane();
-  void send_window();
+  void send_more();
+  void transmit(Pending& pending);
 
   NodeId node_;
   uint64_t stream_;
@@ -46,11 +46,7 @@ class Requester {
   PlaneSet up_;
   SendToPlane send_;
   uint64_t turn_;  // picks the plane
-  uint64_t oldest_ = 0;
-  size_t sent_ = 0;
-  std::deque<Pending> pending_;           // from `oldest_` on; bounded by the programs' slots
-  Duration patience_ = kRequestPatience;  // doubles while nothing is answered
-  TimePoint stalled_since_ = kNever;
+  ReplayQueue<Pending> pending_;  // bounded by the programs' slots
 };
 
 }  // namespace uma::collective

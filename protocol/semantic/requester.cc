@@ -37,7 +37,14 @@ Requester::Requester(NodeId self, Epoch epoch, Planes& planes, size_t nodes, Dur
     : self_(self), epoch_(epoch), planes_(planes), peer_timeout_(peer_timeout), peers_(nodes) {}
 
 Requester::Peer& Requester::peer_of(NodeId node) {
-  if (!peers_[node]) peers_[node] = std::make_unique<Peer>();
+  if (!peers_[node]) {
+    const Duration gap = peer_timeout_ / (kReplaysPerTimeout + 1);
+    peers_[node] = std::make_unique<Peer>(ReplayPolicy{.window = kPairWindowBytes,
+                                                       .first_replay = gap,
+                                                       .longest_gap = gap,
+                                                       .give_up_after = peer_timeout_,
+                                                       .longest_tick = 4 * kTick});
+  }
   return *peers_[node];
 }
 
@@ -46,10 +53,8 @@ void Requester::submit(Request request, OnAnswer on_answer) {
   UMA_ASSERT(node < peers_.size() && request.answer_bytes <= kMaxPayloadBytes);
   Peer& peer = peer_of(node);
   if (!std::exchange(peer.listed, true)) busy_.push_back(node);
-  if (peer.queue.empty()) peer.active = true;
   const size_t cost = request_cost(request.operation_bytes(), request.answer_bytes);
-  peer.queue.push_back({std::move(request), cost, std::move(on_answer)});
-  peer.queued_cost += cost;
+  peer.queue.push({std::move(request), std::move(on_answer)}, cost);
   queued_cost_ += cost;
   send_more(node, peer);
 }
@@ -57,30 +62,27 @@ void Requester::submit(Request request, OnAnswer on_answer) {
 bool Requester::has_room(NodeId node) const {
   const Peer* peer = peers_[node].get();
   return peer == nullptr || peer->queue.empty() ||
-         (peer->queued_cost < kPairWindowBytes && queued_cost_ < kNodeWindowBytes);
+         (peer->queue.cost() < kPairWindowBytes && queued_cost_ < kNodeWindowBytes);
 }
 
 void Requester::send_more(NodeId node, Peer& peer) {
   if (planes_.routes(node).planes.empty()) return;
-  while (peer.sent < peer.queue.size() &&
-         peer.sent_cost + peer.queue[peer.sent].cost <= kPairWindowBytes) {
-    peer.sent_cost += peer.queue[peer.sent].cost;
-    transmit(node, peer, peer.sent++);
-  }
+  peer.queue.send_more([&](uint64_t sequence, const Pending& pending) {
+    transmit(node, peer, sequence, pending.request);
+  });
 }
 
-void Requester::transmit(NodeId node, Peer& peer, size_t index) {
-  const Pending& pending = peer.queue[index];
-  const Request& request = pending.request;
+void Requester::transmit(NodeId node, Peer& peer, uint64_t sequence, const Request& request) {
   const RequestHeader header{.source_epoch = epoch_,
                              .destination_epoch = peer.epoch,
-                             .sequence = peer.settled + index,
-                             .settled = peer.settled,
+                             .sequence = sequence,
+                             .settled = peer.queue.oldest(),
                              .channel = request.channel_,
                              .answer_bytes = request.answer_bytes};
   std::memcpy(request.packet_.data() + sizeof(PacketHeader), &header, sizeof header);
-  peer.told_settled = peer.settled;
-  planes_.send(choose_plane(node, peer, pending.cost >= kBulkBytes), request.packet_);
+  peer.told_settled = peer.queue.oldest();
+  const bool bulk = request_cost(request.operation_bytes(), request.answer_bytes) >= kBulkBytes;
+  planes_.send(choose_plane(node, peer, bulk), request.packet_);
 }
 
 Plane Requester::choose_plane(NodeId node, const Peer& peer, bool bulk) {
@@ -98,30 +100,22 @@ void Requester::receive(const PacketHeader& header, Bytes body) {
   const NodeId node = header.source.node();
   if (!reader.read(reply) || node >= peers_.size() || !peers_[node]) return;
   Peer& peer = *peers_[node];
-  const uint64_t index = reply.sequence - peer.settled;
-  if (reply.destination_epoch != epoch_ || reply.source_epoch != peer.epoch || index >= peer.sent ||
-      !peer.queue[index].on_answer) {
+  Pending* pending = peer.queue.awaiting(reply.sequence);
+  if (reply.destination_epoch != epoch_ || reply.source_epoch != peer.epoch || pending == nullptr) {
     return;
   }
 
-  Pending& pending = peer.queue[index];
   Answer answer{.data = reader.rest()};
-  if (reply.status != UMA_OK || answer.data.size() != pending.request.answer_bytes) {
+  if (reply.status != UMA_OK || answer.data.size() != pending->request.answer_bytes) {
     const bool known = reply.status != UMA_OK && reply.status <= UMA_ERROR_SYSTEM;
     const uma_status status = known ? static_cast<uma_status>(reply.status) : UMA_ERROR_PROTOCOL;
     answer = {status, explain_refusal(status, node), reply.failed_address};
   }
-  const OnAnswer on_answer = std::exchange(pending.on_answer, nullptr);
-  while (!peer.queue.empty() && !peer.queue.front().on_answer) {
-    const size_t cost = peer.queue.front().cost;
-    peer.sent_cost -= cost;
-    peer.queued_cost -= cost;
-    queued_cost_ -= cost;
-    peer.queue.pop_front();
-    --peer.sent;
-    ++peer.settled;
-    peer.active = true;
-  }
+  const OnAnswer on_answer = std::move(pending->on_answer);
+  const size_t cost_before = peer.queue.cost();
+  peer.queue.mark_answered(reply.sequence);
+  peer.queue.settle_answered();
+  queued_cost_ -= cost_before - peer.queue.cost();
   send_more(node, peer);
   on_answer(answer);
 }
@@ -129,14 +123,12 @@ void Requester::receive(const PacketHeader& header, Bytes body) {
 void Requester::replay(NodeId node) {
   if (!peers_[node] || planes_.routes(node).planes.empty()) return;
   Peer& peer = *peers_[node];
-  if (peer.replays == 0) peer.detour = 0;
-  for (size_t index = 0; index < peer.sent; ++index) {
-    Pending& pending = peer.queue[index];
-    if (!pending.on_answer) continue;
+  if (peer.queue.replays() == 0) peer.detour = 0;
+  peer.queue.replay(ReplayOf::kUnanswered, [&](uint64_t sequence, Pending& pending) {
     // A link may still hold the old bytes, and the header is about to change.
     pending.request.packet_ = Buffer::copy_of(pending.request.packet_.bytes());
-    transmit(node, peer, index);
-  }
+    transmit(node, peer, sequence, pending.request);
+  });
   send_more(node, peer);
 }
 
@@ -151,66 +143,53 @@ void Requester::set_epoch(NodeId node, Epoch epoch) {
 
 void Requester::fail_all(NodeId node, uma_status status, const std::string& sentence) {
   Peer& peer = peer_of(node);
-  const std::deque<Pending> failed = std::exchange(peer.queue, {});
-  peer.settled += failed.size();
-  queued_cost_ -= peer.queued_cost;
-  peer.sent = peer.sent_cost = peer.queued_cost = 0;
-  for (const Pending& pending : failed) {
-    if (!pending.on_answer) continue;
+  queued_cost_ -= peer.queue.cost();
+  peer.queue.give_up([&](const Pending& pending) {
     Operation first{};
     const bool named =
         Reader(pending.request.packet_.bytes().subspan(kRequestHeaderBytes)).read(first);
     pending.on_answer({status, sentence, named ? first.address : FabricAddress{}});
-  }
+  });
 }
 
 void Requester::tick(TimePoint now) {
-  // A long gap means that this process was stopped or starved, which is not the peer's fault.
-  const Duration elapsed = std::min<Duration>(now - std::exchange(last_tick_, now), 4 * kTick);
   for (const NodeId node : std::exchange(busy_, {})) {
     Peer& peer = *peers_[node];
-    if (std::exchange(peer.active, false)) {
-      peer.stalled = {};
-      peer.replays = 0;
-    } else if (peer.queue.empty()) {
+    const ReplayVerdict verdict = peer.queue.tick(now);
+    if (verdict == ReplayVerdict::kIdle) {
       acknowledge(node, peer);
       peer.listed = false;
       peer.detour = 0;
       continue;
-    } else {
-      check_stall(node, peer, elapsed);
+    }
+    if (verdict == ReplayVerdict::kGiveUp) time_out(node);
+    if (verdict == ReplayVerdict::kReplay) {
+      ++peer.detour;
+      replay(node);
     }
     busy_.push_back(node);
   }
 }
 
-void Requester::check_stall(NodeId node, Peer& peer, Duration elapsed) {
-  peer.stalled += elapsed;
-  if (peer.stalled >= peer_timeout_) {
-    const bool routed = !planes_.routes(node).planes.empty();
-    fail_all(
-        node, UMA_ERROR_TIMEOUT,
-        fmt::format("node {} has not answered for {:g} s: {}; see `uma status`", node,
-                    to_seconds(peer_timeout_),
-                    routed ? "it or the switch is stopped or cut off" : "no switch reaches it"));
-  } else if (peer.stalled >= peer_timeout_ * (peer.replays + 1) / (kReplaysPerTimeout + 1)) {
-    ++peer.replays;
-    ++peer.detour;
-    replay(node);
-  }
+void Requester::time_out(NodeId node) {
+  const bool routed = !planes_.routes(node).planes.empty();
+  fail_all(node, UMA_ERROR_TIMEOUT,
+           fmt::format("node {} has not answered for {:g} s: {}; see `uma status`", node,
+                       to_seconds(peer_timeout_),
+                       routed ? "it or the switch is stopped or cut off" : "no switch reaches it"));
 }
 
 // Lets the home drop the answers that no later request will settle.
 void Requester::acknowledge(NodeId node, Peer& peer) {
-  if (peer.told_settled == peer.settled || planes_.routes(node).planes.empty()) return;
-  peer.told_settled = peer.settled;
+  if (peer.told_settled == peer.queue.oldest() || planes_.routes(node).planes.empty()) return;
+  peer.told_settled = peer.queue.oldest();
   Buffer packet = Buffer::with_capacity(kRequestHeaderBytes);
   packet.append(bytes_of(PacketHeader{.destination = PortId::of(node),
                                       .source = PortId::of(self_),
                                       .traffic_class = TrafficClass::kReply,
                                       .kind = PacketKind::kAcknowledge}));
   packet.append(bytes_of(RequestHeader{
-      .source_epoch = epoch_, .destination_epoch = peer.epoch, .settled = peer.settled}));
+      .source_epoch = epoch_, .destination_epoch = peer.epoch, .settled = peer.queue.oldest()}));
   planes_.send(choose_plane(node, peer, false), std::move(packet));
 }
 

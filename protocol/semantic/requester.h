@@ -6,6 +6,7 @@
 
 #include "protocol/fabric/planes.h"
 #include "protocol/semantic/messages.h"
+#include "protocol/fabric/replay_queue.h"
 
 namespace uma {
 
@@ -70,30 +71,24 @@ class Requester {
  private:
   struct Pending {
     Request request;
-    size_t cost;
-    OnAnswer on_answer;  // empty once answered
+    OnAnswer on_answer;
   };
   struct Peer {
+    explicit Peer(const ReplayPolicy& policy) : queue(policy) {}
+
+    ReplayQueue<Pending> queue;
     Epoch epoch = Epoch::kNone;
-    std::deque<Pending> queue;  // from sequence number `settled` on
-    uint64_t settled = 0;
     uint64_t told_settled = 0;
-    size_t sent = 0;  // of the queue
-    size_t sent_cost = 0;
-    size_t queued_cost = 0;
-    bool active = false;  // since the last tick
     bool listed = false;  // in busy_
-    Duration stalled{};
-    unsigned replays = 0;  // since the last answer
-    unsigned detour = 0;   // steps away from the usual plane
+    unsigned detour = 0;  // steps away from the usual plane
   };
 
   Peer& peer_of(NodeId node);
   void send_more(NodeId node, Peer& peer);
-  void transmit(NodeId node, Peer& peer, size_t index);
+  void transmit(NodeId node, Peer& peer, uint64_t sequence, const Request& request);
   Plane choose_plane(NodeId node, const Peer& peer, bool bulk);
   void acknowledge(NodeId node, Peer& peer);
-  void check_stall(NodeId node, Peer& peer, Duration elapsed);
+  void time_out(NodeId node);
 
   NodeId self_;
   Epoch epoch_;
@@ -103,7 +98,6 @@ class Requester {
   std::vector<NodeId> busy_;
   size_t queued_cost_ = 0;
   size_t stripe_ = 0;
-  TimePoint last_tick_;
 };
 
 // Why a home refused an access, as a clause for an error's sentence.
