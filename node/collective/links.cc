@@ -28,8 +28,8 @@ PlaneSet planes_reaching(const Context& context, std::span<const NodeId> nodes) 
 }
 
 RequestStream::RequestStream(const Context& context, PlaneSet allowed, std::vector<NodeId> nodes)
-    : collective::Requester(context.id, context.loop.random().nonzero<uint64_t>(), allowed,
-                            planes_reaching(context, nodes), sender_of(context)),
+    : collective::RequestSender(context.id, context.loop.random().nonzero<uint64_t>(), allowed,
+                                planes_reaching(context, nodes), sender_of(context)),
       context_(context),
       allowed_(allowed),
       nodes_(std::move(nodes)) {}

@@ -3,7 +3,7 @@
 
 #include "node/core/service.h"
 #include "protocol/collective/records.h"
-#include "protocol/collective/requester.h"
+#include "protocol/collective/request_sender.h"
 
 namespace uma::node {
 
@@ -48,7 +48,7 @@ class Patience {
 
 // A stream of requests that keeps to the planes that reach its nodes, and fails with
 // UMA_ERROR_SWITCH_LOST when there has been none for the peer timeout.
-class RequestStream : public collective::Requester {
+class RequestStream : public collective::RequestSender {
  public:
   RequestStream(const Context& context, collective::PlaneSet allowed, std::vector<NodeId> nodes);
 

@@ -14,10 +14,10 @@ constexpr size_t kMaxSpeculating = 256;
 
 }  // namespace
 
-Faults::Faults(const Commons& commons, std::shared_ptr<Replica> replica,
+Faults::Faults(const NodeParts& parts, std::shared_ptr<Replica> replica,
                std::shared_ptr<Client> client, const RangeRecord& extent, PortId device,
                bool writable)
-    : tiers_(commons.tiers),
+    : tiers_(parts.tiers),
       replica_(std::move(replica)),
       view_(std::move(client), extent, replica_->description()),
       device_(device),
@@ -50,7 +50,7 @@ void Faults::serve(BlockIndex block, bool writes, bool insists, const Done& done
   if (writes && misses && stream.length >= kGroupBlocks) claim_group(block);
   replica_->bring(block,
                   {right, device_, static_cast<uint16_t>(insists ? kForced | kForWriting : 0)},
-                  [weak = weak_from_this(), block, &stream, done](const Letter& answer) {
+                  [weak = weak_from_this(), block, &stream, done](const ReceivedMessage& answer) {
                     const auto self = weak.lock();
                     if (!self || !answer.ok()) return done(answer);
                     const Run run = answer.message.has(kRemote) ? Run{} : self->give(block, stream);
@@ -78,9 +78,10 @@ void Faults::claim_group(BlockIndex block) {
 void Faults::speculate(BlockIndex block, Right right) {
   if (speculating_ >= kMaxSpeculating) return;
   ++speculating_;
-  replica_->bring(block, {right, device_, kAhead}, [weak = weak_from_this()](const Letter&) {
-    if (const auto self = weak.lock()) --self->speculating_;
-  });
+  replica_->bring(block, {right, device_, kAhead},
+                  [weak = weak_from_this()](const ReceivedMessage&) {
+                    if (const auto self = weak.lock()) --self->speculating_;
+                  });
 }
 
 // The run takes in the neighbours that are here with the same right. It leaves out those that the

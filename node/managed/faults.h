@@ -12,7 +12,7 @@ class Faults : public std::enable_shared_from_this<Faults> {
   using Done = Replica::Done;
 
   // Throws a Failure if the program has too many files.
-  Faults(const Commons& commons, std::shared_ptr<Replica> replica, std::shared_ptr<Client> client,
+  Faults(const NodeParts& parts, std::shared_ptr<Replica> replica, std::shared_ptr<Client> client,
          const coherence::RangeRecord& extent, PortId device, bool writable);
   // The program is gone, or the replica has ended.
   void close();

@@ -24,15 +24,15 @@ void fill_in(Status& status, const Directory::Counters& counters) {
 
 }  // namespace
 
-Homes::Homes(const Commons& commons, Hbm& hbm)
-    : commons_(commons), hbm_(hbm), last_id_(static_cast<uint64_t>(commons.context.epoch) << 32) {
+Homes::Homes(const NodeParts& parts, Hbm& hbm)
+    : parts_(parts), hbm_(hbm), last_id_(static_cast<uint64_t>(parts.context.epoch) << 32) {
   hbm.managed.on_allocated = [this](const program::Extent& extent, ChannelId channel) {
     const AllocationId id{++last_id_};
     const Description description{round_up(extent.bytes, kPageBytes), channel,
                                   (extent.flags & UMA_PRIVATE) != 0};
-    by_id_[id] = &(homes_[extent.address] = {
-                       extent, std::make_shared<Directory>(commons_.exchange, commons_.fabric, id,
-                                                           description)});
+    by_id_[id] =
+        &(homes_[extent.address] = {extent, std::make_shared<Directory>(
+                                                parts_.exchange, parts_.fabric, id, description)});
   };
   hbm.managed.end = std::bind_front(&Homes::end, this);
 }
@@ -44,30 +44,30 @@ void Homes::end(FabricAddress address, std::function<void()> done) {
   directory->end(std::move(done));
 }
 
-void Homes::open(const Letter& letter) {
+void Homes::open(const ReceivedMessage& incoming) {
   Credentials credentials{};
   const auto check = [&](Access access) {
     return hbm_.check(credentials.channel, credentials.address, credentials.key, 0, access);
   };
   uma_status status = UMA_ERROR_PROTOCOL;
-  if (Reader(letter.body).read(credentials) && letter.message.site.node() == letter.from) {
+  if (Reader(incoming.body).read(credentials) && incoming.message.site.node() == incoming.from) {
     status = homes_.contains(credentials.address) ? check(Access::kRead) : UMA_ERROR_NOT_MAPPED;
   }
   if (status != UMA_OK) {
-    return commons_.exchange.refuse(letter, status, explain_refusal(status, commons_.context.id));
+    return parts_.exchange.refuse(incoming, status, explain_refusal(status, parts_.context.id));
   }
   Directory& directory = *homes_.at(credentials.address).directory;
-  directory.add_site(letter.message.site);
-  commons_.exchange.answer(
-      letter,
+  directory.add_site(incoming.message.site);
+  parts_.exchange.answer(
+      incoming,
       {.flags = static_cast<uint16_t>(check(Access::kWrite) == UMA_OK ? kWritable : 0),
        .allocation = directory.id()},
       bytes_of(directory.description()));
 }
 
-void Homes::serve(const Letter& letter) {
-  const Message& message = letter.message;
-  if (message.kind == Kind::kOpen) return open(letter);
+void Homes::serve(const ReceivedMessage& incoming) {
+  const Message& message = incoming.message;
+  if (message.kind == Kind::kOpen) return open(incoming);
   const auto entry = by_id_.find(message.allocation);
   uma_status status = entry != by_id_.end() ? UMA_OK : UMA_ERROR_NOT_MAPPED;
   if (status == UMA_OK && (message.kind == Kind::kFetch || message.kind == Kind::kAccess)) {
@@ -77,15 +77,15 @@ void Homes::serve(const Letter& letter) {
     status = hbm_.check(description.channel, extent.address + message.block * kBlockBytes,
                         extent.key, description.bytes_in(message.block), Access::kRead);
     if (status == UMA_OK && message.kind == Kind::kFetch) {
-      commons_.context.meter.ledger().count(extent.key, Access::kRead,
-                                            description.bytes_in(message.block));
+      parts_.context.meter.ledger().count(extent.key, Access::kRead,
+                                          description.bytes_in(message.block));
     }
   }
   if (status != UMA_OK) {
-    return commons_.exchange.refuse(letter, status, explain_refusal(status, commons_.context.id));
+    return parts_.exchange.refuse(incoming, status, explain_refusal(status, parts_.context.id));
   }
   Directory& directory = *entry->second->directory;
-  directory.serve(letter);
+  directory.serve(incoming);
   if (directory.busy()) busy_.insert(message.allocation);
 }
 
@@ -97,7 +97,7 @@ bool Homes::explain_delays() {
   std::erase_if(busy_, [this](AllocationId id) {
     const auto entry = by_id_.find(id);
     if (entry == by_id_.end() || !entry->second->directory->busy()) return true;
-    entry->second->directory->explain_delays(commons_.context.topology.peer_timeout);
+    entry->second->directory->explain_delays(parts_.context.topology.peer_timeout);
     return false;
   });
   return !busy_.empty();

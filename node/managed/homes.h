@@ -8,10 +8,10 @@ namespace uma::node::managed {
 
 class Homes {
  public:
-  Homes(const Commons& commons, Hbm& hbm);
+  Homes(const NodeParts& parts, Hbm& hbm);
 
   // Any call from a site to a directory.
-  void serve(const Letter& letter);
+  void serve(const ReceivedMessage& incoming);
   void on_node_lost(NodeId node);
   // Returns whether any request still waits.
   bool explain_delays();
@@ -23,10 +23,10 @@ class Homes {
     std::shared_ptr<coherence::Directory> directory;
   };
 
-  void open(const Letter& letter);
+  void open(const ReceivedMessage& incoming);
   void end(FabricAddress address, std::function<void()> done);
 
-  Commons commons_;
+  NodeParts parts_;
   Hbm& hbm_;
   uint64_t last_id_;
   std::map<FabricAddress, Home> homes_;

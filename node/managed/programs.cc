@@ -15,23 +15,23 @@ constexpr ptrdiff_t kMaxViews = 16;
 
 void Programs::on_record(Program& program, const RecordHeader& header, Bytes body) {
   if (header.slot == program::kNoSlot) throw Failure(UMA_ERROR_PROTOCOL, "a call has no slot");
-  const auto call = std::make_shared<Call>(
-      Call{header.kind, program.completion(header), commons_.context.loop.now()});
+  const auto call = std::make_shared<PendingCall>(
+      PendingCall{header.kind, program.completion(header), parts_.context.loop.now()});
   if (header.kind == kDrainRecord) {
     const auto record = body_as<DrainRecord>(body);
     call->peer = record.pool.node();
     require_up(call->peer);
     calls_.insert(call);
     const uint16_t flags = record.resume != 0 ? kResume : 0;
-    return commons_.exchange.call(call->peer, {.kind = Kind::kDrain, .flags = flags},
-                                  finishing(call));
+    return parts_.exchange.call(call->peer, {.kind = Kind::kDrain, .flags = flags},
+                                finishing(call));
   }
 
   Reader reader(body);
   if (!reader.read(call->range)) throw Failure(UMA_ERROR_PROTOCOL, "a record has the wrong size");
   call->rest = Buffer::copy_of(reader.rest());
   call->peer = call->range.address.node();
-  commons_.require_answers(call->peer);
+  parts_.require_answers(call->peer);
   calls_.insert(call);
   const auto& opened = attached_[&program].opened;
   const auto entry = opened.find({call->range.base, call->range.address, call->range.key});
@@ -40,30 +40,30 @@ void Programs::on_record(Program& program, const RecordHeader& header, Bytes bod
 }
 
 void Programs::require_up(NodeId node) const {
-  commons_.require_answers(node);
-  const Member& member = commons_.context.members[node];
+  parts_.require_answers(node);
+  const Member& member = parts_.context.members[node];
   if (member.lost) throw Failure(UMA_ERROR_NODE_LOST, member.why);
   if (member.epoch == Epoch::kNone) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("node {} is not up", node));
   }
 }
 
-void Programs::open(Program& program, const CallPointer& call) {
+void Programs::open(Program& program, const PendingCallPointer& call) {
   const Identity& identity = program.identity();
-  sites_.open(commons_.fabric.site_of(identity.port),
+  sites_.open(parts_.fabric.site_of(identity.port),
               {call->range.address, call->range.key, identity.channel},
-              [this, call](const std::shared_ptr<Replica>& replica, const Letter& answer) {
+              [this, call](const std::shared_ptr<Replica>& replica, const ReceivedMessage& answer) {
                 if (!replica || call->completion.program() == nullptr) return finish(call, answer);
                 try {
                   on_opened(call, replica, answer.message.has(kWritable));
                 } catch (const Failure& failure) {
-                  finish(call, letter_of(failure));
+                  finish(call, refusal_of(failure));
                 }
               });
 }
 
 // Threads that race to open it each send the file, which the program takes only once.
-void Programs::on_opened(const CallPointer& call, const std::shared_ptr<Replica>& replica,
+void Programs::on_opened(const PendingCallPointer& call, const std::shared_ptr<Replica>& replica,
                          bool writable) {
   Program& program = *call->completion.program();
   Attached& attached = attached_[&program];
@@ -79,9 +79,9 @@ void Programs::on_opened(const CallPointer& call, const std::shared_ptr<Replica>
       throw Failure(UMA_ERROR_LIMIT,
                     fmt::format("a process may use {} managed allocations", kMaxOpenedPerProgram));
     }
-    attached.opened.emplace(
-        key, std::make_shared<Faults>(commons_, replica, attached.client, call->range,
-                                      program.identity().port, writable));
+    attached.opened.emplace(key,
+                            std::make_shared<Faults>(parts_, replica, attached.client, call->range,
+                                                     program.identity().port, writable));
     users_.emplace(replica.get(), std::pair(&program, key));
   }
   const std::shared_ptr<Faults> faults = attached.opened.at(key);
@@ -89,14 +89,14 @@ void Programs::on_opened(const CallPointer& call, const std::shared_ptr<Replica>
       {kFileNotice, {.bytes = faults->file()}}, duplicate(replica->range().file().fd.get()),
       [this, call, faults](uma_status status) {
         if (status != UMA_OK) {
-          return finish(call, letter_of(Failure(status, "this process has no descriptor left")));
+          return finish(call, refusal_of(Failure(status, "this process has no descriptor left")));
         }
         faults->ready = true;
         serve(call, *faults);
       });
 }
 
-void Programs::serve(const CallPointer& call, Faults& faults) try {
+void Programs::serve(const PendingCallPointer& call, Faults& faults) try {
   Replica& replica = faults.replica();
   if (replica.ended()) throw Failure(*replica.ended());
   const Program* program = call->completion.program();
@@ -124,8 +124,8 @@ void Programs::serve(const CallPointer& call, Faults& faults) try {
     message.device = body_as<PortId>(call->rest.bytes());
     require_up(message.device.node());
     call->peer = message.device.node();
-    commons_.exchange.call(call->peer, message, finishing(call),
-                           bytes_of(Credentials{range.address, range.key, identity.channel}));
+    parts_.exchange.call(call->peer, message, finishing(call),
+                         bytes_of(Credentials{range.address, range.key, identity.channel}));
   } else if (call->kind == kAdviseRecord) {
     const auto counsel = body_as<Counsel>(call->rest.bytes());
     if (counsel.set != 0 && counsel.what != Counsel::kReadMostly) require_up(counsel.device.node());
@@ -136,10 +136,10 @@ void Programs::serve(const CallPointer& call, Faults& faults) try {
     replica.holder().ask(message, finishing(call));
   }
 } catch (const Failure& failure) {
-  finish(call, letter_of(failure));
+  finish(call, refusal_of(failure));
 }
 
-void Programs::access(const CallPointer& call, Faults& faults, PortId device) {
+void Programs::access(const PendingCallPointer& call, Faults& faults, PortId device) {
   const BlockIndex block = block_of(call->range.offset);
   Operation operation{};
   if (!is_one_operation(call->rest.bytes(), faults.replica().description(), block, operation) ||
@@ -148,7 +148,7 @@ void Programs::access(const CallPointer& call, Faults& faults, PortId device) {
     throw Failure(UMA_ERROR_PROTOCOL, "an operation is malformed");
   }
   faults.replica().holder().access(
-      block, device, call->rest.bytes(), [this, call](const Letter& answer) {
+      block, device, call->rest.bytes(), [this, call](const ReceivedMessage& answer) {
         if (!answer.ok()) return finish(call, answer);
         const AccessResult result = answer.message.right != Right::kNone ? AccessResult::kHere
                                     : answer.message.has(kRemote)        ? AccessResult::kStays
@@ -160,16 +160,16 @@ void Programs::access(const CallPointer& call, Faults& faults, PortId device) {
       });
 }
 
-Replica::Done Programs::finishing(CallPointer call) {
-  return [this, call = std::move(call)](const Letter& answer) { finish(call, answer); };
+Replica::Done Programs::finishing(PendingCallPointer call) {
+  return [this, call = std::move(call)](const ReceivedMessage& answer) { finish(call, answer); };
 }
 
-void Programs::finish(const CallPointer& call, const Letter& answer) {
+void Programs::finish(const PendingCallPointer& call, const ReceivedMessage& answer) {
   if (calls_.erase(call) == 0) return;
   if (answer.ok() && answer.body.size() <= program::kStagingBytes) {
     return call->completion.succeed(answer.body);
   }
-  const Member& member = commons_.context.members[call->peer];
+  const Member& member = parts_.context.members[call->peer];
   const bool peer_lost = answer.status() == UMA_ERROR_NODE_LOST && member.lost;
   call->completion.fail(answer.ok() ? UMA_ERROR_PROTOCOL : answer.status(),
                         peer_lost ? member.why : answer.sentence());
@@ -194,33 +194,33 @@ void Programs::on_ended(const Replica& replica) {
 }
 
 // An access cannot be sent again, so only a fault hears that it is merely late.
-void Programs::on_waiting(const Replica& replica, const Letter& letter) {
-  const bool late = letter.status() == UMA_ERROR_NOT_READY;
-  if (late) log::warning("a managed block has been awaited for long: {}", letter.sentence());
-  for (const CallPointer& call : std::set(calls_)) {
+void Programs::on_waiting(const Replica& replica, const ReceivedMessage& incoming) {
+  const bool late = incoming.status() == UMA_ERROR_NOT_READY;
+  if (late) log::warning("a managed block has been awaited for long: {}", incoming.sentence());
+  for (const PendingCallPointer& call : std::set(calls_)) {
     const RangeRecord& range = call->range;
-    if (call->replica != &replica || letter.message.block < block_of(range.offset) ||
-        letter.message.block > block_of(range.offset + range.bytes - 1)) {
+    if (call->replica != &replica || incoming.message.block < block_of(range.offset) ||
+        incoming.message.block > block_of(range.offset + range.bytes - 1)) {
       continue;
     }
     const bool can_repeat =
         call->kind == kFaultRecord && (call->range.flags & RangeRecord::kPatient) == 0;
-    if (!letter.ok() && (!late || can_repeat)) finish(call, letter);
+    if (!incoming.ok() && (!late || can_repeat)) finish(call, incoming);
   }
 }
 
 bool Programs::check_delays() {
-  const TimePoint now = commons_.context.loop.now();
-  for (const CallPointer& call : std::set(calls_)) {
+  const TimePoint now = parts_.context.loop.now();
+  for (const PendingCallPointer& call : std::set(calls_)) {
     try {
       const NodeId home = call->kind == kDrainRecord ? call->peer : call->range.address.node();
-      commons_.watch({call->peer, home}, call->probed);
+      parts_.watch({call->peer, home}, call->probed);
     } catch (const Failure& failure) {
-      finish(call, letter_of(failure));
+      finish(call, refusal_of(failure));
     }
   }
   bool waits = !calls_.empty();
-  const Duration patience = commons_.context.topology.peer_timeout;
+  const Duration patience = parts_.context.topology.peer_timeout;
   for (auto& [program, attached] : attached_) {
     const TimePoint since = attached.client ? attached.client->late_since() : kNever;
     const bool late = since != kNever && now - since >= patience;

@@ -8,12 +8,12 @@ namespace uma::node::managed {
 
 class Programs {
  public:
-  Programs(const Commons& commons, Sites& sites) : commons_(commons), sites_(sites) {}
+  Programs(const NodeParts& parts, Sites& sites) : parts_(parts), sites_(sites) {}
 
   void on_record(Program& program, const RecordHeader& header, Bytes body);
   void on_program_gone(Program& program);
   void on_ended(const Replica& replica);
-  void on_waiting(const Replica& replica, const Letter& letter);
+  void on_waiting(const Replica& replica, const ReceivedMessage& incoming);
   // Fails the calls to nodes that have gone silent, and names programs that hold others up. Returns
   // whether anything still waits.
   bool check_delays();
@@ -22,7 +22,7 @@ class Programs {
 
  private:
   // A record that has not been answered. The work behind it goes on if it is failed early.
-  struct Call {
+  struct PendingCall {
     RecordKind kind;
     Completion completion;
     TimePoint probed;
@@ -31,7 +31,7 @@ class Programs {
     Buffer rest;
     const Replica* replica = nullptr;
   };
-  using CallPointer = std::shared_ptr<Call>;
+  using PendingCallPointer = std::shared_ptr<PendingCall>;
   using Key = std::tuple<VirtualAddress, FabricAddress, GrantKey>;
   struct Attached {
     std::shared_ptr<Client> client;
@@ -39,19 +39,20 @@ class Programs {
     bool named = false;  // in the log, as late
   };
 
-  void open(Program& program, const CallPointer& call);
-  void on_opened(const CallPointer& call, const std::shared_ptr<Replica>& replica, bool writable);
-  void serve(const CallPointer& call, Faults& faults);
-  void access(const CallPointer& call, Faults& faults, PortId device);
+  void open(Program& program, const PendingCallPointer& call);
+  void on_opened(const PendingCallPointer& call, const std::shared_ptr<Replica>& replica,
+                 bool writable);
+  void serve(const PendingCallPointer& call, Faults& faults);
+  void access(const PendingCallPointer& call, Faults& faults, PortId device);
   void require_up(NodeId node) const;
-  void finish(const CallPointer& call, const Letter& answer);
-  Replica::Done finishing(CallPointer call);
+  void finish(const PendingCallPointer& call, const ReceivedMessage& answer);
+  Replica::Done finishing(PendingCallPointer call);
 
-  Commons commons_;
+  NodeParts parts_;
   Sites& sites_;
   std::map<Program*, Attached> attached_;
   std::multimap<const Replica*, std::pair<Program*, Key>> users_;
-  std::set<CallPointer> calls_;
+  std::set<PendingCallPointer> calls_;
   uint64_t faults_ = 0;
 };
 

@@ -14,7 +14,7 @@ constexpr BlockIndex kWithdrawnAhead = 31;
 constexpr size_t kMaxWaitersPerBlock = size_t{1} << 16;
 constexpr Duration kPoolBackoff = 100ms;
 constexpr Duration kProbeGap = 500ms;
-constexpr Letter kDeclined{.message = {.flags = kRemote}};
+constexpr ReceivedMessage kDeclined{.message = {.flags = kRemote}};
 
 uint64_t offset_of(BlockIndex block) { return uint64_t{block} * kBlockBytes; }
 
@@ -27,51 +27,52 @@ std::function<void()> countdown(size_t count, std::function<void()> done) {
 
 }  // namespace
 
-void Commons::require_answers(NodeId node) const {
+void NodeParts::require_answers(NodeId node) const {
   context.require_route(node);
-  if (exchange.courier().silence(node) >= context.topology.peer_timeout) {
+  if (exchange.streams().silence(node) >= context.topology.peer_timeout) {
     throw Failure(UMA_ERROR_TIMEOUT,
                   fmt::format("node {} has not answered for {:g} s; see `uma status`", node,
                               to_seconds(context.topology.peer_timeout)));
   }
 }
 
-void Commons::watch(const std::set<NodeId>& nodes, TimePoint& probed) const {
+void NodeParts::watch(const std::set<NodeId>& nodes, TimePoint& probed) const {
   for (const NodeId node : nodes) require_answers(node);
   if (context.loop.now() - probed < kProbeGap) return;
   probed = context.loop.now();
   for (const NodeId node : nodes) exchange.tell(node, {.kind = Kind::kProbe});
 }
 
-Letter letter_of(const Failure& failure) {
+ReceivedMessage refusal_of(const Failure& failure) {
   return {.message = {.status = failure.status()}, .body = bytes_of_text(failure.what())};
 }
 
-Replica::Replica(const Commons& commons, const Holder::Name& name, const Description& description,
+Replica::Replica(const NodeParts& parts, const Holder::Name& name, const Description& description,
                  std::shared_ptr<MemoryFile> file)
-    : commons_(commons),
+    : parts_(parts),
       name_(name),
       description_(description),
       range_(std::move(file), description.bytes),
-      holder_(std::make_shared<Holder>(commons.exchange, static_cast<Shelf&>(*this), name,
-                                       description)),
+      holder_(
+          std::make_shared<Holder>(parts.exchange, static_cast<Shelf&>(*this), name, description)),
       blocks_(description.blocks()) {}
 
 Right Replica::usable(BlockIndex block) const {
   const Block& state = blocks_.get(block);
-  const bool seated = state.seat.in_hbm() || (state.seat.in_memory() && state.anchored);
-  return seated && !moves_.contains(block) ? holder_->right(block) : Right::kNone;
+  const bool residenceed =
+      state.residence.in_hbm() || (state.residence.in_memory() && state.anchored);
+  return residenceed && !moves_.contains(block) ? holder_->right(block) : Right::kNone;
 }
 
 // True if the caller has been answered, or will be retried.
 bool Replica::queue_behind_move(BlockIndex block, const Done& done, std::function<void()> retry) {
   const auto move = moves_.find(block);
   if (ended_) {
-    done(letter_of(*ended_));
+    done(refusal_of(*ended_));
   } else if (move == moves_.end()) {
     return false;
   } else if (move->second.size() >= kMaxWaitersPerBlock) {
-    done(letter_of(Failure(UMA_ERROR_LIMIT, "too many faults wait for this block")));
+    done(refusal_of(Failure(UMA_ERROR_LIMIT, "too many faults wait for this block")));
   } else {
     move->second.push_back(std::move(retry));
   }
@@ -90,51 +91,53 @@ void Replica::bring(BlockIndex block, const Wish& wish, const Done& done) {
 
   begin_move(block);
   const Block& state = blocks_[block];
-  const bool seated =
-      forced ? state.seat.device == wish.device.device() : state.seat.in_hbm() || state.anchored;
-  if (seated && state.seat.in_memory()) return fetch(block, wish, done);
-  commons_.tiers.acquire(
-      {wish.device.device(), bytes_in(block), description_.channel, ahead},
-      [=, self = shared_from_this()](Seat seat) { self->on_seat(block, wish, seat, done); });
+  const bool residenceed = forced ? state.residence.device == wish.device.device()
+                                  : state.residence.in_hbm() || state.anchored;
+  if (residenceed && state.residence.in_memory()) return fetch(block, wish, done);
+  parts_.tiers.acquire({wish.device.device(), bytes_in(block), description_.channel, ahead},
+                       [=, self = shared_from_this()](Residence residence) {
+                         self->on_residence(block, wish, residence, done);
+                       });
 }
 
-void Replica::on_seat(BlockIndex block, const Wish& wish, Seat seat, const Done& done) {
-  const auto give_up = [&](const Letter& letter) {
-    commons_.tiers.give_back(seat, bytes_in(block), description_.channel);
-    done(letter);
+void Replica::on_residence(BlockIndex block, const Wish& wish, Residence residence,
+                           const Done& done) {
+  const auto give_up = [&](const ReceivedMessage& incoming) {
+    parts_.tiers.give_back(residence, bytes_in(block), description_.channel);
+    done(incoming);
     end_move(block);
   };
-  if (ended_) return give_up(letter_of(*ended_));
-  const Seat old = blocks_[block].seat;
-  if (!seat.in_memory()) {
+  if (ended_) return give_up(refusal_of(*ended_));
+  const Residence old = blocks_[block].residence;
+  if (!residence.in_memory()) {
     if ((wish.flags & kForced) != 0) {
-      return give_up(letter_of(Failure(UMA_ERROR_OUT_OF_MEMORY, why_full())));
+      return give_up(refusal_of(Failure(UMA_ERROR_OUT_OF_MEMORY, why_full())));
     }
     // A GPU can use host memory where it is. Any other block is reached by single accesses.
     const bool in_place = old.in_memory() && (wish.flags & kAhead) == 0;
     return in_place ? fetch(block, wish, done) : give_up(kDeclined);
   }
-  if (old.kind == Seat::kSpilled) {
+  if (old.kind == Residence::kSpilled) {
     Buffer data = Buffer::with_capacity(bytes_in(block));
     if (!read(block, data.extend(bytes_in(block)))) {
-      return give_up(letter_of(
+      return give_up(refusal_of(
           Failure(UMA_ERROR_POISONED,
                   fmt::format("the managed block cannot be read from the spill file of node {}: {}",
                               name_.site.node(), std::strerror(errno)))));
     }
     range_.write(offset_of(block), data.bytes());
   }
-  reseat(block, seat);
+  set_residence(block, residence);
   fetch(block, wish, done);
 }
 
 void Replica::fetch(BlockIndex block, const Wish& wish, const Done& done) {
-  auto finish = [self = shared_from_this(), block, done](const Letter& answer) {
-    done(self->ended_ ? letter_of(*self->ended_) : answer);
+  auto finish = [self = shared_from_this(), block, done](const ReceivedMessage& answer) {
+    done(self->ended_ ? refusal_of(*self->ended_) : answer);
     self->end_move(block);
   };
   if ((wish.flags & kForced) == 0 && holder_->right(block) >= wish.right) return finish({});
-  const uint16_t spare = blocks_[block].seat.kind == Seat::kSpare ? kNoFirstTouch : 0;
+  const uint16_t spare = blocks_[block].residence.kind == Residence::kSpare ? kNoFirstTouch : 0;
   holder_->ask({.kind = Kind::kFetch,
                 .right = wish.right,
                 .flags = static_cast<uint16_t>(wish.flags | spare),
@@ -146,10 +149,11 @@ void Replica::fetch(BlockIndex block, const Wish& wish, const Done& done) {
 void Replica::drain(BlockIndex block, const Done& done) {
   if (ended_ || (holder_->right(block) == Right::kNone && !moves_.contains(block))) return done({});
   if (queue_behind_move(block, done, [=, this] { drain(block, done); })) return;
-  holder_->ask({.kind = Kind::kEvict, .flags = kAnywhere, .block = block},
-               [self = shared_from_this(), done](const Letter& answer) {
-                 done(self->ended_ || answer.status() == UMA_ERROR_NOT_MAPPED ? Letter{} : answer);
-               });
+  holder_->ask(
+      {.kind = Kind::kEvict, .flags = kAnywhere, .block = block},
+      [self = shared_from_this(), done](const ReceivedMessage& answer) {
+        done(self->ended_ || answer.status() == UMA_ERROR_NOT_MAPPED ? ReceivedMessage{} : answer);
+      });
 }
 
 void Replica::begin_move(BlockIndex block) {
@@ -164,32 +168,33 @@ void Replica::end_move(BlockIndex block) {
   for (const auto& retry : move.mapped()) retry();
 }
 
-// Frees the block's seat if it is not needed, and otherwise makes it the last to be evicted.
+// Frees the block's residence if it is not needed, and otherwise makes it the last to be evicted.
 void Replica::settle(BlockIndex block) {
   if (moves_.contains(block)) return;
   Block& state = blocks_[block];
   delist(state);
   if (holder_->right(block) == Right::kNone && !holder_->is_recalled(block)) {
-    if (state.seat.in_memory()) range_.discard(offset_of(block), bytes_in(block));
-    reseat(block, {});
-  } else if (state.seat.in_hbm()) {
-    state.ticket = commons_.tiers.enlist(state.seat.device, {this, block});
+    if (state.residence.in_memory()) range_.discard(offset_of(block), bytes_in(block));
+    set_residence(block, {});
+  } else if (state.residence.in_hbm()) {
+    state.ticket = parts_.tiers.enlist(state.residence.device, {this, block});
   }
 }
 
 void Replica::delist(Block& block) {
-  if (block.ticket) commons_.tiers.delist(block.seat.device, *std::exchange(block.ticket, {}));
+  if (block.ticket) parts_.tiers.delist(block.residence.device, *std::exchange(block.ticket, {}));
 }
 
-void Replica::reseat(BlockIndex block, Seat seat) {
+void Replica::set_residence(BlockIndex block, Residence residence) {
   Block& state = blocks_[block];
   delist(state);
   state.anchored = false;
-  commons_.tiers.give_back(std::exchange(state.seat, seat), bytes_in(block), description_.channel);
+  parts_.tiers.give_back(std::exchange(state.residence, residence), bytes_in(block),
+                         description_.channel);
 }
 
-Seat Replica::free_seat(BlockIndex block, unsigned device) {
-  return commons_.tiers.take({device, bytes_in(block), description_.channel});
+Residence Replica::free_residence(BlockIndex block, unsigned device) {
+  return parts_.tiers.take({device, bytes_in(block), description_.channel});
 }
 
 struct Replica::Eviction {
@@ -208,22 +213,22 @@ void Replica::evict(BlockIndex block, std::function<void(bool)> done) {
 // Tries each tier in turn. The directory may take the block away between any two.
 void Replica::continue_eviction(Eviction eviction) {
   const BlockIndex block = eviction.block;
-  Tiers& tiers = commons_.tiers;
+  Tiers& tiers = parts_.tiers;
   const auto finish = [&](bool left) {
     blocks_[block].sole = !left;
     end_move(block);
     eviction.done(left);
   };
   const auto ask = [&](uint16_t flags, uint64_t& counter) {
-    holder_->ask({.kind = Kind::kEvict, .flags = flags, .block = block},
-                 [self = shared_from_this(), eviction, flags, &counter](const Letter& answer) {
-                   counter += answer.ok() ? 1 : 0;
-                   if (!answer.ok() && flags == 0) {
-                     self->commons_.tiers.pools_full_until =
-                         self->commons_.context.loop.now() + kPoolBackoff;
-                   }
-                   self->continue_eviction(eviction);
-                 });
+    holder_->ask(
+        {.kind = Kind::kEvict, .flags = flags, .block = block},
+        [self = shared_from_this(), eviction, flags, &counter](const ReceivedMessage& answer) {
+          counter += answer.ok() ? 1 : 0;
+          if (!answer.ok() && flags == 0) {
+            self->parts_.tiers.pools_full_until = self->parts_.context.loop.now() + kPoolBackoff;
+          }
+          self->continue_eviction(eviction);
+        });
   };
   while (holder_->right(block) != Right::kNone) {
     switch (std::exchange(eviction.next, static_cast<Eviction::Stage>(eviction.next + 1))) {
@@ -231,17 +236,17 @@ void Replica::continue_eviction(Eviction eviction) {
         if (holder_->right(block) == Right::kWrite) break;
         return ask(kIfDuplicate, tiers.evictions.dropped);
       case Eviction::kHost:
-        if (const Seat seat = free_seat(block, kHostDevice); seat.in_memory()) {
+        if (const Residence residence = free_residence(block, kHostDevice); residence.in_memory()) {
           // The pages stay where they are, so nothing waits for the programs.
-          reseat(block, seat);
+          set_residence(block, residence);
           withdraw(block, false, [] {});
           ++tiers.evictions.to_host;
           return finish(true);
         }
         break;
       case Eviction::kPool:
-        if (commons_.fabric.pools().empty() ||
-            (tiers.spill().has_room() && commons_.context.loop.now() < tiers.pools_full_until)) {
+        if (parts_.fabric.pools().empty() ||
+            (tiers.spill().has_room() && parts_.context.loop.now() < tiers.pools_full_until)) {
           break;
         }
         return ask(0, tiers.evictions.to_pool);
@@ -255,7 +260,7 @@ void Replica::continue_eviction(Eviction eviction) {
         range_.read(offset_of(block), data.extend(bytes_in(block)));
         const std::optional<uint32_t> slot = tiers.spill().put(data.bytes());
         if (!slot) return finish(false);
-        reseat(block, {.kind = Seat::kSpilled, .spill_slot = *slot});
+        set_residence(block, {.kind = Residence::kSpilled, .spill_slot = *slot});
         range_.discard(offset_of(block), bytes_in(block));
         ++tiers.evictions.to_spill;
         return finish(true);
@@ -275,8 +280,9 @@ void Replica::withdraw(BlockIndex block, bool ahead, std::function<void()> done)
 
 bool Replica::read(BlockIndex block, MutableBytes data) {
   blocks_[block].sole = false;
-  const Seat seat = blocks_[block].seat;
-  if (seat.kind == Seat::kSpilled) return commons_.tiers.spill().read(seat.spill_slot, data);
+  const Residence residence = blocks_[block].residence;
+  if (residence.kind == Residence::kSpilled)
+    return parts_.tiers.spill().read(residence.spill_slot, data);
   range_.read(offset_of(block), data);
   return true;
 }
@@ -286,50 +292,51 @@ void Replica::keep(BlockIndex block, const Arrival& arrival) {
   range_.write(offset_of(block), data);
   Block& state = blocks_[block];
   state.sole = false;
-  if (preferred != kNoDevice && state.seat.device != preferred.device()) {
-    const Seat seat = free_seat(block, preferred.device());
-    if (seat.in_memory()) reseat(block, seat);
+  if (preferred != kNoDevice && state.residence.device != preferred.device()) {
+    const Residence residence = free_residence(block, preferred.device());
+    if (residence.in_memory()) set_residence(block, residence);
   }
-  state.anchored = preferred != kNoDevice && state.seat.device == preferred.device();
+  state.anchored = preferred != kNoDevice && state.residence.device == preferred.device();
   count(block, arrival);
 }
 
 void Replica::count(BlockIndex block, const Arrival& arrival) const {
   if (arrival.data.empty()) return;
-  const PortId here = PortId::of(name_.site.node(), blocks_.get(block).seat.device);
-  const PortId source = commons_.fabric.is_pool(arrival.source)
+  const PortId here = PortId::of(name_.site.node(), blocks_.get(block).residence.device);
+  const PortId source = parts_.fabric.is_pool(arrival.source)
                             ? PortId::of(arrival.source.node(), kPoolDevice)
                             : arrival.source;
-  commons_.context.meter.count(Activity::kMigration, here, Meter::kReceived, source,
-                               arrival.data.size());
+  parts_.context.meter.count(Activity::kMigration, here, Meter::kReceived, source,
+                             arrival.data.size());
 }
 
 std::string Replica::take(BlockIndex block, const Arrival& arrival, bool last_resort) {
   const auto& [data, source, preferred] = arrival;
-  Tiers& tiers = commons_.tiers;
-  // A fetch may be under way, with a seat of its own.
-  Seat seat = blocks_[block].seat;
-  if (!seat.in_memory()) {
-    const bool isolated = commons_.context.topology.gpus_isolated();
+  Tiers& tiers = parts_.tiers;
+  // A fetch may be under way, with a residence of its own.
+  Residence residence = blocks_[block].residence;
+  if (!residence.in_memory()) {
+    const bool isolated = parts_.context.topology.gpus_isolated();
     const unsigned first_gpu = name_.site.device();
     const unsigned end_gpu = std::min(tiers.gpus(), isolated ? first_gpu + 1 : tiers.gpus());
-    seat = preferred != kNoDevice ? free_seat(block, preferred.device()) : Seat{};
-    for (unsigned gpu = first_gpu; gpu < end_gpu && !seat.in_memory(); ++gpu) {
-      seat = free_seat(block, gpu);
+    residence = preferred != kNoDevice ? free_residence(block, preferred.device()) : Residence{};
+    for (unsigned gpu = first_gpu; gpu < end_gpu && !residence.in_memory(); ++gpu) {
+      residence = free_residence(block, gpu);
     }
-    if (!seat.in_memory()) seat = free_seat(block, tiers.gpus() == 0 ? kPoolDevice : kHostDevice);
-    if (!seat.in_memory() && tiers.gpus() != 0) {
+    if (!residence.in_memory())
+      residence = free_residence(block, tiers.gpus() == 0 ? kPoolDevice : kHostDevice);
+    if (!residence.in_memory() && tiers.gpus() != 0) {
       const std::vector<std::byte> zeros(data.empty() ? bytes_in(block) : 0);
       if (const auto slot = tiers.spill().put(data.empty() ? Bytes(zeros) : data)) {
-        seat = {.kind = Seat::kSpilled, .spill_slot = *slot};
+        residence = {.kind = Residence::kSpilled, .spill_slot = *slot};
       } else if (last_resort && first_gpu < end_gpu) {
-        seat = tiers.take_spare(first_gpu);
+        residence = tiers.take_spare(first_gpu);
       }
     }
-    if (seat.kind == Seat::kNone) return why_full();
-    reseat(block, seat);
+    if (residence.kind == Residence::kNone) return why_full();
+    set_residence(block, residence);
   }
-  if (seat.in_memory()) {
+  if (residence.in_memory()) {
     keep(block, arrival);
   } else {
     count(block, arrival);
@@ -339,7 +346,7 @@ std::string Replica::take(BlockIndex block, const Arrival& arrival, bool last_re
 }
 
 std::string Replica::why_full() const {
-  const Tiers& tiers = commons_.tiers;
+  const Tiers& tiers = parts_.tiers;
   const NodeId node = name_.site.node();
   if (tiers.gpus() == 0) {
     return fmt::format("pool {} is {}", node,
@@ -352,24 +359,26 @@ std::string Replica::why_full() const {
 void Replica::drop(BlockIndex block) { settle(block); }
 
 uma_status Replica::perform(BlockIndex block, Bytes operation, MutableBytes result) {
-  const Seat seat = blocks_.get(block).seat;
-  if (seat.in_memory()) return range_.perform(offset_of(block), bytes_in(block), operation, result);
+  const Residence residence = blocks_.get(block).residence;
+  if (residence.in_memory())
+    return range_.perform(offset_of(block), bytes_in(block), operation, result);
   Buffer buffer = Buffer::with_capacity(bytes_in(block));
   const MutableBytes data = buffer.extend(bytes_in(block));
   if (!read(block, data)) return UMA_ERROR_SYSTEM;
   const uma_status status = perform_on(data, offset_of(block), operation, result);
   Operation header{};
   const bool reads = Reader(operation).read(header) && header.opcode == Opcode::kLoad;
-  return reads || commons_.tiers.spill().rewrite(seat.spill_slot, data) ? status : UMA_ERROR_SYSTEM;
+  return reads || parts_.tiers.spill().rewrite(residence.spill_slot, data) ? status
+                                                                           : UMA_ERROR_SYSTEM;
 }
 
 Location Replica::where(BlockIndex block) const {
-  const Seat seat = blocks_.get(block).seat;
-  const Location::Tier tier = seat.kind == Seat::kSpilled  ? Location::kSpill
-                              : seat.device == kHostDevice ? Location::kHost
-                              : seat.device == kPoolDevice ? Location::kPool
-                                                           : Location::kHbm;
-  return {.tier = tier, .device = PortId::of(name_.site.node(), seat.device)};
+  const Residence residence = blocks_.get(block).residence;
+  const Location::Tier tier = residence.kind == Residence::kSpilled ? Location::kSpill
+                              : residence.device == kHostDevice     ? Location::kHost
+                              : residence.device == kPoolDevice     ? Location::kPool
+                                                                    : Location::kHbm;
+  return {.tier = tier, .device = PortId::of(name_.site.node(), residence.device)};
 }
 
 const Client* Replica::late_with(BlockIndex block) const {
@@ -382,7 +391,7 @@ const Client* Replica::late_with(BlockIndex block) const {
 void Replica::end(const Failure& why, std::function<void()> done) {
   ended_ = why;
   holder_->end();
-  blocks_.for_each([this](BlockIndex block, Block&) { reseat(block, {}); });
+  blocks_.for_each([this](BlockIndex block, Block&) { set_residence(block, {}); });
   // The pages go with this object, which so lasts until nobody would read them as zeros.
   const auto one_less =
       countdown(views_.size() + 1, [keep = shared_from_this(), done = std::move(done)] { done(); });

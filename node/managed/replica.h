@@ -12,13 +12,13 @@
 
 namespace uma::node::managed {
 
-using coherence::Letter;
+using coherence::ReceivedMessage;
 
 // What all of a node's replicas share. It outlives them.
-struct Commons {
+struct NodeParts {
   const Context& context;
   coherence::Exchange& exchange;
-  coherence::Directory::Surroundings& fabric;
+  coherence::Directory::FabricView& fabric;
   Tiers& tiers;
 
   // Throws a Failure if the node has no route, or has been silent for the peer timeout.
@@ -28,8 +28,8 @@ struct Commons {
   void watch(const std::set<NodeId>& nodes, TimePoint& probed) const;
 };
 
-// A block has at most one move under way, during which it keeps its seat and is not evicted. The
-// directory's orders never wait for a move.
+// A block has at most one move under way, during which it keeps its residence and is not evicted.
+// The directory's orders never wait for a move.
 class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, Tenant {
  public:
   using Done = coherence::Holder::OnAnswer;
@@ -39,7 +39,7 @@ class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, 
     uint16_t flags;  // of a kFetch
   };
 
-  Replica(const Commons& commons, const coherence::Holder::Name& name,
+  Replica(const NodeParts& parts, const coherence::Holder::Name& name,
           const coherence::Description& description, std::shared_ptr<MemoryFile> file);
 
   // Answers, perhaps at once, when programs may map the block; or with kRemote, or a failure.
@@ -66,7 +66,7 @@ class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, 
 
  private:
   struct Block {
-    Seat seat;
+    Residence residence;
     std::optional<Tiers::Ticket> ticket;
     bool anchored = false;  // it is at its preferred location
     bool sole = false;      // an eviction has found no other copy, and none has been made since
@@ -89,19 +89,19 @@ class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, 
   void continue_eviction(Eviction eviction);
 
   void fetch(BlockIndex block, const Wish& wish, const Done& done);
-  void on_seat(BlockIndex block, const Wish& wish, Seat seat, const Done& done);
+  void on_residence(BlockIndex block, const Wish& wish, Residence residence, const Done& done);
   bool queue_behind_move(BlockIndex block, const Done& done, std::function<void()> retry);
   void begin_move(BlockIndex block);
   void end_move(BlockIndex block);
   void settle(BlockIndex block);
   void delist(Block& block);
-  void reseat(BlockIndex block, Seat seat);
+  void set_residence(BlockIndex block, Residence residence);
   void count(BlockIndex block, const coherence::Arrival& arrival) const;
-  Seat free_seat(BlockIndex block, unsigned device);
+  Residence free_residence(BlockIndex block, unsigned device);
   std::string why_full() const;
   size_t bytes_in(BlockIndex block) const { return description_.bytes_in(block); }
 
-  Commons commons_;
+  NodeParts parts_;
   coherence::Holder::Name name_;
   coherence::Description description_;
   FileRange range_;
@@ -114,6 +114,6 @@ class Replica : public std::enable_shared_from_this<Replica>, coherence::Shelf, 
 };
 
 // An answer that has not come from another node. It lasts as long as `failure`.
-Letter letter_of(const Failure& failure);
+ReceivedMessage refusal_of(const Failure& failure);
 
 }  // namespace uma::node::managed

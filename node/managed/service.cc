@@ -1,7 +1,7 @@
 #include "node/managed/service.h"
 
 #include "net/messages/memory.h"
-#include "node/managed/errands.h"
+#include "node/managed/bulk_moves.h"
 #include "node/managed/homes.h"
 #include "node/managed/programs.h"
 
@@ -12,7 +12,7 @@ using namespace coherence;
 using namespace managed;
 using messages::DrainStep;
 
-class Managed : public Service, Wire, Directory::Surroundings {
+class Managed : public Service, LossyNetwork, Directory::FabricView {
  public:
   Managed(const Context& context, Hbm& hbm);
 
@@ -45,9 +45,9 @@ class Managed : public Service, Wire, Directory::Surroundings {
   std::vector<PortId> pools() const override;
 
   void keep_ticking() {
-    if (tick_.deadline() == kNever) tick_.set_after(Courier::kTick);
+    if (tick_.deadline() == kNever) tick_.set_after(ReliableStreams::kTick);
   }
-  void serve(const Letter& letter);
+  void serve(const ReceivedMessage& incoming);
   void tick();
   messages::DrainProgress drain(DrainStep step);
 
@@ -57,10 +57,10 @@ class Managed : public Service, Wire, Directory::Surroundings {
   Timer tick_;
   Tiers tiers_;
   Exchange exchange_;
-  Commons commons_;
+  NodeParts parts_;
   Homes homes_;
   Sites sites_;
-  Errands errands_;
+  BulkMoves bulk_moves_;
   Programs programs_;
   // Of the operator's last drain.
   bool drain_running_ = false;
@@ -74,22 +74,22 @@ Managed::Managed(const Context& context, Hbm& hbm)
       tick_(context.loop, [this] { tick(); }),
       tiers_(context.loop, hbm, context.topology.spill),
       exchange_({context.id, context.epoch, context.topology.gpus_isolated()}, *this,
-                {.on_call = [this](const Letter& letter) { serve(letter); },
+                {.on_call = [this](const ReceivedMessage& incoming) { serve(incoming); },
                  .on_work =
                      [this] {
                        delivery_.schedule();
                        keep_ticking();
                      }}),
-      commons_{context, exchange_, *this, tiers_},
-      homes_(commons_, hbm),
-      sites_(commons_, {.on_ended = [this](const Replica& replica) { programs_.on_ended(replica); },
-                        .on_waiting =
-                            [this](const Replica& replica, const Letter& letter) {
-                              programs_.on_waiting(replica, letter);
-                              errands_.on_waiting(replica, letter);
-                            }}),
-      errands_(commons_, sites_),
-      programs_(commons_, sites_) {
+      parts_{context, exchange_, *this, tiers_},
+      homes_(parts_, hbm),
+      sites_(parts_, {.on_ended = [this](const Replica& replica) { programs_.on_ended(replica); },
+                      .on_waiting =
+                          [this](const Replica& replica, const ReceivedMessage& incoming) {
+                            programs_.on_waiting(replica, incoming);
+                            bulk_moves_.on_waiting(replica, incoming);
+                          }}),
+      bulk_moves_(parts_, sites_),
+      programs_(parts_, sites_) {
   const Topology& topology = context.topology;
   for (size_t index = 0; index < topology.nodes.size(); ++index) {
     const auto node = static_cast<NodeId>(index);
@@ -106,17 +106,17 @@ Managed::Managed(const Context& context, Hbm& hbm)
       [this](messages::DrainPool request) { return drain(request.step); });
 }
 
-void Managed::serve(const Letter& letter) {
-  const Message& message = letter.message;
-  if (message.kind < Kind::kRecall) return homes_.serve(letter);
+void Managed::serve(const ReceivedMessage& incoming) {
+  const Message& message = incoming.message;
+  if (message.kind < Kind::kRecall) return homes_.serve(incoming);
   // The operator may be about to remove it.
   if (message.kind == Kind::kDrain && message.has(kResume) && drain_stands_) {
-    return exchange_.refuse(letter, UMA_ERROR_ACCESS_DENIED,
+    return exchange_.refuse(incoming, UMA_ERROR_ACCESS_DENIED,
                             "`uma pool drain` closed it, so only `uma pool resume` opens it");
   }
   if (message.kind == Kind::kPrefetch || message.kind == Kind::kDrain)
-    return errands_.serve(letter);
-  sites_.serve(letter);
+    return bulk_moves_.serve(incoming);
+  sites_.serve(incoming);
 }
 
 messages::DrainProgress Managed::drain(DrainStep step) {
@@ -129,7 +129,7 @@ messages::DrainProgress Managed::drain(DrainStep step) {
   if (step == DrainStep::kResume) tiers_.set_draining(false);
   if (step == DrainStep::kStart && !std::exchange(drain_running_, true)) {
     keep_ticking();
-    errands_.drain([this, stood](const Letter& result) {
+    bulk_moves_.drain([this, stood](const ReceivedMessage& result) {
       drain_running_ = false;
       drain_stands_ = drain_stands_ && (stood || result.ok());
       drain_failure_ = result.ok() ? "" : result.sentence();
@@ -141,13 +141,13 @@ messages::DrainProgress Managed::drain(DrainStep step) {
 void Managed::on_packet(Plane /*plane*/, const PacketHeader& header, Bytes body) {
   if (header.kind != PacketKind::kCoherence) return;
   keep_ticking();
-  exchange_.courier().receive(header, body);
+  exchange_.streams().receive(header, body);
 }
 
-void Managed::on_route_change(Plane /*plane*/, NodeId node) { exchange_.courier().replay(node); }
+void Managed::on_route_change(Plane /*plane*/, NodeId node) { exchange_.streams().replay(node); }
 
 void Managed::on_node_lost(NodeId node, Epoch epoch) {
-  exchange_.courier().forget(node, epoch);
+  exchange_.streams().forget(node, epoch);
   homes_.on_node_lost(node);
   sites_.on_node_lost(node, context_.members[node].why);
   exchange_.on_node_lost(node, epoch);
@@ -176,11 +176,12 @@ std::vector<PortId> Managed::pools() const {
 }
 
 void Managed::tick() {
-  exchange_.courier().tick(now());
+  exchange_.streams().tick(now());
   const bool requests_wait = homes_.explain_delays();
   const bool programs_wait = programs_.check_delays();
-  const bool errands_wait = errands_.check_delays();
-  if (requests_wait || programs_wait || errands_wait || exchange_.courier().busy()) keep_ticking();
+  const bool bulk_moves_wait = bulk_moves_.check_delays();
+  if (requests_wait || programs_wait || bulk_moves_wait || exchange_.streams().busy())
+    keep_ticking();
 }
 
 void Managed::report(messages::NodeReport& status) const {

@@ -9,7 +9,7 @@ using namespace coherence;
 std::shared_ptr<Replica> Sites::replica_of(const Name& name, const Description& description) {
   if (const auto entry = replicas_.find(name); entry != replicas_.end()) return entry->second;
   if (description.bytes == 0 || description.bytes > kMaxDeviceBytes ||
-      description.bytes % kPageBytes != 0 || name.site.node() != commons_.context.id) {
+      description.bytes % kPageBytes != 0 || name.site.node() != parts_.context.id) {
     throw Failure(UMA_ERROR_PROTOCOL, "a managed allocation's description is malformed");
   }
   std::shared_ptr<MemoryFile> file;
@@ -17,10 +17,10 @@ std::shared_ptr<Replica> Sites::replica_of(const Name& name, const Description& 
     file = std::make_shared<MemoryFile>(description.bytes);
   } else if (file = files_[{description.channel, name.site}].lock(); !file) {
     std::erase_if(files_, [](const auto& entry) { return entry.second.expired(); });
-    file = std::make_shared<MemoryFile>(commons_.context.topology.window.bytes);
+    file = std::make_shared<MemoryFile>(parts_.context.topology.window.bytes);
     files_[{description.channel, name.site}] = file;
   }
-  auto replica = std::make_shared<Replica>(commons_, name, description, std::move(file));
+  auto replica = std::make_shared<Replica>(parts_, name, description, std::move(file));
   return replicas_[name] = std::move(replica);
 }
 
@@ -33,65 +33,66 @@ std::vector<std::shared_ptr<Replica>> Sites::replicas() const {
 
 void Sites::open(PortId site, const Credentials& credentials, OnOpened done) {
   const NodeId home = credentials.address.node();
-  commons_.context.require_route(home);
-  auto finish = [=, this, done = std::move(done)](const Letter& answer) {
+  parts_.context.require_route(home);
+  auto finish = [=, this, done = std::move(done)](const ReceivedMessage& answer) {
     Description description{};
     if (!answer.ok() || !Reader(answer.body).read(description)) {
-      const Member& member = commons_.context.members[home];
-      return done(nullptr, letter_of(answer.ok()   ? Failure(UMA_ERROR_PROTOCOL, "a short answer")
-                                     : member.lost ? Failure(answer.status(), member.why)
-                                                   : Failure(answer.status(), answer.sentence())));
+      const Member& member = parts_.context.members[home];
+      return done(nullptr, refusal_of(answer.ok()   ? Failure(UMA_ERROR_PROTOCOL, "a short answer")
+                                      : member.lost ? Failure(answer.status(), member.why)
+                                                    : Failure(answer.status(), answer.sentence())));
     }
     std::shared_ptr<Replica> replica;
     try {
       replica = replica_of({home, answer.message.allocation, site}, description);
     } catch (const Failure& failure) {
-      return done(nullptr, letter_of(failure));
+      return done(nullptr, refusal_of(failure));
     }
     done(replica, answer);
   };
-  commons_.exchange.call(home, {.kind = Kind::kOpen, .site = site}, std::move(finish),
-                         bytes_of(credentials));
+  parts_.exchange.call(home, {.kind = Kind::kOpen, .site = site}, std::move(finish),
+                       bytes_of(credentials));
 }
 
-void Sites::serve(const Letter& letter) {
+void Sites::serve(const ReceivedMessage& incoming) {
   try {
-    obey(letter);
+    obey(incoming);
   } catch (const Failure& failure) {
-    commons_.exchange.refuse(letter, failure.status(), failure.what());
+    parts_.exchange.refuse(incoming, failure.status(), failure.what());
   }
 }
 
-void Sites::obey(const Letter& letter) {
-  Exchange& exchange = commons_.exchange;
-  const Message& message = letter.message;
-  const Name name{letter.from, message.allocation, message.site};
+void Sites::obey(const ReceivedMessage& incoming) {
+  Exchange& exchange = parts_.exchange;
+  const Message& message = incoming.message;
+  const Name name{incoming.from, message.allocation, message.site};
   if (Description description{};
-      message.kind == Kind::kOffer && Reader(letter.body).read(description)) {
+      message.kind == Kind::kOffer && Reader(incoming.body).read(description)) {
     replica_of(name, description);
   }
   const auto entry = replicas_.find(name);
   if (entry == replicas_.end()) {
-    if (message.kind != Kind::kWaiting) exchange.refuse(letter, UMA_ERROR_NOT_MAPPED, "");
+    if (message.kind != Kind::kWaiting) exchange.refuse(incoming, UMA_ERROR_NOT_MAPPED, "");
     return;
   }
   Replica& replica = *entry->second;
   switch (message.kind) {
     case Kind::kWaiting:
-      return handlers_.on_waiting(replica, letter);
+      return handlers_.on_waiting(replica, incoming);
     case Kind::kEnd:
-      return end(name, Failure(UMA_ERROR_NOT_MAPPED, "the memory has been freed"),
-                 [&exchange, call = Letter{letter.from, message}] { exchange.answer(call); });
+      return end(
+          name, Failure(UMA_ERROR_NOT_MAPPED, "the memory has been freed"),
+          [&exchange, call = ReceivedMessage{incoming.from, message}] { exchange.answer(call); });
     case Kind::kExplain: {
       const Client* late = replica.late_with(message.block);
       const std::string why =
           late == nullptr ? ""
                           : fmt::format("{} on node {} does not give it up, and may be stopped",
-                                        late->name(), commons_.context.id);
-      return exchange.answer(letter, {}, bytes_of_text(why));
+                                        late->name(), parts_.context.id);
+      return exchange.answer(incoming, {}, bytes_of_text(why));
     }
     default:
-      replica.holder().obey(letter);
+      replica.holder().obey(incoming);
   }
 }
 

@@ -11,18 +11,18 @@ class Sites {
     // After Replica::end().
     std::function<void(const Replica&)> on_ended;
     // A kWaiting.
-    std::function<void(const Replica&, const Letter&)> on_waiting;
+    std::function<void(const Replica&, const ReceivedMessage&)> on_waiting;
   };
   // The replica is null unless the answer is ok().
-  using OnOpened = std::function<void(const std::shared_ptr<Replica>&, const Letter&)>;
+  using OnOpened = std::function<void(const std::shared_ptr<Replica>&, const ReceivedMessage&)>;
 
-  Sites(const Commons& commons, Handlers handlers)
-      : commons_(commons), handlers_(std::move(handlers)) {}
+  Sites(const NodeParts& parts, Handlers handlers)
+      : parts_(parts), handlers_(std::move(handlers)) {}
 
   // Shows the credentials to the allocation's home.
   void open(PortId site, const coherence::Credentials& credentials, OnOpened done);
   // Any call from a directory to a site.
-  void serve(const Letter& letter);
+  void serve(const ReceivedMessage& incoming);
   void on_node_lost(NodeId node, const std::string& why);
 
   std::vector<std::shared_ptr<Replica>> replicas() const;
@@ -31,10 +31,10 @@ class Sites {
   using Name = coherence::Holder::Name;
 
   std::shared_ptr<Replica> replica_of(const Name& name, const coherence::Description& description);
-  void obey(const Letter& letter);
+  void obey(const ReceivedMessage& incoming);
   void end(const Name& name, const Failure& why, std::function<void()> done);
 
-  Commons commons_;
+  NodeParts parts_;
   Handlers handlers_;
   std::map<Name, std::shared_ptr<Replica>> replicas_;
   std::map<std::pair<ChannelId, PortId>, std::weak_ptr<MemoryFile>> files_;

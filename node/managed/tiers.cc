@@ -22,25 +22,25 @@ Tiers::Tiers(Loop& loop, Hbm& hbm, const SpillSpec& spill)
                }),
       patience_(loop, [this] { overlook_stuck_evictions(); }) {}
 
-Seat Tiers::take(const Need& need) {
+Residence Tiers::take(const Need& need) {
   if (draining_ || need.device == kManagedDevice ||
       !hbm_.charge(need.device, need.bytes, need.channel))
     return {};
   resident_bytes_ += need.bytes;
   if (need.device < gpus_.size()) gpus_[need.device].charged_bytes += need.bytes;
-  return {Seat::kCharged, static_cast<uint16_t>(need.device)};
+  return {Residence::kCharged, static_cast<uint16_t>(need.device)};
 }
 
-Seat Tiers::take_spare(unsigned gpu) {
+Residence Tiers::take_spare(unsigned gpu) {
   ++gpus_[gpu].spares;
-  return {Seat::kSpare, static_cast<uint16_t>(gpu)};
+  return {Residence::kSpare, static_cast<uint16_t>(gpu)};
 }
 
-void Tiers::acquire(const Need& need, std::function<void(Seat)> done) {
+void Tiers::acquire(const Need& need, std::function<void(Residence)> done) {
   if (need.device >= gpus_.size()) return done(take(need));
   Gpu& gpu = gpus_[need.device];
   if (gpu.waiters.empty()) {
-    if (const Seat seat = take(need); seat.in_memory()) return done(seat);
+    if (const Residence residence = take(need); residence.in_memory()) return done(residence);
   }
   gpu.waiters.push_back({need, std::move(done)});
   serving_.schedule();
@@ -50,8 +50,8 @@ bool Tiers::make_room(const Need& need, std::function<void()> retry) {
   if (retrying_ || need.device >= gpus_.size()) return false;
   const uint64_t free = hbm_.free_bytes(need.device, need.channel);
   if (need.bytes <= free || need.bytes - free > gpus_[need.device].charged_bytes) return false;
-  acquire(need, [this, need, retry = std::move(retry)](Seat seat) {
-    give_back(seat, need.bytes, need.channel);
+  acquire(need, [this, need, retry = std::move(retry)](Residence residence) {
+    give_back(residence, need.bytes, need.channel);
     retrying_ = true;
     retry();
     retrying_ = false;
@@ -59,17 +59,17 @@ bool Tiers::make_room(const Need& need, std::function<void()> retry) {
   return true;
 }
 
-void Tiers::give_back(Seat seat, size_t bytes, ChannelId channel) {
-  if (seat.kind == Seat::kCharged) {
-    hbm_.discharge(seat.device, bytes, channel);
+void Tiers::give_back(Residence residence, size_t bytes, ChannelId channel) {
+  if (residence.kind == Residence::kCharged) {
+    hbm_.discharge(residence.device, bytes, channel);
     resident_bytes_ -= bytes;
-    if (seat.in_hbm()) gpus_[seat.device].charged_bytes -= bytes;
-  } else if (seat.kind == Seat::kSpare) {
-    --gpus_[seat.device].spares;
-  } else if (seat.kind == Seat::kSpilled) {
-    spill_.release(seat.spill_slot);
+    if (residence.in_hbm()) gpus_[residence.device].charged_bytes -= bytes;
+  } else if (residence.kind == Residence::kSpare) {
+    --gpus_[residence.device].spares;
+  } else if (residence.kind == Residence::kSpilled) {
+    spill_.release(residence.spill_slot);
   }
-  if (seat.in_hbm() && !gpus_[seat.device].waiters.empty()) serving_.schedule();
+  if (residence.in_hbm() && !gpus_[residence.device].waiters.empty()) serving_.schedule();
 }
 
 Tiers::Ticket Tiers::enlist(unsigned gpu, const Resident& resident) {
@@ -85,8 +85,8 @@ BlockIndex Tiers::window(unsigned device) const {
 // A waiter is left only while an eviction is under way, whose end brings this back.
 void Tiers::serve(Gpu& gpu) {
   while (!gpu.waiters.empty()) {
-    Seat seat = take(gpu.waiters.front().need);
-    if (!seat.in_memory()) {
+    Residence residence = take(gpu.waiters.front().need);
+    if (!residence.in_memory()) {
       if (gpu.failed != 0) {
         --gpu.failed;
         // The lower tiers are full, but a duplicate needs none.
@@ -97,11 +97,11 @@ void Tiers::serve(Gpu& gpu) {
         if (patience_.deadline() == kNever) patience_.set_after(kEvictionPatience);
         return;
       }
-      seat = make_do(gpu.waiters.front().need);
+      residence = make_do(gpu.waiters.front().need);
     }
-    const std::function<void(Seat)> done = std::move(gpu.waiters.front().done);
+    const std::function<void(Residence)> done = std::move(gpu.waiters.front().done);
     gpu.waiters.pop_front();
-    done(seat);
+    done(residence);
   }
   gpu.failed = 0;
   if (std::ranges::all_of(gpus_, [](const Gpu& any) { return any.waiters.empty(); }))
@@ -138,10 +138,10 @@ bool Tiers::start_eviction(Gpu& gpu, bool only_duplicates) {
   return true;
 }
 
-Seat Tiers::make_do(const Need& need) {
+Residence Tiers::make_do(const Need& need) {
   if (need.optional) return {};
-  const Seat host = take({kHostDevice, need.bytes, need.channel});
-  if (host.in_memory() || gpus_[need.device].spares >= kSpareSeats) return host;
+  const Residence host = take({kHostDevice, need.bytes, need.channel});
+  if (host.in_memory() || gpus_[need.device].spares >= kSpareResidences) return host;
   return take_spare(need.device);
 }
 

@@ -13,7 +13,7 @@ namespace uma::node::managed {
 using coherence::BlockIndex;
 
 // The room that one block takes.
-struct Seat {
+struct Residence {
   enum Kind : uint8_t {
     kNone,
     kCharged,  // to `device`
@@ -34,14 +34,15 @@ class Tenant {
   virtual ~Tenant() = default;
   virtual bool can_evict(BlockIndex block) const = 0;
   virtual bool may_be_duplicate(BlockIndex block) const = 0;
-  // Takes the block off the list at once, and says, perhaps at once, whether it has left its seat.
+  // Takes the block off the list at once, and says, perhaps at once, whether it has left its
+  // residence.
   virtual void evict(BlockIndex block, std::function<void(bool)> done) = 0;
 };
 
 class Tiers {
  public:
   // When every tier is full, these let a block that exists come in before another takes its place.
-  static constexpr size_t kSpareSeats = 16;
+  static constexpr size_t kSpareResidences = 16;
 
   struct Need {
     unsigned device;
@@ -63,16 +64,16 @@ class Tiers {
 
   Tiers(Loop& loop, Hbm& hbm, const SpillSpec& spill);
 
-  // A seat that is free now, or kNone.
-  Seat take(const Need& need);
-  Seat take_spare(unsigned gpu);
-  // Evicts if it has to. Failing that, it gives host memory, a spare seat or kNone. It may call
-  // `done` at once.
-  void acquire(const Need& need, std::function<void(Seat)> done);
+  // A residence that is free now, or kNone.
+  Residence take(const Need& need);
+  Residence take_spare(unsigned gpu);
+  // Evicts if it has to. Failing that, it gives host memory, a spare residence or kNone. It may
+  // call `done` at once.
+  void acquire(const Need& need, std::function<void(Residence)> done);
   // For an ordinary allocation. True if evicting may make it fit, and `retry` is then called once
   // that has been tried.
   bool make_room(const Need& need, std::function<void()> retry);
-  void give_back(Seat seat, size_t bytes, ChannelId channel);
+  void give_back(Residence residence, size_t bytes, ChannelId channel);
 
   // Lists a block of a GPU for eviction, as the most recently faulted.
   Ticket enlist(unsigned gpu, const Resident& resident);
@@ -96,7 +97,7 @@ class Tiers {
  private:
   struct Waiter {
     Need need;
-    std::function<void(Seat)> done;
+    std::function<void(Residence)> done;
   };
   struct Gpu {
     std::list<Resident> residents;  // least recently faulted first
@@ -112,7 +113,7 @@ class Tiers {
   size_t evictions_wanted(const Gpu& gpu) const;
   bool start_eviction(Gpu& gpu, bool only_duplicates);
   void overlook_stuck_evictions();
-  Seat make_do(const Need& need);
+  Residence make_do(const Need& need);
 
   Hbm& hbm_;
   SpillFile spill_;

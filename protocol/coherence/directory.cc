@@ -37,47 +37,47 @@ bool Directory::Block::is_held_by(PortId site) const {
   return std::ranges::find(holders, site) != holders.end();
 }
 
-Directory::Directory(Exchange& exchange, Surroundings& surroundings, AllocationId id,
+Directory::Directory(Exchange& exchange, FabricView& fabric, AllocationId id,
                      const Description& description)
     : exchange_(exchange),
-      surroundings_(surroundings),
+      fabric_(fabric),
       id_(id),
       description_(description),
       blocks_(description.blocks()) {}
 
-bool Directory::is_well_formed(const Letter& letter) const {
-  const Message& message = letter.message;
-  if (message.site.node() != letter.from || !sites_.contains(message.site) ||
+bool Directory::is_well_formed(const ReceivedMessage& incoming) const {
+  const Message& message = incoming.message;
+  if (message.site.node() != incoming.from || !sites_.contains(message.site) ||
       message.block >= description_.blocks()) {
     return false;
   }
   if (message.kind == Kind::kAdvise) {
-    return letter.body.size() == sizeof(Counsel) &&
+    return incoming.body.size() == sizeof(Counsel) &&
            message.count <= description_.blocks() - message.block;
   }
   Operation operation{};
   return message.kind != Kind::kAccess ||
-         is_one_operation(letter.body, description_, message.block, operation);
+         is_one_operation(incoming.body, description_, message.block, operation);
 }
 
-void Directory::serve(const Letter& letter) {
-  const Message& message = letter.message;
-  if (!is_well_formed(letter)) {
-    return exchange_.refuse(letter, UMA_ERROR_PROTOCOL, "a coherence request is malformed");
+void Directory::serve(const ReceivedMessage& incoming) {
+  const Message& message = incoming.message;
+  if (!is_well_formed(incoming)) {
+    return exchange_.refuse(incoming, UMA_ERROR_PROTOCOL, "a coherence request is malformed");
   }
-  if (Counsel counsel{}; message.kind == Kind::kAdvise && Reader(letter.body).read(counsel)) {
+  if (Counsel counsel{}; message.kind == Kind::kAdvise && Reader(incoming.body).read(counsel)) {
     advice_.apply(message.block, message.block + message.count, counsel);
-    return exchange_.answer(letter);
+    return exchange_.answer(incoming);
   }
   Work& work = work_[message.block];
   if (message.has(kAhead) && !message.has(kForced) && !work.requests.empty()) {
-    return exchange_.answer(letter, {.flags = kRemote});
+    return exchange_.answer(incoming, {.flags = kRemote});
   }
   if (work.requests.size() >= kMaxRequestsPerBlock) {
-    return exchange_.refuse(letter, UMA_ERROR_LIMIT, "too many requests wait for this block");
+    return exchange_.refuse(incoming, UMA_ERROR_LIMIT, "too many requests wait for this block");
   }
-  work.requests.push_back(
-      {{letter.from, message}, letter.body.empty() ? Buffer() : Buffer::copy_of(letter.body)});
+  work.requests.push_back({{incoming.from, message},
+                           incoming.body.empty() ? Buffer() : Buffer::copy_of(incoming.body)});
   advance(message.block);
 }
 
@@ -99,7 +99,7 @@ void Directory::advance(BlockIndex index) {
     if (homeless && offer(turn, {sites_.begin(), sites_.end()}, kLastResort)) return;
     if (homeless) {
       ++counters_.poisoned_blocks;
-      turn.block.lost_with = turn.request.letter.from;
+      turn.block.lost_with = turn.request.incoming.from;
     }
     work.requests.pop_front();
     work.progress = {};
@@ -107,7 +107,7 @@ void Directory::advance(BlockIndex index) {
 }
 
 void Directory::step(const Turn& turn) {
-  const Kind kind = turn.request.letter.message.kind;
+  const Kind kind = turn.request.incoming.message.kind;
   if (kind == Kind::kLocate) return locate(turn);
   if (kind == Kind::kEvict) return evict(turn);
   if (turn.block.written && turn.block.holders.empty() && !turn.progress.data) {
@@ -131,12 +131,12 @@ bool Directory::stays(BlockIndex index, const Message& wish) const {
   const PortId preferred = preferred_site(index);
   if (preferred == wish.site) return false;
   return advice.is_accessed_by(wish.device) || block.is_held_by(preferred) ||
-         block.guard.pinned(surroundings_.now());
+         block.guard.pinned(fabric_.now());
 }
 
 PortId Directory::preferred_site(BlockIndex index) const {
   const PortId device = advice_.at(index).preferred;
-  return device == kNoDevice ? kNoDevice : surroundings_.site_of(device);
+  return device == kNoDevice ? kNoDevice : fabric_.site_of(device);
 }
 
 PortId Directory::nearest(const Block& block, PortId site) const {
@@ -147,7 +147,7 @@ PortId Directory::nearest(const Block& block, PortId site) const {
 
 void Directory::fetch(const Turn& turn) {
   const auto& [index, block, request, progress] = turn;
-  const Message& wish = request.letter.message;
+  const Message& wish = request.incoming.message;
   const Advice& advice = advice_.at(index);
   const PortId preferred = preferred_site(index);
   if (!progress.admitted) {
@@ -174,7 +174,7 @@ void Directory::fetch(const Turn& turn) {
     // With several holders, none is dropped before the bytes are here: the source may die. A pool
     // keeps no duplicate, which would use up its room.
     const PortId source = nearest(block, wish.site);
-    const bool moves = alone && (writes || surroundings_.is_pool(source));
+    const bool moves = alone && (writes || fabric_.is_pool(source));
     return recall(turn, source, moves ? Right::kNone : Right::kRead, true);
   }
   if (writes && recall_others(turn, wish.site)) return;
@@ -182,7 +182,7 @@ void Directory::fetch(const Turn& turn) {
   if (!holds) block.holders.push_back(wish.site);
   block.written = block.written || writes;
   if (writes && progress.contested && !wish.has(kAhead) && !wish.has(kForced) &&
-      !advice.read_mostly && block.guard.note_move(surroundings_.now())) {
+      !advice.read_mostly && block.guard.note_move(fabric_.now())) {
     ++counters_.pins;
   }
   const Bytes data = progress.data ? progress.data.bytes() : Bytes();
@@ -201,13 +201,13 @@ void Directory::access(const Turn& turn) {
   Operation operation{};
   UMA_ASSERT(Reader(request.body.bytes()).read(operation));
   const bool writes = operation.opcode != Opcode::kLoad;
-  Message wish = request.letter.message;
+  Message wish = request.incoming.message;
   wish.right = writes ? Right::kWrite : Right::kRead;
   const PortId preferred = preferred_site(index);
 
   if (block.holders.empty()) {
     if (!writes) return answer(turn, {}, std::vector<std::byte>(operation.length));
-    std::vector<PortId> candidates = surroundings_.pools();
+    std::vector<PortId> candidates = fabric_.pools();
     candidates.insert(candidates.begin(), {preferred, wish.site});
     if (offer(turn, candidates)) return;
     return refuse(turn, UMA_ERROR_OUT_OF_MEMORY,
@@ -219,12 +219,12 @@ void Directory::access(const Turn& turn) {
   if (writes && recall_others(turn, holder)) return;
 
   block.written = block.written || writes;
-  block.guard.note_access(operation.address.value, surroundings_.now());
+  block.guard.note_access(operation.address.value, fabric_.now());
   ++counters_.remote_accesses;
   const uint16_t flags = stays(index, wish) ? kRemote : 0;
   order(
       turn, {.kind = Kind::kPerform, .site = holder},
-      [this, flags](const Turn& later, const Letter& result) {
+      [this, flags](const Turn& later, const ReceivedMessage& result) {
         // The next step finds another copy, or that there is none.
         if (result.status() == UMA_ERROR_NODE_LOST) return;
         answer(later, {.flags = flags, .status = result.message.status}, result.body);
@@ -234,13 +234,13 @@ void Directory::access(const Turn& turn) {
 
 void Directory::evict(const Turn& turn) {
   const auto& [index, block, request, progress] = turn;
-  const Message& wish = request.letter.message;
+  const Message& wish = request.incoming.message;
   if (!block.is_held_by(wish.site)) return answer(turn);
   if (block.holders.size() > 1 || !block.written) {
     return recall(turn, wish.site, Right::kNone, false);
   }
   std::vector<PortId> candidates;
-  if (!wish.has(kIfDuplicate)) candidates = surroundings_.pools();
+  if (!wish.has(kIfDuplicate)) candidates = fabric_.pools();
   if (wish.has(kAnywhere)) candidates.insert(candidates.end(), sites_.begin(), sites_.end());
   std::erase(candidates, wish.site);
   if (!candidates.empty() && !progress.data) return recall(turn, wish.site, Right::kRead, true);
@@ -249,10 +249,10 @@ void Directory::evict(const Turn& turn) {
 
 void Directory::locate(const Turn& turn) {
   const Block& block = turn.block;
-  const Message& wish = turn.request.letter.message;
+  const Message& wish = turn.request.incoming.message;
   const Advice& advice = advice_.at(turn.index);
   Location location{.tier = block.written ? Location::kLost : Location::kNowhere,
-                    .pinned = block.guard.pinned(surroundings_.now()),
+                    .pinned = block.guard.pinned(fabric_.now()),
                     .read_mostly = advice.read_mostly,
                     .accessed_by = advice.is_accessed_by(wish.device),
                     .copies = static_cast<uint32_t>(block.holders.size()),
@@ -260,7 +260,7 @@ void Directory::locate(const Turn& turn) {
                     .preferred = advice.preferred};
   if (block.holders.empty()) return answer(turn, {}, bytes_of(location));
   order(turn, {.kind = Kind::kWhere, .site = nearest(block, wish.site)},
-        [this, location](const Turn& later, const Letter& result) mutable {
+        [this, location](const Turn& later, const ReceivedMessage& result) mutable {
           Location found{};
           if (result.status() == UMA_ERROR_NODE_LOST) return;
           if (result.ok() && Reader(result.body).read(found)) {
@@ -272,14 +272,14 @@ void Directory::locate(const Turn& turn) {
 }
 
 void Directory::order(const Turn& turn, Message message,
-                      std::function<void(const Turn&, const Letter&)> then, Bytes head,
+                      std::function<void(const Turn&, const ReceivedMessage&)> then, Bytes head,
                       Bytes tail) {
   message.allocation = id_;
   message.block = turn.index;
   turn.progress.awaited.push_back(message.site);
-  turn.progress.since = surroundings_.now();
+  turn.progress.since = fabric_.now();
   auto on_answer = [this, weak = weak_from_this(), index = turn.index, site = message.site,
-                    then = std::move(then)](const Letter& result) {
+                    then = std::move(then)](const ReceivedMessage& result) {
     const auto keep = weak.lock();
     if (!keep || !work_.contains(index)) return;
     Work& work = work_.at(index);
@@ -294,14 +294,14 @@ void Directory::order(const Turn& turn, Message message,
 }
 
 void Directory::recall(const Turn& turn, PortId site, Right keep, bool with_data) {
-  const uint16_t ahead = turn.request.letter.message.flags & kAhead;
+  const uint16_t ahead = turn.request.incoming.message.flags & kAhead;
   turn.progress.contested = true;
   order(turn,
         {.kind = Kind::kRecall,
          .right = keep,
          .flags = static_cast<uint16_t>(ahead | (with_data ? kWithData : 0)),
          .site = site},
-        [=, this](const Turn& later, const Letter& result) {
+        [=, this](const Turn& later, const ReceivedMessage& result) {
           const bool failed = !result.ok() || (with_data && result.body.size() !=
                                                                 description_.bytes_in(later.index));
           if (with_data && !failed) {
@@ -337,7 +337,7 @@ bool Directory::offer(const Turn& turn, const std::vector<PortId>& candidates, u
        .site = *site,
        .device = preferred_site(turn.index) == *site ? advice_.at(turn.index).preferred : kNoDevice,
        .source = turn.progress.source},
-      [this, taker = *site, bytes = data.size()](const Turn& later, const Letter& result) {
+      [this, taker = *site, bytes = data.size()](const Turn& later, const ReceivedMessage& result) {
         std::string& refusal = later.progress.refusal;
         if (!result.ok()) {
           refusal += (refusal.empty() ? "" : "; ") + result.sentence();
@@ -359,7 +359,7 @@ void Directory::remove_holder(Block& block, PortId site, bool failed, bool has_d
 
 void Directory::answer(const Turn& turn, const Message& message, Bytes body) {
   turn.progress.answered = true;
-  if (!turn.request.orphaned) exchange_.answer(turn.request.letter, message, body);
+  if (!turn.request.orphaned) exchange_.answer(turn.request.incoming, message, body);
 }
 
 void Directory::refuse(const Turn& turn, uma_status status, const std::string& sentence) {
@@ -378,16 +378,16 @@ void Directory::on_node_lost(NodeId node) {
     for (const PortId site : lost) remove_holder(block, site, true, has_data);
   });
   for (auto& [index, work] : work_) {
-    for (Request& request : work.requests) request.orphaned |= request.letter.from == node;
+    for (Request& request : work.requests) request.orphaned |= request.incoming.from == node;
   }
 }
 
 void Directory::explain_delays(Duration patience) {
-  const TimePoint now = surroundings_.now();
+  const TimePoint now = fabric_.now();
   for (auto& [index, work] : work_) {
     if (now - work.progress.since < patience) continue;
     const PortId site = work.progress.awaited.front();
-    const Duration silence = exchange_.courier().silence(site.node());
+    const Duration silence = exchange_.streams().silence(site.node());
     if (silence >= patience) {
       tell_waiters(index, UMA_ERROR_TIMEOUT,
                    fmt::format("node {}, which has the managed block, has not answered for {:g} s; "
@@ -396,7 +396,7 @@ void Directory::explain_delays(Duration patience) {
     } else if (silence < patience / 2) {
       exchange_.call(site.node(),
                      {.kind = Kind::kExplain, .allocation = id_, .site = site, .block = index},
-                     [weak = weak_from_this(), block = index](const Letter& why) {
+                     [weak = weak_from_this(), block = index](const ReceivedMessage& why) {
                        const auto self = weak.lock();
                        if (!self || !why.ok() || why.body.empty()) return;
                        self->tell_waiters(block, UMA_ERROR_NOT_READY, why.sentence());
@@ -413,7 +413,7 @@ void Directory::tell_waiters(BlockIndex index, uma_status status, const std::str
   if (work == work_.end()) return;
   std::set<PortId> told;
   for (const Request& request : work->second.requests) {
-    const PortId site = request.letter.message.site;
+    const PortId site = request.incoming.message.site;
     if (request.orphaned || !told.insert(site).second) continue;
     exchange_.tell(
         site.node(),
@@ -427,11 +427,11 @@ void Directory::end(std::function<void()> done) {
     bool answered = work.progress.answered;
     for (const Request& request : work.requests) {
       if (std::exchange(answered, false) || request.orphaned) continue;
-      exchange_.refuse(request.letter, UMA_ERROR_NOT_MAPPED, kFreed);
+      exchange_.refuse(request.incoming, UMA_ERROR_NOT_MAPPED, kFreed);
     }
   }
   const auto left = std::make_shared<size_t>(sites_.size() + 1);
-  const auto one_less = [left, done = std::move(done)](const Letter&) {
+  const auto one_less = [left, done = std::move(done)](const ReceivedMessage&) {
     if (--*left == 0) done();
   };
   for (const PortId site : sites_) {

@@ -20,9 +20,9 @@ namespace uma::coherence {
 class Directory : public std::enable_shared_from_this<Directory> {
  public:
   // What a directory needs to know of the fabric.
-  class Surroundings {
+  class FabricView {
    public:
-    virtual ~Surroundings() = default;
+    virtual ~FabricView() = default;
     virtual TimePoint now() const = 0;
     virtual PortId site_of(PortId device) const = 0;
     virtual bool is_pool(PortId site) const = 0;
@@ -41,12 +41,12 @@ class Directory : public std::enable_shared_from_this<Directory> {
     Counters& operator+=(const Counters& other);
   };
 
-  Directory(Exchange& exchange, Surroundings& surroundings, AllocationId id,
+  Directory(Exchange& exchange, FabricView& fabric, AllocationId id,
             const Description& description);
 
   void add_site(PortId site) { sites_.insert(site); }
   // A kFetch, kAccess, kEvict, kAdvise or kLocate.
-  void serve(const Letter& letter);
+  void serve(const ReceivedMessage& incoming);
   void on_node_lost(NodeId node);
   // Tells those who have waited `patience` for a block why.
   void explain_delays(Duration patience);
@@ -68,7 +68,7 @@ class Directory : public std::enable_shared_from_this<Directory> {
     bool is_held_by(PortId site) const;
   };
   struct Request {
-    Letter letter;  // without its body
+    ReceivedMessage incoming;  // without its body
     Buffer body;
     bool orphaned = false;  // its node is lost
   };
@@ -97,7 +97,7 @@ class Directory : public std::enable_shared_from_this<Directory> {
     Progress& progress;
   };
 
-  bool is_well_formed(const Letter& letter) const;
+  bool is_well_formed(const ReceivedMessage& incoming) const;
   void advance(BlockIndex index);
   void step(const Turn& turn);
   void fetch(const Turn& turn);
@@ -109,7 +109,7 @@ class Directory : public std::enable_shared_from_this<Directory> {
   PortId nearest(const Block& block, PortId site) const;
   PortId preferred_site(BlockIndex index) const;
   void order(const Turn& turn, Message message,
-             std::function<void(const Turn&, const Letter&)> then, Bytes head = {},
+             std::function<void(const Turn&, const ReceivedMessage&)> then, Bytes head = {},
              Bytes tail = {});
   void recall(const Turn& turn, PortId site, Right keep, bool with_data);
   bool recall_others(const Turn& turn, PortId keeper);
@@ -120,7 +120,7 @@ class Directory : public std::enable_shared_from_this<Directory> {
   void tell_waiters(BlockIndex index, uma_status status, const std::string& sentence);
 
   Exchange& exchange_;
-  Surroundings& surroundings_;
+  FabricView& fabric_;
   AllocationId id_;
   Description description_;
   Sparse<Block> blocks_;

@@ -5,13 +5,13 @@
 #include <string>
 #include <unordered_map>
 
-#include "protocol/coherence/courier.h"
 #include "protocol/coherence/messages.h"
+#include "protocol/coherence/reliable_streams.h"
 
 namespace uma::coherence {
 
 // The body lasts until the callback returns.
-struct Letter {
+struct ReceivedMessage {
   NodeId from;
   Message message;
   Bytes body;
@@ -23,7 +23,7 @@ struct Letter {
 
 class Exchange {
  public:
-  using OnLetter = std::function<void(const Letter&)>;
+  using OnMessage = std::function<void(const ReceivedMessage&)>;
   struct Config {
     NodeId self;
     Epoch epoch;
@@ -31,31 +31,31 @@ class Exchange {
     bool isolated;
   };
   struct Handlers {
-    OnLetter on_call;
-    // Asks for deliver_local() soon, and for the courier's ticks.
+    OnMessage on_call;
+    // Asks for deliver_local() soon, and for the streams' ticks.
     std::function<void()> on_work;
   };
 
-  Exchange(const Config& config, Wire& wire, Handlers handlers);
+  Exchange(const Config& config, LossyNetwork& network, Handlers handlers);
 
   // None of these calls anything back before it returns. A body is `head`, then `tail`.
-  void call(NodeId to, Message message, OnLetter on_answer, Bytes head = {}, Bytes tail = {});
+  void call(NodeId to, Message message, OnMessage on_answer, Bytes head = {}, Bytes tail = {});
   void tell(NodeId to, const Message& message, Bytes head = {}, Bytes tail = {});
   // `call` needs no body.
-  void answer(const Letter& call, Message answer = {}, Bytes body = {});
-  void refuse(const Letter& call, uma_status status, std::string_view sentence);
+  void answer(const ReceivedMessage& call, Message answer = {}, Bytes body = {});
+  void refuse(const ReceivedMessage& call, uma_status status, std::string_view sentence);
 
   void deliver_local();
   // Fails the calls to it. Tell directories and sites first.
   void on_node_lost(NodeId node, Epoch epoch);
 
-  Courier& courier() { return courier_; }
+  ReliableStreams& streams() { return streams_; }
   NodeId self() const { return config_.self; }
 
  private:
   struct Open {
     NodeId to;
-    OnLetter on_answer;
+    OnMessage on_answer;
   };
 
   void send(NodeId to, bool to_site, const Message& message, Bytes head, Bytes tail);
@@ -64,7 +64,7 @@ class Exchange {
 
   Config config_;
   Handlers handlers_;
-  Courier courier_;
+  ReliableStreams streams_;
   // It starts from the epoch, so that an answer to an earlier incarnation matches no call.
   uint64_t next_ticket_;
   std::unordered_map<uint64_t, Open> calls_;

@@ -16,7 +16,7 @@ void Holder::ask(Message request, OnAnswer done, Bytes body) {
   request.allocation = name_.allocation;
   request.site = name_.site;
   auto on_answer = [self = shared_from_this(), fetches = request.kind == Kind::kFetch,
-                    block = request.block, done = std::move(done)](const Letter& answer) {
+                    block = request.block, done = std::move(done)](const ReceivedMessage& answer) {
     if (fetches && self->shelf_ != nullptr && answer.ok() && !answer.message.has(kRemote)) {
       const bool whole = answer.body.size() == self->description_.bytes_in(block);
       self->shelf_->keep(
@@ -53,7 +53,7 @@ void Holder::perform(BlockIndex block, Bytes operation, const OnAnswer& done) {
   done({.message = {.status = status}, .body = bytes_of_text(sentence)});
 }
 
-void Holder::obey(const Letter& order) {
+void Holder::obey(const ReceivedMessage& order) {
   const Message& message = order.message;
   const BlockIndex block = message.block;
   const bool offered = message.kind == Kind::kOffer;
@@ -67,7 +67,7 @@ void Holder::obey(const Letter& order) {
     return exchange_.answer(order, {}, bytes_of(shelf_->where(block)));
   }
   if (!offered) {
-    return perform(block, order.body, [&](const Letter& result) {
+    return perform(block, order.body, [&](const ReceivedMessage& result) {
       exchange_.answer(order, result.message, result.body);
     });
   }
@@ -81,12 +81,13 @@ void Holder::obey(const Letter& order) {
   exchange_.refuse(order, UMA_ERROR_OUT_OF_MEMORY, refusal);
 }
 
-void Holder::recall(const Letter& order) {
+void Holder::recall(const ReceivedMessage& order) {
   const BlockIndex block = order.message.block;
   const bool lowers = order.message.right < right(block);
   if (lowers) rights_[block] = order.message.right;
   recalled_.insert(block);
-  auto finish = [this, keep = shared_from_this(), block, call = Letter{order.from, order.message}] {
+  auto finish = [this, keep = shared_from_this(), block,
+                 call = ReceivedMessage{order.from, order.message}] {
     if (shelf_ == nullptr) return exchange_.refuse(call, UMA_ERROR_NOT_MAPPED, "");
     const size_t bytes = call.message.has(kWithData) ? description_.bytes_in(block) : 0;
     Buffer data = Buffer::with_capacity(bytes);

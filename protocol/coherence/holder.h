@@ -35,7 +35,7 @@ class Shelf {
 
 class Holder : public std::enable_shared_from_this<Holder> {
  public:
-  using OnAnswer = Exchange::OnLetter;
+  using OnAnswer = Exchange::OnMessage;
   struct Name {
     NodeId home;
     AllocationId allocation;
@@ -59,12 +59,12 @@ class Holder : public std::enable_shared_from_this<Holder> {
   void access(BlockIndex block, PortId device, Bytes operation, const OnAnswer& done);
 
   // A kRecall, kOffer, kPerform or kWhere.
-  void obey(const Letter& order);
+  void obey(const ReceivedMessage& order);
   // It has no right from now on, and leaves the shelf alone.
   void end();
 
  private:
-  void recall(const Letter& order);
+  void recall(const ReceivedMessage& order);
   void perform(BlockIndex block, Bytes operation, const OnAnswer& done);
 
   Exchange& exchange_;

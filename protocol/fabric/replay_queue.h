@@ -63,7 +63,8 @@ class ReplayQueue {
   template <class Send>
   void replay(ReplayOf which, const Send& send) {
     for (size_t index = 0; index < sent_; ++index) {
-      if (which == ReplayOf::kAll || !kept_[index].answered) send(oldest_ + index, kept_[index].entry);
+      if (which == ReplayOf::kAll || !kept_[index].answered)
+        send(oldest_ + index, kept_[index].entry);
     }
   }
 

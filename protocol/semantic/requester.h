@@ -5,8 +5,8 @@
 #include <string>
 
 #include "protocol/fabric/planes.h"
-#include "protocol/semantic/messages.h"
 #include "protocol/fabric/replay_queue.h"
+#include "protocol/semantic/messages.h"
 
 namespace uma {
 

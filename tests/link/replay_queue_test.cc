@@ -26,7 +26,8 @@ struct Replays : testing::Test {
   // One letter for each tick: idle, wait, replay or give up.
   std::string ticks(size_t count, Duration step = 1s) {
     std::string verdicts;
-    while (verdicts.size() < count) verdicts += "i.RG"[static_cast<size_t>(queue.tick(now += step))];
+    while (verdicts.size() < count)
+      verdicts += "i.RG"[static_cast<size_t>(queue.tick(now += step))];
     return verdicts;
   }
 

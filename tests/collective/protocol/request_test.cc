@@ -5,7 +5,7 @@
 
 #include "protocol/collective/counter_table.h"
 #include "protocol/collective/replicator.h"
-#include "protocol/collective/requester.h"
+#include "protocol/collective/request_sender.h"
 #include "tests/collective/protocol/fake_network.h"
 
 namespace uma::collective {
@@ -17,7 +17,8 @@ bool always(NodeId, NodeId) { return true; }
 
 // Runs until the requester, which is node 0, is idle. Links are reset at first, and then left
 // alone.
-void run_with_resets(FakeNetwork& network, Requester& requester, NodeId nodes, unsigned planes) {
+void run_with_resets(FakeNetwork& network, RequestSender& requester, NodeId nodes,
+                     unsigned planes) {
   TimePoint now;
   for (int turn = 0; turn < 2000 && !requester.idle(); ++turn) {
     for (size_t steps = network.pick(40); steps > 0; --steps) network.step();
@@ -44,7 +45,7 @@ TEST(Requests, EveryNodeOfAGroupAppliesEachOnceAndInOrder) {
     std::vector<Replicator> switches;
     std::map<NodeId, ReplayWindow> windows;
     std::map<NodeId, std::vector<uint64_t>> applied;
-    std::optional<Requester> requester;
+    std::optional<RequestSender> requester;
     Request request;
     Answer answer;
     Bytes payload;
@@ -103,7 +104,7 @@ class Counters {
 
   FakeNetwork network;
   CounterTable table;
-  Requester requester;
+  RequestSender requester;
   std::vector<uint64_t> reached;
 
  private:

@@ -1,4 +1,4 @@
-// The real directory, holders and couriers on a seeded network that loses, repeats and reorders.
+// The real directory, holders and streams on a seeded network that loses, repeats and reorders.
 // Every read, native or remote, is compared with the one true memory. A failure names its seed.
 #include <gtest/gtest.h>
 
@@ -25,7 +25,7 @@ uint64_t word_in(Bytes bytes) {
 }
 
 // A node with one program, whose blocks are one word each. The program gives a block up late.
-class Site : public Shelf, public Wire {
+class Site : public Shelf, public LossyNetwork {
  public:
   Site(World& world, NodeId id);
 
@@ -59,7 +59,7 @@ class Site : public Shelf, public Wire {
   bool alive = true;
 };
 
-class World : public Directory::Surroundings {
+class World : public Directory::FabricView {
  public:
   explicit World(unsigned seed) : random_(seed) {
     for (NodeId node = 0; node < kNodes; ++node) sites.emplace_back(*this, node);
@@ -107,7 +107,7 @@ class World : public Directory::Surroundings {
     ++site.open_calls;
     site.holder->ask(
         {.kind = Kind::kFetch, .right = right, .flags = flags, .device = site.port, .block = block},
-        [this, &site, block, status](const Letter& answer) {
+        [this, &site, block, status](const ReceivedMessage& answer) {
           site.fetching[block] = false;
           end_call(site, answer);
           if (status != nullptr) *status = answer.status();
@@ -123,10 +123,11 @@ class World : public Directory::Surroundings {
       uint64_t operand;
     } const body{{{block * kBlockBytes}, {}, sizeof(uint64_t), Opcode::kAtomic}, 1};
     ++site.open_calls;
-    site.holder->access(block, site.port, bytes_of(body), [this, &site](const Letter& answer) {
-      end_call(site, answer);
-      answered_adds += answer.ok() ? 1 : 0;
-    });
+    site.holder->access(block, site.port, bytes_of(body),
+                        [this, &site](const ReceivedMessage& answer) {
+                          end_call(site, answer);
+                          answered_adds += answer.ok() ? 1 : 0;
+                        });
   }
 
   std::deque<Site> sites;
@@ -136,7 +137,7 @@ class World : public Directory::Surroundings {
   uint64_t answered_adds = 0;
 
  private:
-  void end_call(Site& site, const Letter& answer) {
+  void end_call(Site& site, const ReceivedMessage& answer) {
     --site.open_calls;
     const bool all_alive = std::ranges::all_of(sites, &Site::alive);
     EXPECT_TRUE(answer.ok() || answer.status() == UMA_ERROR_OUT_OF_MEMORY ||
@@ -147,7 +148,7 @@ class World : public Directory::Surroundings {
   void ask(Site& site, const Message& message, Bytes body = {}) {
     ++site.open_calls;
     site.holder->ask(
-        message, [this, &site](const Letter& answer) { end_call(site, answer); }, body);
+        message, [this, &site](const ReceivedMessage& answer) { end_call(site, answer); }, body);
   }
 
   void act(Site& site, BlockIndex block) {
@@ -182,9 +183,9 @@ class World : public Directory::Surroundings {
     PacketHeader header{};
     ASSERT_TRUE(reader.read(header));
     if (hostile && draw(20) == 0) {
-      if (draw(2) == 0) sites[header.source.node()].exchange.courier().replay(to);
+      if (draw(2) == 0) sites[header.source.node()].exchange.streams().replay(to);
     } else if (sites[to].alive) {
-      sites[to].exchange.courier().receive(header, reader.rest());
+      sites[to].exchange.streams().receive(header, reader.rest());
     }
   }
 
@@ -194,7 +195,7 @@ class World : public Directory::Surroundings {
     Site& site = sites[draw(kNodes)];
     if (site.alive) {
       site.exchange.deliver_local();
-      if (draw(4) == 0) site.exchange.courier().tick(now_ += draw(2) * 20ms);
+      if (draw(4) == 0) site.exchange.streams().tick(now_ += draw(2) * 20ms);
     }
     if (site.alive && !site.notices.empty()) {
       const auto [block, done] = std::move(site.notices.front());
@@ -220,9 +221,10 @@ Site::Site(World& world_in, NodeId id)
     : world(world_in),
       port(PortId::of(id)),
       exchange({id, Epoch{id + 1U}, world_in.draw(2) == 0}, *this,
-               {[this](const Letter& letter) {
-                  if (letter.message.kind < Kind::kRecall) return world.directory->serve(letter);
-                  holder->obey(letter);
+               {[this](const ReceivedMessage& incoming) {
+                  if (incoming.message.kind < Kind::kRecall)
+                    return world.directory->serve(incoming);
+                  holder->obey(incoming);
                 },
                 [] {}}),
       holder(std::make_shared<Holder>(exchange, *this, Holder::Name{kHome, kId, port},

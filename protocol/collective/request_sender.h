@@ -10,12 +10,12 @@ namespace uma::collective {
 // For what no link event tells of: a request that a full switch forgot, or that came out of turn.
 inline constexpr Duration kRequestPatience = 1s;
 
-class Requester {
+class RequestSender {
  public:
   using Done = std::function<void(const Answer& answer, Bytes data)>;
 
   // The stream keeps to one of the `allowed` planes at a time.
-  Requester(NodeId node, uint64_t stream, PlaneSet allowed, PlaneSet up, SendToPlane send);
+  RequestSender(NodeId node, uint64_t stream, PlaneSet allowed, PlaneSet up, SendToPlane send);
 
   uint64_t stream() const { return stream_; }
   bool idle() const { return pending_.empty(); }
@@ -45,7 +45,7 @@ class Requester {
   PlaneSet allowed_;
   PlaneSet up_;
   SendToPlane send_;
-  uint64_t turn_;  // picks the plane
+  uint64_t turn_;                 // picks the plane
   ReplayQueue<Pending> pending_;  // bounded by the programs' slots
 };
 

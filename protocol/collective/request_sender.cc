@@ -1,9 +1,10 @@
 // Sends requests in order, and again when they or their answers may have been lost.
-#include "protocol/collective/requester.h"
+#include "protocol/collective/request_sender.h"
 
 namespace uma::collective {
 
-Requester::Requester(NodeId node, uint64_t stream, PlaneSet allowed, PlaneSet up, SendToPlane send)
+RequestSender::RequestSender(NodeId node, uint64_t stream, PlaneSet allowed, PlaneSet up,
+                             SendToPlane send)
     : node_(node),
       stream_(stream),
       allowed_(allowed),
@@ -11,10 +12,10 @@ Requester::Requester(NodeId node, uint64_t stream, PlaneSet allowed, PlaneSet up
       send_(std::move(send)),
       turn_(stream),
       pending_({.window = kRequestWindow,
- .first_replay = kRequestPatience,
- .longest_gap = 64 * kRequestPatience}) {}
+                .first_replay = kRequestPatience,
+                .longest_gap = 64 * kRequestPatience}) {}
 
-void Requester::submit(Request request, Bytes node_set, Bytes data, Done done) {
+void RequestSender::submit(Request request, Bytes node_set, Bytes data, Done done) {
   request.node_set_bytes = static_cast<uint16_t>(node_set.size());
   request.stream = stream_;
   request.sequence = pending_.next();
@@ -27,7 +28,7 @@ void Requester::submit(Request request, Bytes node_set, Bytes data, Done done) {
   send_more();
 }
 
-void Requester::receive(const Answer& answer, Bytes data) {
+void RequestSender::receive(const Answer& answer, Bytes data) {
   Pending* pending = pending_.awaiting(answer.sequence);
   if (pending == nullptr) return;
   const Done done = std::move(pending->done);
@@ -37,41 +38,41 @@ void Requester::receive(const Answer& answer, Bytes data) {
   done(answer, data);
 }
 
-void Requester::fail(uma_status status, PortId culprit) {
+void RequestSender::fail(uma_status status, PortId culprit) {
   pending_.give_up([&](const Pending& pending) {
     pending.done({.status = static_cast<uint8_t>(status), .culprit = culprit}, {});
   });
 }
 
-void Requester::plane_up(unsigned plane) {
+void RequestSender::plane_up(unsigned plane) {
   if ((allowed_ & plane_bit(plane)) == 0) return;
   up_ |= plane_bit(plane);
   replay_on_next_plane();
 }
 
-void Requester::plane_down(unsigned plane) {
+void RequestSender::plane_down(unsigned plane) {
   if ((up_ & plane_bit(plane)) == 0) return;
   up_ &= ~plane_bit(plane);
   replay_on_next_plane();
 }
 
-void Requester::tick(TimePoint now) {
+void RequestSender::tick(TimePoint now) {
   if (pending_.tick(now) == ReplayVerdict::kReplay) replay_on_next_plane();
 }
 
 // Those that have their answer go too: a switch that has restarted takes requests only in order.
-void Requester::replay_on_next_plane() {
+void RequestSender::replay_on_next_plane() {
   ++turn_;
   if (up_ == 0) return;
   pending_.replay(ReplayOf::kAll, [this](uint64_t, Pending& pending) { transmit(pending); });
   send_more();
 }
 
-void Requester::send_more() {
+void RequestSender::send_more() {
   if (up_ != 0) pending_.send_more([this](uint64_t, Pending& pending) { transmit(pending); });
 }
 
-void Requester::transmit(Pending& pending) {
+void RequestSender::transmit(Pending& pending) {
   Buffer& packet = pending.packet;
   const uint64_t oldest = pending_.oldest();
   if (reinterpret_cast<const Request*>(packet.data() + sizeof(PacketHeader))->oldest != oldest) {

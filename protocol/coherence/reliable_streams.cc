@@ -1,4 +1,4 @@
-#include "protocol/coherence/courier.h"
+#include "protocol/coherence/reliable_streams.h"
 
 #include <algorithm>
 
@@ -14,13 +14,13 @@ constexpr size_t cost_of(size_t packet_bytes) { return packet_bytes + 256; }
 
 }  // namespace
 
-Courier::Peer::Peer()
+ReliableStreams::Peer::Peer()
     : queue({.window = kWindowBytes,
              .first_replay = kFirstReplay,
              .longest_gap = kLongestReplayGap,
              .longest_tick = 2 * kTick}) {}
 
-void Courier::send(NodeId node, Buffer packet) {
+void ReliableStreams::send(NodeId node, Buffer packet) {
   if (is_gone(node)) return;
   Peer& peer = peers_[node];
   const size_t cost = cost_of(packet.size());
@@ -28,35 +28,35 @@ void Courier::send(NodeId node, Buffer packet) {
   send_more(node, peer);
 }
 
-void Courier::send_more(NodeId node, Peer& peer) {
+void ReliableStreams::send_more(NodeId node, Peer& peer) {
   peer.queue.send_more(
       [&](uint64_t sequence, const Buffer& packet) { transmit(node, peer, sequence, packet); });
 }
 
-void Courier::transmit(NodeId node, Peer& peer, uint64_t sequence, const Buffer& packet) {
+void ReliableStreams::transmit(NodeId node, Peer& peer, uint64_t sequence, const Buffer& packet) {
   const PacketHeader outer{.destination = PortId::of(node),
                            .source = PortId::of(self_),
                            .traffic_class = TrafficClass::kForwarded,
                            .kind = PacketKind::kCoherence};
-  const CourierHeader inner{epoch_, wire_.epoch_of(node), sequence, peer.received};
+  const StreamHeader inner{epoch_, network_.epoch_of(node), sequence, peer.received};
   std::memcpy(packet.data(), &outer, sizeof outer);
   std::memcpy(packet.data() + sizeof outer, &inner, sizeof inner);
   peer.owed_cost = 0;
-  wire_.send(node, peer.detour, packet);
+  network_.send(node, peer.detour, packet);
 }
 
-void Courier::acknowledge(NodeId node, Peer& peer) {
+void ReliableStreams::acknowledge(NodeId node, Peer& peer) {
   Buffer packet = Buffer::with_capacity(kHeaderBytes);
   packet.extend(kHeaderBytes);
   transmit(node, peer, 0, packet);
 }
 
-void Courier::receive(const PacketHeader& header, Bytes body) {
+void ReliableStreams::receive(const PacketHeader& header, Bytes body) {
   Reader reader(body);
-  CourierHeader inner{};
+  StreamHeader inner{};
   const NodeId node = header.source.node();
   if (!reader.read(inner) || inner.destination_epoch != epoch_ ||
-      inner.source_epoch == Epoch::kNone || inner.source_epoch != wire_.epoch_of(node) ||
+      inner.source_epoch == Epoch::kNone || inner.source_epoch != network_.epoch_of(node) ||
       is_gone(node)) {
     return;
   }
@@ -80,7 +80,7 @@ void Courier::receive(const PacketHeader& header, Bytes body) {
   if (peer.owed_cost >= kWindowBytes / 4) acknowledge(node, peer);
 }
 
-void Courier::replay(NodeId node) {
+void ReliableStreams::replay(NodeId node) {
   const auto entry = peers_.find(node);
   if (entry == peers_.end() || is_gone(node)) return;
   Peer& peer = entry->second;
@@ -91,26 +91,26 @@ void Courier::replay(NodeId node) {
   });
 }
 
-void Courier::forget(NodeId node, Epoch epoch) { (peers_[node] = Peer()).gone = epoch; }
+void ReliableStreams::forget(NodeId node, Epoch epoch) { (peers_[node] = Peer()).gone = epoch; }
 
-bool Courier::is_gone(NodeId node) const {
+bool ReliableStreams::is_gone(NodeId node) const {
   const auto entry = peers_.find(node);
   return entry != peers_.end() && entry->second.gone != Epoch::kNone &&
-         entry->second.gone == wire_.epoch_of(node);
+         entry->second.gone == network_.epoch_of(node);
 }
 
-Duration Courier::silence(NodeId node) const {
+Duration ReliableStreams::silence(NodeId node) const {
   const auto entry = peers_.find(node);
   return entry != peers_.end() ? entry->second.queue.stalled() : Duration{};
 }
 
-bool Courier::busy() const {
+bool ReliableStreams::busy() const {
   return std::ranges::any_of(peers_, [](const auto& entry) {
     return !entry.second.queue.empty() || entry.second.owed_cost != 0;
   });
 }
 
-void Courier::tick(TimePoint now) {
+void ReliableStreams::tick(TimePoint now) {
   for (auto& [node, peer] : peers_) {
     if (peer.queue.tick(now) == ReplayVerdict::kReplay) {
       ++peer.detour;

@@ -14,9 +14,9 @@
 namespace uma::coherence {
 
 // It may lose, repeat and delay packets.
-class Wire {
+class LossyNetwork {
  public:
-  virtual ~Wire() = default;
+  virtual ~LossyNetwork() = default;
   // Of the node's latest incarnation; kNone if there has been none.
   virtual Epoch epoch_of(NodeId node) const = 0;
   // `detour` counts steps away from the usual plane.
@@ -24,25 +24,25 @@ class Wire {
 };
 
 // Follows the PacketHeader. An acknowledgement is this header alone.
-struct CourierHeader {
+struct StreamHeader {
   Epoch source_epoch;
   Epoch destination_epoch;
   uint64_t sequence;
   uint64_t received;  // every packet below this has come the other way
 };
-static_assert(sizeof(CourierHeader) == 24);
+static_assert(sizeof(StreamHeader) == 24);
 
-class Courier {
+class ReliableStreams {
  public:
-  static constexpr size_t kHeaderBytes = sizeof(PacketHeader) + sizeof(CourierHeader);
+  static constexpr size_t kHeaderBytes = sizeof(PacketHeader) + sizeof(StreamHeader);
   // Between two nodes, the most that is sent and not acknowledged.
   static constexpr size_t kWindowBytes = 1 * kMiB;
   // How often tick() should come while busy().
   static constexpr Duration kTick = 50ms;
   using OnPacket = std::function<void(NodeId, Bytes)>;
 
-  Courier(NodeId self, Epoch epoch, Wire& wire, OnPacket on_packet)
-      : self_(self), epoch_(epoch), wire_(wire), on_packet_(std::move(on_packet)) {}
+  ReliableStreams(NodeId self, Epoch epoch, LossyNetwork& network, OnPacket on_packet)
+      : self_(self), epoch_(epoch), network_(network), on_packet_(std::move(on_packet)) {}
 
   // `packet` starts with kHeaderBytes of room. Callers bound what they have unanswered, since this
   // queues whatever does not fit the window.
@@ -77,7 +77,7 @@ class Courier {
 
   NodeId self_;
   Epoch epoch_;
-  Wire& wire_;
+  LossyNetwork& network_;
   OnPacket on_packet_;
   std::map<NodeId, Peer> peers_;
 };
