@@ -51,7 +51,8 @@ class MulticastService : public Service {
     if (header.kind == kGroup) {
       take_step(program, body_as<GroupRecord>(body), program.completion(header));
     } else {
-      operate(program, body_as<MultimemRecord>(body), program.completion(header));
+      operate(program, context_.gpu_of(header), body_as<MultimemRecord>(body),
+              program.completion(header));
     }
     return true;
   }
@@ -238,7 +239,8 @@ class MulticastService : public Service {
     groups_.erase(id);
   }
 
-  void operate(const Program& program, const MultimemRecord& record, const Completion& done) {
+  void operate(const Program& program, PortId port, const MultimemRecord& record,
+               const Completion& done) {
     Group& group = group_of(program, record.group);
     const Request request{.action = record.action,
                           .reduction = record.reduction,
@@ -252,10 +254,9 @@ class MulticastService : public Service {
       throw Failure(UMA_ERROR_PROTOCOL, "it wrote a malformed multicast operation");
     }
     check_range(group, record.offset, record.bytes);
-    if (record.own_copy != 0) return read_own_copy(program.identity(), record, done);
+    if (record.own_copy != 0) return read_own_copy(request.channel, port, record, done);
     if (group.lost_node) throw failure_at(UMA_ERROR_NODE_LOST, PortId::of(*group.lost_node), 0);
     Meter& meter = context_.meter;
-    const PortId port = program.identity().port;
     meter.count(Activity::kMulticast, port, carried != 0 ? Meter::kSent : Meter::kReceived,
                 kSwitchPort, record.bytes);
     const Timing timing = meter.begin(Activity::kMulticast, port, kSwitchPort, record.bytes);
@@ -278,11 +279,11 @@ class MulticastService : public Service {
     }
   }
 
-  void read_own_copy(const Identity& reader, const MultimemRecord& record, const Completion& done) {
+  void read_own_copy(ChannelId channel, PortId port, const MultimemRecord& record,
+                     const Completion& done) {
     const MutableBytes data = done.staging().first(record.bytes);
-    const uma_status status =
-        bindings_.read(record.group, reader.channel, reader.port, record.offset, data);
-    if (status != UMA_OK) throw failure_at(status, reader.port, record.offset);
+    const uma_status status = bindings_.read(record.group, channel, port, record.offset, data);
+    if (status != UMA_OK) throw failure_at(status, port, record.offset);
     done.succeed(data);
   }
 

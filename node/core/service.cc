@@ -16,6 +16,12 @@ void Context::call_node_raw(const messages::Relay& call, control::OnRawReply on_
   }
 }
 
+PortId Context::gpu_of(const RecordHeader& header) const {
+  if (header.gpu >= topology.nodes[id].gpus)
+    throw Failure(UMA_ERROR_PROTOCOL, "a record names no GPU of this node");
+  return PortId::of(id, header.gpu);
+}
+
 void Context::require_route(NodeId node) const {
   if (node >= topology.nodes.size()) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("the fabric has no node {}", node));

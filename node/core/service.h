@@ -45,6 +45,8 @@ struct Context {
   void call_node_raw(const messages::Relay& call, control::OnRawReply on_reply) const;
   // Throws a Failure that gives the reason unless `node` exists and there is a route to it.
   void require_route(NodeId node) const;
+  // The GPU that a record comes from. Throws unless it is one of this node's.
+  PortId gpu_of(const RecordHeader& header) const;
 };
 
 // Ends a program's call as the control call that served it has ended.

@@ -51,19 +51,14 @@ Counted count(Meter& meter, PortId source, Bytes operations, bool posted) {
 
 }  // namespace
 
-DataPath::DataPath(const Context& context)
-    : context_(context),
-      gpus_(context.topology.nodes[context.id].gpus),
-      outbox_(context),
-      first_batch_{0} {
+DataPath::DataPath(const Context& context) : context_(context), outbox_(context), first_batch_{0} {
   for (const NodeSpec& node : context.topology.nodes)
     first_batch_.push_back(first_batch_.back() + kOtherDevices + node.gpus);
   batches_.resize(first_batch_.back());
 }
 
 Origin DataPath::origin_of(const Program& program, const RecordHeader& header) const {
-  if (header.gpu >= gpus_) throw Failure(UMA_ERROR_PROTOCOL, "a record names no GPU of this node");
-  return {PortId::of(context_.id, header.gpu), program.identity().channel, header.queue};
+  return {context_.gpu_of(header), program.identity().channel, header.queue};
 }
 
 bool DataPath::on_record(Program& program, const RecordHeader& header, Bytes body) {

@@ -48,7 +48,6 @@ class DataPath : public Service {
                const Completion& completion);
 
   const Context& context_;
-  const unsigned gpus_;
   Outbox outbox_;
   std::unordered_map<Program*, Sender> senders_;
 
