@@ -3,8 +3,7 @@
 #include <fstream>
 
 #include "base/host.h"
-#include "fabricd/services.h"
-#include "net/daemon/options.h"
+#include "fabricd/daemon.h"
 
 namespace uma::fabricd {
 namespace {
@@ -21,10 +20,8 @@ void write_address(const std::string& path, media::Address address) {
 }
 
 bool serve(Loop& loop, const control::DaemonOptions& options) {
-  const Topology topology = with_bays(load_topology(options.topology));
-  Registry registry(loop, topology, media::Address::parse(options.listen), options.key);
-  const auto services = make_services(registry, options.key);
-  if (!options.address_file.empty()) write_address(options.address_file, registry.address());
+  Daemon daemon(loop, options, load_topology(options.topology));
+  if (!options.address_file.empty()) write_address(options.address_file, daemon.registry().address());
   loop.run();
   return false;
 }

@@ -3,17 +3,26 @@
 
 #include <algorithm>
 
-#include "tests/fabric/simulation/ledger.h"
+#include "tests/fabric/client.h"
+#include "tests/fabric/simulation/storm.h"
 
 namespace uma::sim {
 namespace {
 
-Topology fabric_of(size_t nodes, unsigned planes) {
-  Topology topology;
-  topology.nodes.resize(nodes);
-  topology.planes = planes;
-  return topology;
-}
+// One grant that covers the whole of a GPU.
+struct FlatMemory : Memory {
+  static constexpr GrantKey kKey{77};
+
+  uma_status open(ChannelId /*channel*/, FabricAddress address, GrantKey key, uint64_t size,
+                  Access /*access*/, std::byte*& data) override {
+    if (key != kKey) return UMA_ERROR_NOT_MAPPED;
+    if (address.offset().value + size > bytes.size()) return UMA_ERROR_OUT_OF_BOUNDS;
+    data = bytes.data() + address.offset().value;
+    return UMA_OK;
+  }
+
+  std::vector<std::byte> bytes = std::vector<std::byte>(72 * kKiB);
+};
 
 Operation at(NodeId node, uint64_t offset, Opcode opcode, size_t bytes) {
   return {FabricAddress::of(PortId::of(node), {offset}), FlatMemory::kKey,
@@ -21,77 +30,79 @@ Operation at(NodeId node, uint64_t offset, Opcode opcode, size_t bytes) {
 }
 
 constexpr uint64_t kOne = 1;
-const std::vector<std::byte> kBulk(kMaxPayloadBytes, std::byte{7});
 
 // One whole plane is enough, and no timer is: every loss must have been announced.
 TEST(Delivery, ARouteChangeAloneBringsAReplay) {
-  for (uint64_t seed = 0; seed < 200; ++seed) {
+  for (uint64_t seed = 0; seed < std::min<uint64_t>(200, 2 * quick_seed_count()); ++seed) {
     const unsigned planes = 1 + seed % 3;
     Simulation simulation(fabric_of(3, planes), seed);
     Network& network = simulation.network();
-    Ledger ledger(simulation, nullptr);
+    Verdict verdict;
+    Allocations allocations(simulation, verdict, false);
+    Requests requests(simulation, verdict, allocations);
+    ASSERT_TRUE(simulation.run_until([&] { return requests.prepare(); }));
     for (int step = 0; step < 100; ++step) {
       const auto node = static_cast<NodeId>(network.pick(3));
       const Host plane = simulation.switch_host(static_cast<Plane>(network.pick(planes)));
       const size_t event = network.pick(100);
-      if (event < 50) ledger.send(node, static_cast<NodeId>(network.pick(3)), Opcode::kAtomic);
+      if (event < 50) requests.send(node, static_cast<NodeId>(network.pick(3)), Opcode::kAtomic);
       if (event > 95) network.reset(node, plane);
       if (event == 99) simulation.start(plane);
       if (event == 98 && plane != simulation.switch_host(0)) simulation.kill(plane);
       simulation.run_for(20us);
     }
-    ASSERT_TRUE(simulation.run_until([&] { return ledger.all_answered(); }, 1s)) << "seed " << seed;
-    ASSERT_NO_THROW(ledger.verify()) << "seed " << seed;
+    ASSERT_TRUE(simulation.run_until([&] { return simulation.programs_idle(); }, 1s))
+        << "seed " << seed;
+    ASSERT_NO_THROW(verdict.throw_if_broken()) << "seed " << seed;
   }
 }
 
 TEST(Delivery, AHomeDropsItsAnswersOnceTrafficStops) {
   Simulation simulation(fabric_of(2, 1), 1);
+  const Client client(simulation, 0, 1);
+  const Home& home = simulation.transport(1).home();
   bool answered = false;
-  simulation.node(0).submit(at(1, 0, Opcode::kLoad, kMaxPayloadBytes), {},
-                            [&](const Answer&) { answered = true; });
+  client.send(Opcode::kLoad, kMaxPayloadBytes, [&](const Result&) { answered = true; });
   ASSERT_TRUE(simulation.run_until([&] { return answered; }));
-  EXPECT_GE(simulation.node(1).transport().home().retained_bytes(), kMaxPayloadBytes);
-  EXPECT_TRUE(simulation.run_until(
-      [&] { return simulation.node(1).transport().home().retained_bytes() == 0; }, 1s));
+  EXPECT_GE(home.retained_bytes(), kMaxPayloadBytes);
+  EXPECT_TRUE(simulation.run_until([&] { return home.retained_bytes() == 0; }, 1s));
 }
 
 TEST(Delivery, AFrozenNodeStallsOnlyItsOwnTrafficAndFillsNoQueue) {
   Simulation simulation(fabric_of(3, 1), 1);
-  simulation.daemon(2).frozen = true;
+  const Client to_frozen(simulation, 0, 2);
+  const Client to_sound(simulation, 0, 1);
+  simulation.set_frozen(2, true);
   size_t failed = 0;
   size_t landed = 0;
   for (int i = 0; i < 200; ++i) {
-    simulation.node(0).submit(
-        at(2, 0, Opcode::kStore, kBulk.size()), kBulk, [&](const Answer& answer) {
-          failed += answer.status == UMA_ERROR_TIMEOUT || answer.status == UMA_ERROR_NODE_LOST;
-        });
-    simulation.node(0).submit(at(1, 0, Opcode::kStore, kBulk.size()), kBulk,
-                              [&](const Answer& answer) { landed += answer.status == UMA_OK; });
+    to_frozen.send(Opcode::kStore, kMaxPayloadBytes, [&](const Result& result) {
+      failed += result.status == UMA_ERROR_TIMEOUT || result.status == UMA_ERROR_NODE_LOST;
+    });
+    to_sound.send(Opcode::kStore, kMaxPayloadBytes,
+                  [&](const Result& result) { landed += result.status == UMA_OK; });
   }
   ASSERT_TRUE(simulation.run_until([&] { return landed == 200; }, 1s));
   EXPECT_EQ(failed, 0U);
   simulation.run_for(4s);
-  EXPECT_LE(simulation.plane(0).fabric().queued_bytes(2), kLaneWindowBytes);
+  EXPECT_LE(simulation.plane(0).queued_bytes(2), kLaneWindowBytes);
   // The requester's timeout and the manager's fall due together.
   EXPECT_TRUE(simulation.run_until([&] { return failed == 200; }, 2s));
 }
 
 TEST(Delivery, AHomeStepsOverRequestsThatTimedOut) {
   Simulation simulation(fabric_of(3, 1), 1);
+  const Client client(simulation, 0, 2);
   simulation.network().set_blocked(simulation.switch_host(0), 2, true);
   size_t timeouts = 0;
   for (int i = 0; i < 200; ++i) {
-    simulation.node(0).submit(
-        at(2, 0, Opcode::kStore, kBulk.size()), kBulk,
-        [&](const Answer& answer) { timeouts += answer.status == UMA_ERROR_TIMEOUT; });
+    client.send(Opcode::kStore, kMaxPayloadBytes,
+                [&](const Result& result) { timeouts += result.status == UMA_ERROR_TIMEOUT; });
   }
   ASSERT_TRUE(simulation.run_until([&] { return timeouts == 200; }, 6s));
-
   simulation.heal();
   std::optional<uma_status> status;
-  simulation.node(0).submit(at(2, 0, Opcode::kLoad, 8), {},
-                            [&](const Answer& answer) { status = answer.status; });
+  client.send(Opcode::kLoad, 8, [&](const Result& result) { status = result.status; });
   ASSERT_TRUE(simulation.run_until([&] { return status.has_value(); }));
   EXPECT_EQ(status, UMA_OK);
 }
@@ -99,11 +110,14 @@ TEST(Delivery, AHomeStepsOverRequestsThatTimedOut) {
 TEST(Delivery, SourcesShareACrowdedPortEvenly) {
   constexpr NodeId kSources = 6;
   Simulation simulation(fabric_of(kSources + 1, 1), 1);
+  std::vector<Client> clients;
+  clients.reserve(kSources);
+  for (NodeId from = 0; from < kSources; ++from) clients.emplace_back(simulation, from, kSources);
   size_t landed[kSources]{};
   for (NodeId from = 0; from < kSources; ++from) {
     for (int i = 0; i < 100; ++i) {
-      simulation.node(from).submit(at(kSources, 0, Opcode::kStore, kBulk.size()), kBulk,
-                                   [&landed, from](const Answer&) { ++landed[from]; });
+      clients[from].send(Opcode::kStore, kMaxPayloadBytes,
+                         [&landed, from](const Result&) { ++landed[from]; });
     }
   }
   ASSERT_TRUE(simulation.run_until([&] { return std::ranges::max(landed) == 100; }));
@@ -111,17 +125,16 @@ TEST(Delivery, SourcesShareACrowdedPortEvenly) {
 }
 
 TEST(Delivery, BulkIsStripedAndSmallRequestsKeepToOnePlane) {
-  for (const size_t bytes : {size_t{8}, kBulk.size()}) {
+  for (const size_t bytes : {size_t{8}, kMaxPayloadBytes}) {
     Simulation simulation(fabric_of(2, 3), 1);
+    const Client client(simulation, 0, 1);
     size_t landed = 0;
-    for (int i = 0; i < 30; ++i) {
-      simulation.node(0).submit(at(1, 0, Opcode::kStore, bytes), Bytes(kBulk).first(bytes),
-                                [&](const Answer&) { ++landed; });
-    }
+    for (int i = 0; i < 30; ++i) client.send(Opcode::kStore, bytes, [&](const Result&) { ++landed; });
     ASSERT_TRUE(simulation.run_until([&] { return landed == 30; }));
     std::multiset<uint64_t> packets;
-    for (Plane plane = 0; plane < 3; ++plane)
-      packets.insert(simulation.plane(plane).fabric().counters(0).in.packets);
+    for (Plane plane = 0; plane < 3; ++plane) {
+      packets.insert(simulation.plane(plane).counters(0).in.packets);
+    }
     EXPECT_EQ(packets, (bytes == 8 ? std::multiset<uint64_t>{0, 0, 30}
                                    : std::multiset<uint64_t>{10, 10, 10}));
   }
@@ -132,7 +145,7 @@ TEST(Switch, RefusesForgedSourcesAndOtherPartitions) {
   topology.nodes[2].partition = 1;
   Simulation simulation(topology, 1);
   const auto send = [&](NodeId claimed, NodeId destination) {
-    simulation.node(0).transport().planes().send(
+    simulation.transport(0).planes().send(
         0, Buffer::copy_of(bytes_of(PacketHeader{PortId::of(destination), PortId::of(claimed),
                                                  TrafficClass::kRequest, PacketKind::kRequest})));
     simulation.run_for(10ms);
@@ -140,10 +153,10 @@ TEST(Switch, RefusesForgedSourcesAndOtherPartitions) {
   send(1, 1);
   send(0, 2);
   send(0, 9);
-  EXPECT_EQ(simulation.plane(0).fabric().counters().refused, 3U);
-  EXPECT_EQ(simulation.plane(0).fabric().counters().forwarded.packets, 0U);
+  EXPECT_EQ(simulation.plane(0).counters().refused, 3U);
+  EXPECT_EQ(simulation.plane(0).counters().forwarded.packets, 0U);
   send(0, 1);
-  EXPECT_EQ(simulation.plane(0).fabric().counters().forwarded.packets, 1U);
+  EXPECT_EQ(simulation.plane(0).counters().forwarded.packets, 1U);
 }
 
 TEST(Execute, RandomBytesStayInBoundsAndLeakNoOldAnswer) {

@@ -1,1 +1,1 @@
-uma_library(uma_simulation uma_switch uma_semantic uma_fabricd)
+uma_library(uma_simulation uma_node uma_switchd uma_fabricd)

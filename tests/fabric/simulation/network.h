@@ -1,80 +1,80 @@
-// A fake network and clock, whose connections carry real links.
+// A fake network and clock, which a seed determines. It stands in for every medium.
 #pragma once
 
-#include <deque>
+#include <list>
+#include <map>
 #include <memory>
 #include <random>
+#include <vector>
 
-#include "protocol/link/link.h"
+#include "base/random.h"
+#include "net/media/medium.h"
 
 namespace uma::sim {
 
 // Each daemon has one of its own.
 using Host = size_t;
 
-class End;
-
-class Network {
+class Network final : public Random {
  public:
-  Network(size_t hosts, uint64_t seed, const LinkConfig& links);
+  // That share of all frames is dropped, and as many are corrupted, repeated and delayed.
+  Network(size_t hosts, uint64_t seed, double damage);
+  ~Network() override;
 
   TimePoint now() const { return now_; }
-  size_t pick(size_t choices) { return random_() % choices; }
+  void advance_to(TimePoint time) { now_ = std::max(now_, time); }
 
-  // Frames that way vanish, and the far end does not hear of a close.
-  void set_blocked(Host from, Host to, bool blocked) { path(from, to).blocked = blocked; }
+  size_t pick(size_t choices) { return random_() % choices; }
+  void fill(MutableBytes bytes) override;
+
+  // What others dial to reach the host.
+  static std::string name_of(Host host) { return "host-" + std::to_string(host); }
+  std::shared_ptr<media::Medium> medium_of(Host host);
+
+  // New frames that way vanish. A handshake and a close wait, as they would on TCP.
+  void set_blocked(Host from, Host to, bool blocked);
   // Both ends see their connections close, and lose what was on its way.
   void reset(Host a, Host b);
-  bool passable(Host a, Host b) { return !path(a, b).blocked && !path(b, a).blocked; }
-  std::pair<std::unique_ptr<End>, std::unique_ptr<End>> connect(Host a, Host b);
+  // While it is set, the host sends nothing: a process that is killed has no last words.
+  void set_silent(Host host, bool silent) { hosts_[host].silent = silent; }
 
-  // A daemon has work at that time, or sooner.
-  void wake_by(TimePoint time) { next_ = std::min(next_, time); }
-  // Moves the clock to the first work, which is what makes seconds of idle time cheap.
-  void advance();
+  // Nothing arrives at the host before this.
+  TimePoint next_arrival(Host host) const { return hosts_[host].next_arrival; }
+  // Hands the host what has arrived, and says whether there was any.
+  bool deliver(Host host);
+
+  // How many connections the host has accepted.
+  size_t accepted(Host host) const { return hosts_[host].accepted; }
+  // Of who sent a frame to whom and when, for all frames so far.
+  uint64_t digest() const { return digest_; }
 
  private:
-  friend class End;
-  struct Path {
-    bool blocked = false;
-    unsigned resets = 0;
+  struct Pipe;
+  class Connection;
+  class Listener;
+  class Medium;
+
+  struct HostState {
+    std::list<std::shared_ptr<Pipe>> inbound;
+    std::map<uint16_t, media::Listener::OnAccept> listeners;
+    std::vector<char> blocked_from;
+    TimePoint next_arrival = kNever;
+    uint16_t last_port = 1024;
+    size_t accepted = 0;
+    bool silent = false;
   };
-  struct Wire;
 
-  Path& path(Host from, Host to) { return paths_[from * hosts_ + to]; }
+  bool chance(double share);
+  void expect(Host host, TimePoint time);
+  void transmit(Pipe& pipe, media::Message frame);
+  TimePoint due(const Pipe& pipe) const;
+  void accept(const std::shared_ptr<Pipe>& pipe);
 
-  size_t hosts_;
-  LinkConfig links_;
   std::mt19937_64 random_;
-  std::vector<Path> paths_;
+  double damage_;
+  std::vector<HostState> hosts_;
   TimePoint now_{1s};
-  TimePoint next_ = now_;
-};
-
-// One end of a connection. Destroying it closes the connection, as the end of a process does.
-class End final : private media::Sink {
- public:
-  End(Network& network, std::shared_ptr<Network::Wire> in, std::shared_ptr<Network::Wire> out);
-  ~End() override;
-
-  Link& link() { return link_; }
-  // Takes some of the frames that have arrived, so connections run at uneven speeds, and sends what
-  // is due. False once the link is dead.
-  bool turn();
-
-  // Makes this a control channel. A message is code that runs at the far end, when the link
-  // delivers the packet that stands for it.
-  void carry_messages();
-  void post(std::function<void()> message);
-
- private:
-  size_t send(std::span<const media::Message> frames) override;
-
-  Network& network_;
-  std::shared_ptr<Network::Wire> in_;
-  std::shared_ptr<Network::Wire> out_;
-  bool wants_flush_ = true;
-  Link link_;
+  uint64_t digest_ = 0;
 };
 
 }  // namespace uma::sim
