@@ -4,6 +4,7 @@
 #include "base/failure.h"
 #include "protocol/link/cluster_key.h"
 #include "tools/commands.h"
+#include "net/link/key_file.h"
 
 namespace uma::tools {
 
@@ -13,8 +14,8 @@ void declare_key(Command uma) {
   command.text("file", "FILE", file, "Where to keep it");
   command.action([&file] {
     if (file.empty()) throw Failure(UMA_ERROR_INVALID_ARGUMENT, "name a file: uma key FILE");
-    if (access(file.c_str(), F_OK) != 0) ClusterKey::generate().save(file);
-    ClusterKey::load(file);
+    if (access(file.c_str(), F_OK) != 0) save_key(ClusterKey::generate(system_random()), file);
+    load_key(file);
     return 0;
   });
 }

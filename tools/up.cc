@@ -16,6 +16,7 @@
 #include "tools/options/watch_options.h"
 #include "tools/pool.h"
 #include "tools/standing_watcher.h"
+#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {
@@ -47,7 +48,7 @@ ClusterKey shared_key(const UpArguments& options, const Words& hosts, unsigned o
   const std::string file = options.key_file.empty()
                                ? variable_or("HOME", ".") + "/.config/uma/cluster.key"
                                : options.key_file;
-  if (access(file.c_str(), F_OK) == 0) return ClusterKey::load(file);
+  if (access(file.c_str(), F_OK) == 0) return load_key(file);
   if (own > 0) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
                   fmt::format("there is no key in {}; run `uma up` on {} first, and copy that file "
@@ -55,8 +56,8 @@ ClusterKey shared_key(const UpArguments& options, const Words& hosts, unsigned o
                               file, hosts[0]));
   }
   std::filesystem::create_directories(std::filesystem::absolute(file).parent_path());
-  const ClusterKey key = ClusterKey::generate();
-  key.save(file);
+  const ClusterKey key = ClusterKey::generate(system_random());
+  save_key(key, file);
   fmt::print("Made the cluster key {}, which every host needs\n", file);
   return key;
 }
@@ -64,7 +65,7 @@ ClusterKey shared_key(const UpArguments& options, const Words& hosts, unsigned o
 Plan plan_for_one_host(const UpArguments& options) {
   return {options.fabric.topology(),
           {},
-          options.key_file.empty() ? ClusterKey::generate() : ClusterKey::load(options.key_file)};
+          options.key_file.empty() ? ClusterKey::generate(system_random()) : load_key(options.key_file)};
 }
 
 Plan plan_for_many_hosts(const UpArguments& options) {
@@ -126,7 +127,7 @@ int up(const UpArguments& options) {
   fabric.claim();
   std::string missing;
   try {
-    plan.key.save(folder.key_file());
+    save_key(plan.key, folder.key_file());
     if (!plan.manager.empty()) write_file(folder.address_file(), plan.manager + "\n");
     fabric.start(plan_daemons(plan.topology, folder, plan.share));
     missing = wait_for(fabric, folder, plan.share.hosts > 1);

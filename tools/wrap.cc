@@ -20,6 +20,7 @@
 #include "tools/options/job_options.h"
 #include "tools/options/watch_options.h"
 #include "tools/watch/watcher.h"
+#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {
@@ -127,7 +128,7 @@ class Wrapper {
     }
     const Topology topology = options_.check.isolated(
         options_.fabric.topology(topology_for_hosts(share.hosts, most_ranks)));
-    meeting_.key().save(keeper_.folder().key_file());
+    save_key(meeting_.key(), keeper_.folder().key_file());
     const Unbound unbound;
     fabric_.emplace(keeper_, plan_daemons(topology, keeper_.folder(), share));
   }

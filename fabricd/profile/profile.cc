@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "protocol/profile/groups.h"
-#include "protocol/profile/wall_clock.h"
+#include "base/wall_clock.h"
 
 namespace uma::fabricd {
 namespace {
@@ -91,7 +91,7 @@ void survey(const Registry& registry, const MessageFor& message_for, OnAnswers d
 
 Profile::Profile(Registry& registry)
     : registry_(registry),
-      started_us_(profile::wall_microseconds()),
+      started_us_(wall_microseconds()),
       last_seen_(registry.nodes().size()) {
   registry.serve<messages::GetTraps>(std::bind_front(&Profile::give_traps, this));
   registry.serve<messages::GetSpans>(std::bind_front(&Profile::give_spans, this));
@@ -159,12 +159,12 @@ void Profile::complete(messages::Status& status, std::map<NodeId, messages::Node
     status.topology.trunks.emplace_back(trunk.rack_a, trunk.rack_b);
   }
   status.manager.started_us = started_us_;
-  status.time_us = profile::wall_microseconds();
+  status.time_us = wall_microseconds();
 }
 
 // The losses of daemons explain the rest, so failed operations make room first.
 void Profile::note(messages::FaultNote fault) {
-  if (fault.time_us == 0) fault.time_us = profile::wall_microseconds();
+  if (fault.time_us == 0) fault.time_us = wall_microseconds();
   if (fault.lasts_us == uint64_t{0}) fault.lasts_us.reset();
   faults_.push_back(std::move(fault));
   if (faults_.size() <= kMaxFaults) return;

@@ -6,7 +6,7 @@
 #include "libuma/support/error.h"
 #include "protocol/profile/records.h"
 #include "protocol/profile/sampling.h"
-#include "protocol/profile/wall_clock.h"
+#include "base/wall_clock.h"
 
 namespace uma::lib::inspect {
 namespace {
@@ -62,7 +62,7 @@ void count_failed_access(Tally& tally) {
   const std::string_view sentence = uma_last_error();
   const size_t length = sentence.copy(tally.last_failure, sizeof tally.last_failure - 1);
   tally.last_failure[length] = '\0';
-  tally.last_failure_us = profile::wall_microseconds();
+  tally.last_failure_us = wall_microseconds();
   tally.failed_accesses.fetch_add(1);
 }
 

@@ -7,6 +7,7 @@
 #include "base/host.h"
 #include "base/log/log.h"
 #include "topology/topology.h"
+#include "net/link/key_file.h"
 
 namespace uma::control {
 namespace {
@@ -87,7 +88,7 @@ int daemon_main(Daemon daemon, int argc, char** argv,
     CLI11_PARSE(app, argc, argv);
 
     log::start(log_name(daemon, options.number));
-    options.key = ClusterKey::load(key_file);
+    options.key = load_key(key_file);
     options.host_identity = host_identity();
     raise_descriptor_limit();
     std::signal(SIGPIPE, SIG_IGN);

@@ -1,10 +1,13 @@
 #include "net/link/endpoint.h"
 
+#include "net/loop/platform.h"
+
 namespace uma {
 
 Endpoint::Endpoint(Loop& loop, std::unique_ptr<media::Connection> connection,
                    const LinkConfig& config, std::string peer_hello)
     : loop_(loop),
+      observer_(dynamic_cast<LinkObserver*>(&loop.platform())),
       connection_(std::move(connection)),
       peer_(connection_->peer()),
       peer_hello_(std::move(peer_hello)),
@@ -27,6 +30,7 @@ void Endpoint::flush() {
   if (!connection_) return;
   link_.flush(*connection_, loop_.now());
   timer_.set(link_.deadline());
+  if (observer_ != nullptr) observer_->on_flushed(link_);
   if (!link_.failure()) return;
   connection_.reset();
   handlers_.call(&Handlers::on_close, Failure(*link_.failure()));

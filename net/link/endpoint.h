@@ -19,6 +19,13 @@ struct EndpointConfig {
   size_t max_handshakes = 1024;  // at an acceptor; one more ends the oldest
 };
 
+// A loop's platform that is also one of these sees every link of that loop.
+class LinkObserver {
+ public:
+  virtual ~LinkObserver() = default;
+  virtual void on_flushed(const Link& link) = 0;
+};
+
 // It may be destroyed from any handler, its link's included. It then sends what it can at once.
 class Endpoint {
  public:
@@ -46,6 +53,7 @@ class Endpoint {
   void flush();
 
   Loop& loop_;
+  LinkObserver* observer_;  // null outside a simulation
   std::unique_ptr<media::Connection> connection_;
   std::string peer_;
   std::string peer_hello_;

@@ -4,7 +4,7 @@
 
 #include "node/profile/summary.h"
 #include "node/profile/tallies.h"
-#include "protocol/profile/wall_clock.h"
+#include "base/wall_clock.h"
 
 namespace uma::node {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/profile/wall_clock.h"
+#include "base/wall_clock.h"
 
 namespace uma::node {
 namespace {
@@ -81,7 +81,7 @@ std::vector<messages::AllocationUse> summarize_allocations(const Ledger& ledger,
 
 std::vector<messages::Span> summarize_spans(const Meter& meter, uint64_t first) {
   const uint64_t wall_minus_steady =
-      profile::wall_nanoseconds() - Clock::now().time_since_epoch() / 1ns;
+      wall_nanoseconds() - Clock::now().time_since_epoch() / 1ns;
   std::vector<messages::Span> rows;
   uint64_t number = meter.spans_made() - meter.spans().size();
   for (const auto& [timing, length] : meter.spans()) {

@@ -1,16 +1,8 @@
 #include "protocol/link/cluster_key.h"
 
-#include <fcntl.h>
 #include <sodium.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
-#include <cerrno>
-#include <cstdio>
-#include <cstdlib>
 
 #include "base/failure.h"
-#include "base/fd.h"
 
 namespace uma {
 namespace {
@@ -29,54 +21,26 @@ const unsigned char* raw(const std::byte* bytes) {
 
 }  // namespace
 
-void fill_random(MutableBytes bytes) {
-  start_sodium();
-  randombytes_buf(bytes.data(), bytes.size());
-}
-
-ClusterKey ClusterKey::generate() {
+ClusterKey ClusterKey::generate(Random& random) {
   ClusterKey key;
-  fill_random(key.secret_);
+  random.fill(key.secret_);
   return key;
 }
 
-ClusterKey ClusterKey::load(const std::string& path) {
-  const Fd file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  struct stat status{};
-  std::array<char, 2 * kHexDigits> text{};
-  const ssize_t size =
-      file && fstat(file.get(), &status) == 0 ? read(file.get(), text.data(), text.size()) : -1;
-  if (size < 0) throw_errno("cannot read the key file " + path);
-  if ((status.st_mode & (S_IROTH | S_IWOTH)) != 0) {
-    throw Failure(UMA_ERROR_ACCESS_DENIED,
-                  "the key file " + path + " is open to all users; run chmod 600 on it");
-  }
+std::optional<ClusterKey> ClusterKey::from_text(std::string_view text) {
   ClusterKey key;
   size_t bytes = 0;
-  if (sodium_hex2bin(raw(key.secret_.data()), key.secret_.size(), text.data(),
-                     static_cast<size_t>(size), " \t\r\n", &bytes, nullptr) != 0 ||
+  if (sodium_hex2bin(raw(key.secret_.data()), key.secret_.size(), text.data(), text.size(),
+                     " \t\r\n", &bytes, nullptr) != 0 ||
       bytes != key.secret_.size()) {
-    throw Failure(UMA_ERROR_INVALID_ARGUMENT,
-                  "the key file " + path + " does not hold 64 hexadecimal digits");
+    return std::nullopt;
   }
   return key;
 }
 
-void ClusterKey::save(const std::string& path) const {
-  std::array<char, kHexDigits + 1> line{};
-  sodium_bin2hex(line.data(), line.size(), raw(secret_.data()), secret_.size());
-  line.back() = '\n';
-
-  std::string temporary = path + ".XXXXXX";
-  const Fd file(mkostemp(temporary.data(), O_CLOEXEC));  // with mode 0600
-  if (file && write(file.get(), line.data(), line.size()) == std::ssize(line) &&
-      rename(temporary.c_str(), path.c_str()) == 0) {
-    return;
-  }
-  const int error = errno;
-  if (file) unlink(temporary.c_str());
-  errno = error;
-  throw_errno("cannot write the key file " + path);
+std::string ClusterKey::to_text() const {
+  std::array<char, kHexDigits + 1> digits{};
+  return sodium_bin2hex(digits.data(), digits.size(), raw(secret_.data()), secret_.size());
 }
 
 ClusterKey::Digest ClusterKey::hash(std::string_view purpose, Bytes data) const {

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
-#include "base/bytes.h"
+#include "base/random.h"
 
 namespace uma {
 
@@ -13,11 +14,10 @@ class ClusterKey {
  public:
   using Digest = std::array<std::byte, 32>;
 
-  static ClusterKey generate();
-  // Throws a Failure if the file is missing, holds no key, or is open to all users.
-  static ClusterKey load(const std::string& path);
-  // Writes 64 hexadecimal digits, atomically and with mode 0600.
-  void save(const std::string& path) const;
+  static ClusterKey generate(Random& random);
+  // 64 hexadecimal digits. White space may surround them when they are read.
+  static std::optional<ClusterKey> from_text(std::string_view text);
+  std::string to_text() const;
 
   // A keyed BLAKE2b hash, which tells nothing of the key or of the hashes for other purposes.
   Digest hash(std::string_view purpose, Bytes data = {}) const;
@@ -25,8 +25,5 @@ class ClusterKey {
  private:
   Digest secret_{};
 };
-
-// From the system's secure generator.
-void fill_random(MutableBytes bytes);
 
 }  // namespace uma

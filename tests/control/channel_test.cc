@@ -95,7 +95,7 @@ struct Channels : testing::TestWithParam<std::string> {
 
   test::Scratch scratch;
   Loop loop;
-  ClusterKey key = ClusterKey::generate();
+  ClusterKey key = ClusterKey::generate(system_random());
   std::optional<Server> server;
   std::unique_ptr<Channel> served;
   std::optional<Client> client;
@@ -205,7 +205,7 @@ TEST_P(Channels, CallOnceReturnsTheResultOrSaysWhyNot) {
   EXPECT_EQ(once(key, "echo").text, "7");
   EXPECT_EQ(once(key, "refuse").status, UMA_ERROR_NOT_OWNED);
   EXPECT_EQ(once(key, "vanish").status, UMA_ERROR_NO_MANAGER);
-  EXPECT_EQ(once(ClusterKey::generate(), "echo").status, UMA_ERROR_ACCESS_DENIED);
+  EXPECT_EQ(once(ClusterKey::generate(system_random()), "echo").status, UMA_ERROR_ACCESS_DENIED);
   EXPECT_EQ(once(key, "later", 30ms).status, UMA_ERROR_TIMEOUT);
 }
 

@@ -13,6 +13,7 @@
 #include "node/memory/hbm.h"
 #include "protocol/program/messages.h"
 #include "tests/faults/attached.h"
+#include "net/link/key_file.h"
 
 namespace uma::test {
 namespace {
@@ -33,7 +34,7 @@ bool readable(const Fd& socket) {
 TEST(Limit, OnConnectionsToTheManager) {
   if (!may_open(4096)) GTEST_SKIP() << kFewDescriptors;
   const Fabric fabric({"--peer-timeout", "600"});
-  const ClusterKey key = ClusterKey::load(fabric.dir() + "/key");
+  const ClusterKey key = load_key(fabric.dir() + "/key");
   Loop loop;
   std::list<control::Client> clients;
   std::optional<Failure> refusal;

@@ -5,20 +5,21 @@
 #include "net/link/acceptor.h"
 #include "net/link/dialer.h"
 #include "tests/support/scratch.h"
+#include "net/link/key_file.h"
 
 namespace uma {
 namespace {
 
 TEST(ClusterKey, IsSavedPrivatelyAndLoadedBack) {
   const test::Scratch scratch;
-  const ClusterKey key = ClusterKey::generate();
-  key.save(scratch.file("key"));
+  const ClusterKey key = ClusterKey::generate(system_random());
+  save_key(key, scratch.file("key"));
   struct stat file{};
   ASSERT_EQ(stat(scratch.file("key").c_str(), &file), 0);
   EXPECT_EQ(file.st_mode & 0777, 0600U);
   EXPECT_EQ(scratch.names().size(), 1U);
-  EXPECT_EQ(ClusterKey::load(scratch.file("key")).hash("a"), key.hash("a"));
-  EXPECT_NE(ClusterKey::generate().hash("a"), key.hash("a"));
+  EXPECT_EQ(load_key(scratch.file("key")).hash("a"), key.hash("a"));
+  EXPECT_NE(ClusterKey::generate(system_random()).hash("a"), key.hash("a"));
   EXPECT_NE(key.hash("ab", bytes_in("c")), key.hash("a", bytes_in("bc")));
 }
 
@@ -27,7 +28,7 @@ TEST(ClusterKey, RefusesABadFile) {
   const auto load = [&](const std::string& text, mode_t mode) {
     const std::string path = scratch.write("key", text);
     chmod(path.c_str(), mode);
-    ClusterKey::load(path);
+    load_key(path);
   };
   const std::string digits(64, 'a');
   EXPECT_NO_THROW(load(digits + "\r\n", 0640));
@@ -35,7 +36,7 @@ TEST(ClusterKey, RefusesABadFile) {
   for (const std::string& text : {std::string(), digits.substr(2), digits + "aa", digits + "x"}) {
     EXPECT_THROW(load(text, 0600), Failure) << text;
   }
-  EXPECT_THROW(ClusterKey::load(scratch.file("missing")), Failure);
+  EXPECT_THROW(load_key(scratch.file("missing")), Failure);
 }
 
 struct Endpoints : testing::Test {
@@ -73,7 +74,7 @@ struct Endpoints : testing::Test {
   }
 
   Loop loop;
-  ClusterKey key = ClusterKey::generate();
+  ClusterKey key = ClusterKey::generate(system_random());
   std::optional<Acceptor> acceptor;
   std::unique_ptr<Endpoint> server;
   std::optional<Dialer> dialer;
@@ -114,7 +115,7 @@ TEST_F(Endpoints, AreSealedUnlessBothAllowPlainFrames) {
 
 TEST_F(Endpoints, AnotherKeyIsRefused) {
   listen();
-  dial({.key = ClusterKey::generate()});
+  dial({.key = ClusterKey::generate(system_random())});
   ASSERT_TRUE(until([&] { return failed.has_value(); }));
   EXPECT_EQ(failed->status(), UMA_ERROR_ACCESS_DENIED);
   EXPECT_FALSE(server || ups != 0);

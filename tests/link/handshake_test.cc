@@ -36,7 +36,7 @@ Protection agreed(const Handshake::Offer& one, const Handshake::Offer& other) {
 }
 
 TEST(Handshake, TellsBothSidesThatTheVersionsDiffer) {
-  const ClusterKey key = ClusterKey::generate();
+  const ClusterKey key = ClusterKey::generate(system_random());
   Handshake dialer(Role::kDialer, key, nonce(1), "", 7);
   Handshake acceptor(Role::kAcceptor, key, nonce(2), "", 8);
   converse(dialer, acceptor);
@@ -48,7 +48,7 @@ TEST(Handshake, TellsBothSidesThatTheVersionsDiffer) {
 }
 
 TEST(Handshake, CannotBeReplayed) {
-  const ClusterKey key = ClusterKey::generate();
+  const ClusterKey key = ClusterKey::generate(system_random());
   Handshake dialer(Role::kDialer, key, nonce(1), "node");
   Handshake acceptor(Role::kAcceptor, key, nonce(2), "switch");
   Handshake later(Role::kAcceptor, key, nonce(3), "switch");
@@ -59,7 +59,7 @@ TEST(Handshake, CannotBeReplayed) {
 }
 
 TEST(Handshake, CannotBeReflected) {
-  Handshake dialer(Role::kDialer, ClusterKey::generate(), nonce(1), "node");
+  Handshake dialer(Role::kDialer, ClusterKey::generate(system_random()), nonce(1), "node");
   for (int i = 0; i < 2; ++i) dialer.receive(bytes_in(std::exchange(dialer.outbox(), {})));
   ASSERT_TRUE(dialer.failure());
   EXPECT_EQ(dialer.failure()->status(), UMA_ERROR_ACCESS_DENIED);
@@ -67,7 +67,7 @@ TEST(Handshake, CannotBeReflected) {
 
 // That covers the offers, so nobody on the path can make a link plain.
 TEST(Handshake, FailsIfAnyBitIsChanged) {
-  const ClusterKey key = ClusterKey::generate();
+  const ClusterKey key = ClusterKey::generate(system_random());
   for (int step = 0; step < 4; ++step) {
     for (size_t bit = 0, bits = 1; bit < bits; ++bit) {
       Handshake sides[] = {{Role::kDialer, key, nonce(1), "node"},
@@ -97,7 +97,7 @@ TEST(Handshake, GrantsOnlyWhatBothEndsOffer) {
 }
 
 TEST(Handshake, GivesEachDirectionOfEachLinkItsOwnSecret) {
-  const ClusterKey keys[] = {ClusterKey::generate(), ClusterKey::generate()};
+  const ClusterKey keys[] = {ClusterKey::generate(system_random()), ClusterKey::generate(system_random())};
   std::set<LinkKeys::Secret> secrets;
   for (int choice = 0; choice < 32; ++choice) {
     const auto bit = [&](int index) { return choice >> index & 1; };

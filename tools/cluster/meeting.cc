@@ -12,6 +12,7 @@
 #include "tools/cluster/network.h"
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
+#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {
@@ -36,7 +37,7 @@ Meeting::Notice::Notice(Folder folder, const ClusterKey& key, const media::Addre
     throw_errno("cannot make " + folder_.path() + " (--shared-dir)");
   }
   folder_.check_owner();
-  key.save(folder_.key_file());
+  save_key(key, folder_.key_file());
   write_file(folder_.address_file(), address.to_string() + "\n");
 }
 
@@ -48,7 +49,7 @@ Meeting::Notice::~Notice() {
 Meeting::Meeting(Loop& loop, Config config)
     : loop_(loop), config_(std::move(config)), folder_(folder_for(config_)) {
   if (config_.rank == 0) {
-    key_ = ClusterKey::generate();
+    key_ = ClusterKey::generate(system_random());
     host_.emplace(loop, config_.listen, key_, config_.size);
     notice_.emplace(folder_, key_, host_->address());
   }
@@ -109,7 +110,7 @@ void Meeting::try_to_connect() {
   }
   folder_.check_owner();
   const media::Address address = read_address(folder_.address_file());
-  key_ = ClusterKey::load(folder_.key_file());
+  key_ = load_key(folder_.key_file());
   const auto failure = std::make_shared<std::optional<Failure>>();
   client_.emplace(
       loop_, key_,

@@ -13,6 +13,7 @@
 #include "tools/launch/job_environment.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/private_fabric.h"
+#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {
@@ -147,7 +148,7 @@ int run_job(const Job& job, const Topology& topology) {
   if (const int status = check_command(job)) return status;
   return Keeper::run([&](Keeper& keeper) {
     const Folder& folder = keeper.folder();
-    ClusterKey::generate().save(folder.key_file());
+    save_key(ClusterKey::generate(system_random()), folder.key_file());
     PrivateFabric fabric(keeper, plan_daemons(topology, folder));
     Manager(folder).wait_until_ready(keeper.loop(), kStartLimit, [&] { fabric.check_start(); });
     return supervise_as_asked(keeper, job, folder);

@@ -3,7 +3,7 @@
 
 #include <fmt/core.h>
 
-#include "protocol/link/cluster_key.h"
+#include "base/random.h"
 #include "tools/launch/installation.h"
 
 namespace uma::tools {
@@ -47,7 +47,7 @@ void add_mpirun_defaults(Environment& environment, const Folder& scratch) {
 
 std::string new_job_name() {
   uint64_t number = 0;
-  fill_random(std::as_writable_bytes(std::span(&number, 1)));
+  system_random().fill(std::as_writable_bytes(std::span(&number, 1)));
   return fmt::format("run-{:016x}", number);
 }
 

@@ -9,6 +9,7 @@
 #include "net/messages/membership.h"
 #include "net/messages/status.h"
 #include "tools/launch/files.h"
+#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 constexpr size_t kMaxDaemonsNamed = 8;
 
 ClusterKey key_of(const Folder& folder) {
-  if (access(folder.key_file().c_str(), R_OK) == 0) return ClusterKey::load(folder.key_file());
+  if (access(folder.key_file().c_str(), R_OK) == 0) return load_key(folder.key_file());
   if (errno == EACCES) {
     throw Failure(UMA_ERROR_ACCESS_DENIED,
                   fmt::format("only the owner of the fabric in {} can do this", folder.path()));
@@ -38,7 +39,7 @@ Manager::Manager(const Folder& folder)
       key_(key_of(folder)) {}
 
 Manager::Manager(const media::Address& address, const std::string& key_file)
-    : address_([address] { return address; }), key_(ClusterKey::load(key_file)) {}
+    : address_([address] { return address; }), key_(load_key(key_file)) {}
 
 Json Manager::status(Duration limit) const { return call(AsJson<messages::GetStatus>{}, limit); }
 

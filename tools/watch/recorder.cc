@@ -1,7 +1,7 @@
 #include "tools/watch/recorder.h"
 
 #include "net/messages/status.h"
-#include "protocol/profile/wall_clock.h"
+#include "base/wall_clock.h"
 
 namespace uma::tools {
 namespace {
@@ -133,7 +133,7 @@ void Recorder::note(const Json& fault) {
 void Recorder::note_manager(const char* kind, const char* sentence) {
   note({{"kind", kind},
         {"sentence", sentence},
-        {"time_us", profile::wall_microseconds()},
+        {"time_us", wall_microseconds()},
         {"count", 1}});
 }
 
@@ -158,7 +158,7 @@ const Recording& Recorder::finish() {
   subtract(status, baseline_);
   status["faults"] = Json::array();
   for (const auto& [key, fault] : faults_) status["faults"].push_back(fault);
-  if (manager_away_) status["time_us"] = profile::wall_microseconds();
+  if (manager_away_) status["time_us"] = wall_microseconds();
   recording_.find_sources();
   return recording_;
 }

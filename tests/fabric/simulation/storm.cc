@@ -14,7 +14,7 @@ bool wraps(uint64_t seed) { return seed % 5 != 0; }
 Topology fabric_for(uint64_t seed) {
   Topology topology = fabric_of(Storm::kNodes, 1 + seed % 3);
   topology.peer_timeout = kPeerTimeout;
-  topology.window.bytes = wraps(seed) ? 16 * kMiB : kGiB;
+  topology.window.bytes = wraps(seed) ? 64 * kMiB : 4 * kGiB;
   return topology;
 }
 
@@ -64,7 +64,7 @@ void Storm::work() {
   } else if (choice < 100) {
     requests_.send(from, home, bulk, 20000);  // striped over the planes
   } else if (choice < 340) {
-    allocations_.allocate(from, home, pick(4) == 0 ? 100 : (1 + pick(4)) * kMiB);
+    allocations_.allocate(from, home, pick(4) == 0 ? 100 : (1 + pick(16)) * kMiB);
   } else if (choice < 520) {
     allocations_.free_any(from);
   } else if (choice < 570) {

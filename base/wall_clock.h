@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 
-namespace uma::profile {
+namespace uma {
 
 inline uint64_t wall_nanoseconds() {
   return std::chrono::system_clock::now().time_since_epoch() / 1ns;
@@ -11,4 +11,4 @@ inline uint64_t wall_nanoseconds() {
 
 inline uint64_t wall_microseconds() { return wall_nanoseconds() / 1000; }
 
-}  // namespace uma::profile
+}  // namespace uma
