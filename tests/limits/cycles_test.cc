@@ -9,7 +9,8 @@ namespace {
 
 constexpr std::array kDaemons{"manager", "switch-0", "node-0", "node-1"};
 constexpr size_t kWarmUpCycles = 200;
-// The heap grows in steps of 128 KiB, and the manager remembers a job for the peer timeout.
+// For the jobs that the daemons remember for a peer timeout, a few hundred bytes each, and for pages
+// that are partly used.
 constexpr size_t kSlackKib = 256;
 
 struct Usage {
@@ -78,43 +79,51 @@ void run_cycles(const Fabric& fabric, size_t first, size_t count) {
     ASSERT_TRUE(in_other_program(fabric, static_cast<int>(cycle % 2), [&] { use_memory(cycle); }));
     ASSERT_TRUE(cycle % 10 != 0 || run_job(fabric, cycle));
   }
-  ASSERT_TRUE(eventually([&] {
-    const nlohmann::json nodes = fabric.status()["nodes"];
-    return std::ranges::all_of(nodes, [](const nlohmann::json& node) {
-      return node["programs"] == 0 && node["devices"][0]["used_bytes"] == 0;
-    });
-  }));
 }
 
+// Waits until the daemon has no more descriptors and mappings than it had.
+Usage usage_at_rest(const Fabric& fabric, const char* daemon, const Usage& was) {
+  Usage is;
+  EXPECT_TRUE(eventually(
+      [&, pid = fabric.pid(daemon)] {
+        is = usage_of(pid);
+        return is.descriptors <= was.descriptors && is.shared_mappings <= was.shared_mappings;
+      },
+      20s))
+      << daemon;
+  return is;
+}
+
+// Nothing asks for a status until the heaps have been measured. Its JSON takes the manager about
+// 500 KiB for a moment, and how much of that malloc then keeps is a matter of timing.
 TEST(Cycles, LeaveTheDaemonsAsTheyWere) {
   const char* wanted = std::getenv("UMA_CYCLES");
   const size_t cycles = wanted != nullptr ? std::stoul(wanted) : 300;
   const Fabric fabric;
-  ASSERT_NO_FATAL_FAILURE(run_cycles(fabric, 0, kWarmUpCycles));
-  std::map<std::string, Usage> before;
+  std::map<const char*, Usage> before;
   for (const char* daemon : kDaemons) before[daemon] = usage_of(fabric.pid(daemon));
+  ASSERT_NO_FATAL_FAILURE(run_cycles(fabric, 0, kWarmUpCycles));
+  for (auto& [daemon, was] : before) was = usage_at_rest(fabric, daemon, was);
 
   ASSERT_NO_FATAL_FAILURE(run_cycles(fabric, kWarmUpCycles, cycles));
   for (const auto& [daemon, was] : before) {
-    Usage is;
-    // The manager may not yet have seen `uma status` go.
-    EXPECT_TRUE(eventually(
-        [&, pid = fabric.pid(daemon), most = was] {
-          is = usage_of(pid);
-          return is.descriptors <= most.descriptors && is.shared_mappings <= most.shared_mappings;
-        },
-        20s))
-        << daemon;
+    const Usage is = usage_at_rest(fabric, daemon, was);
 #ifndef __SANITIZE_ADDRESS__  // it holds freed memory back, and looks for leaks itself
     // Other daemons are TSan's, whose history of accesses grows.
     if (std::getenv("UMA_DAEMON_DIR") == nullptr) {
       EXPECT_LE(is.heap_kib, was.heap_kib + kSlackKib) << daemon;
     }
 #endif
-    printf("%-8s  descriptors %zu -> %zu  shared mappings %zu -> %zu  heap %zu -> %zu KiB\n",
-           daemon.c_str(), was.descriptors, is.descriptors, was.shared_mappings, is.shared_mappings,
-           was.heap_kib, is.heap_kib);
+    printf("%-8s  descriptors %zu -> %zu  shared mappings %zu -> %zu  heap %zu -> %zu KiB\n", daemon,
+           was.descriptors, is.descriptors, was.shared_mappings, is.shared_mappings, was.heap_kib,
+           is.heap_kib);
   }
+  EXPECT_TRUE(eventually([&] {
+    const nlohmann::json nodes = fabric.status()["nodes"];
+    return std::ranges::all_of(nodes, [](const nlohmann::json& node) {
+      return node["programs"] == 0 && node["devices"][0]["used_bytes"] == 0;
+    });
+  }));
 }
 
 TEST(Cycles, AnImportRequestDoesNotOutliveItsSession) {
