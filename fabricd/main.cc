@@ -21,7 +21,8 @@ void write_address(const std::string& path, media::Address address) {
 
 bool serve(Loop& loop, const control::DaemonOptions& options) {
   Daemon daemon(loop, options, load_topology(options.topology));
-  if (!options.address_file.empty()) write_address(options.address_file, daemon.registry().address());
+  if (!options.address_file.empty())
+    write_address(options.address_file, daemon.registry().address());
   loop.run();
   return false;
 }

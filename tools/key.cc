@@ -2,9 +2,9 @@
 #include <unistd.h>
 
 #include "base/failure.h"
+#include "net/link/key_file.h"
 #include "protocol/link/cluster_key.h"
 #include "tools/commands.h"
-#include "net/link/key_file.h"
 
 namespace uma::tools {
 

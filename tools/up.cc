@@ -4,6 +4,7 @@
 
 #include <filesystem>
 
+#include "net/link/key_file.h"
 #include "tools/cluster/host_list.h"
 #include "tools/cluster/network.h"
 #include "tools/commands.h"
@@ -16,7 +17,6 @@
 #include "tools/options/watch_options.h"
 #include "tools/pool.h"
 #include "tools/standing_watcher.h"
-#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {
@@ -65,7 +65,8 @@ ClusterKey shared_key(const UpArguments& options, const Words& hosts, unsigned o
 Plan plan_for_one_host(const UpArguments& options) {
   return {options.fabric.topology(),
           {},
-          options.key_file.empty() ? ClusterKey::generate(system_random()) : load_key(options.key_file)};
+          options.key_file.empty() ? ClusterKey::generate(system_random())
+                                   : load_key(options.key_file)};
 }
 
 Plan plan_for_many_hosts(const UpArguments& options) {

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "base/launcher.h"
+#include "net/link/key_file.h"
 #include "tools/cluster/meeting.h"
 #include "tools/cluster/network.h"
 #include "tools/commands.h"
@@ -20,7 +21,6 @@
 #include "tools/options/job_options.h"
 #include "tools/options/watch_options.h"
 #include "tools/watch/watcher.h"
-#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "protocol/profile/groups.h"
 #include "base/wall_clock.h"
+#include "protocol/profile/groups.h"
 
 namespace uma::fabricd {
 namespace {
@@ -90,9 +90,7 @@ void survey(const Registry& registry, const MessageFor& message_for, OnAnswers d
 }  // namespace
 
 Profile::Profile(Registry& registry)
-    : registry_(registry),
-      started_us_(wall_microseconds()),
-      last_seen_(registry.nodes().size()) {
+    : registry_(registry), started_us_(wall_microseconds()), last_seen_(registry.nodes().size()) {
   registry.serve<messages::GetTraps>(std::bind_front(&Profile::give_traps, this));
   registry.serve<messages::GetSpans>(std::bind_front(&Profile::give_spans, this));
   registry.listen<messages::FaultNote>([this](const Caller& caller, messages::FaultNote fault) {

@@ -6,8 +6,8 @@
 #include "base/fd.h"
 #include "base/host.h"
 #include "base/log/log.h"
-#include "topology/topology.h"
 #include "net/link/key_file.h"
+#include "topology/topology.h"
 
 namespace uma::control {
 namespace {

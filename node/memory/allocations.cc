@@ -47,8 +47,8 @@ struct Allocations::Ending {
   size_t watchers_left = 1;
 };
 
-Allocations::Allocations(const Context& context, Hbm& hbm, Leases& leases)
-    : context_(context), hbm_(hbm), leases_(leases) {
+Allocations::Allocations(const Context& context, Hbm& hbm, Leases& leases, RetriedCalls& retried)
+    : context_(context), hbm_(hbm), leases_(leases), retried_(retried) {
   context.manager.serve<messages::Allocate>(std::bind_front(&Allocations::allocate, this));
   context.manager.serve<messages::Import>(std::bind_front(&Allocations::import, this));
   context.manager.serve<messages::Lookup>(std::bind_front(&Allocations::lookup, this));
@@ -196,8 +196,7 @@ void Allocations::release(const messages::Release& request, const Responder& res
   }
   if (abandoned && reference == allocation.owner) {
     for (const auto& [holder, count] : allocation.references) {
-      context_.call_node(holder, messages::Orphaned{allocation.extent},
-                         [](const control::Outcome&) {});
+      retried_.call(holder, messages::Orphaned{allocation.extent});
     }
   }
   responder.reply({});
@@ -217,12 +216,11 @@ void Allocations::end(const Allocation& allocation, const Responder& responder) 
     ++ending->watchers_left;
     hbm_.managed.end(allocation.block.address, one_less);
   }
-  // A node that cannot be told keeps a dead key, which this home refuses. Only this node's own
+  // A node that cannot be told yet has a dead key, which this home refuses. Only this node's own
   // programs reach the memory without one, and they always answer or die.
   for (const NodeId watcher : allocation.watchers) {
     ++ending->watchers_left;
-    context_.call_node(watcher, messages::Revoke{allocation.extent},
-                       [one_less](const control::Outcome&) { one_less(); });
+    retried_.call(watcher, messages::Revoke{allocation.extent}, one_less);
   }
   one_less();
   if (responder.waiting()) ending->patience.set_after(kRevocationPatience);

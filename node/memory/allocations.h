@@ -6,13 +6,14 @@
 #include "node/memory/hbm.h"
 #include "node/memory/layout.h"
 #include "node/memory/leases.h"
+#include "node/memory/retried_calls.h"
 
 namespace uma::node {
 
 // It serves the calls of all nodes, its own included.
 class Allocations {
  public:
-  Allocations(const Context& context, Hbm& hbm, Leases& leases);
+  Allocations(const Context& context, Hbm& hbm, Leases& leases, RetriedCalls& retried);
 
   // The file of a private allocation that is still alive, or an empty Fd.
   Fd file_of(const program::Extent& extent) const;
@@ -43,6 +44,7 @@ class Allocations {
   const Context& context_;
   Hbm& hbm_;
   Leases& leases_;
+  RetriedCalls& retried_;
   std::map<VirtualAddress, Allocation> allocations_;
   // To the allocation's base; to 0 while allocate() waits for an address.
   std::map<Reference, VirtualAddress> references_;

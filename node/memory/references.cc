@@ -182,18 +182,9 @@ void References::release_at(const std::vector<NodeId>& homes, const Reference& r
   if (homes.empty()) return done();
   const auto left = std::make_shared<size_t>(homes.size());
   for (const NodeId home : homes) {
-    context_.call_node(home, messages::Release{reference, abandoned},
-                       [=, this](const control::Outcome& reply) {
-                         if (reply.status == UMA_ERROR_NO_MANAGER)
-                           unreleased_.emplace_back(home, reference, abandoned);
-                         if (--*left == 0) done();
-                       });
-  }
-}
-
-void References::on_manager_joined() {
-  for (const auto& [home, reference, abandoned] : std::exchange(unreleased_, {})) {
-    release_at({home}, reference, abandoned, [] {});
+    retried_.call(home, messages::Release{reference, abandoned}, [left, done] {
+      if (--*left == 0) done();
+    });
   }
 }
 

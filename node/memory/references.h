@@ -3,6 +3,7 @@
 
 #include "node/core/service.h"
 #include "node/memory/layout.h"
+#include "node/memory/retried_calls.h"
 #include "protocol/program/mapping_records.h"
 
 namespace uma::node {
@@ -13,7 +14,8 @@ class References {
   // After a failure, which lasts until it returns, nothing is held. It may be called at once.
   using OnTaken = std::function<void(const Reference&, const Layout&, const Failure*)>;
 
-  explicit References(const Context& context) : context_(context) {}
+  References(const Context& context, RetriedCalls& retried)
+      : context_(context), retried_(retried) {}
 
   // These three throw a Failure if the record is wrong, or a home is out of reach.
   void allocate(ChannelId channel, const program::AllocateRecord& record, OnTaken done);
@@ -24,8 +26,6 @@ class References {
   // happens here, so this never fails.
   void release(const Layout& layout, const Reference& reference, bool abandoned,
                std::function<void()> done);
-  // Sends again what a manager that was away could not pass on.
-  void on_manager_joined();
 
  private:
   struct Taking;
@@ -40,8 +40,8 @@ class References {
                   const std::function<void()>& done);
 
   const Context& context_;
+  RetriedCalls& retried_;
   uint64_t next_reference_ = 0;
-  std::vector<std::tuple<NodeId, Reference, bool>> unreleased_;
 };
 
 }  // namespace uma::node

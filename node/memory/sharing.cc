@@ -21,9 +21,10 @@ class Sharing : public Service {
   Sharing(const Context& context, Hbm& hbm, Leases& leases, Events& events)
       : context_(context),
         hbm_(hbm),
-        allocations_(context, hbm, leases),
+        retried_(context),
+        allocations_(context, hbm, leases, retried_),
         watchers_(context),
-        references_(context) {
+        references_(context, retried_) {
     context.manager.serve<messages::Orphaned>(
         [this, &events](const messages::Orphaned& news) { tell_importers(events, news.extent); });
   }
@@ -35,7 +36,7 @@ class Sharing : public Service {
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
   void on_program_gone(Program& program) override;
   void on_node_lost(NodeId node, Epoch epoch) override;
-  void on_manager_joined() override { references_.on_manager_joined(); }
+  void on_manager_joined() override { retried_.on_manager_joined(); }
   void report(messages::NodeReport& status) const override {
     status.allocations = allocations_.count();
   }
@@ -68,6 +69,7 @@ class Sharing : public Service {
 
   const Context& context_;
   Hbm& hbm_;
+  RetriedCalls retried_;
   Allocations allocations_;
   Watchers watchers_;
   References references_;

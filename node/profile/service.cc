@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "base/wall_clock.h"
 #include "node/profile/summary.h"
 #include "node/profile/tallies.h"
-#include "base/wall_clock.h"
 
 namespace uma::node {
 namespace {

@@ -80,8 +80,7 @@ std::vector<messages::AllocationUse> summarize_allocations(const Ledger& ledger,
 }
 
 std::vector<messages::Span> summarize_spans(const Meter& meter, uint64_t first) {
-  const uint64_t wall_minus_steady =
-      wall_nanoseconds() - Clock::now().time_since_epoch() / 1ns;
+  const uint64_t wall_minus_steady = wall_nanoseconds() - Clock::now().time_since_epoch() / 1ns;
   std::vector<messages::Span> rows;
   uint64_t number = meter.spans_made() - meter.spans().size();
   for (const auto& [timing, length] : meter.spans()) {

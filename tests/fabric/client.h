@@ -9,8 +9,9 @@
 namespace uma::sim {
 
 // Runs the simulation until the allocation is answered. Throws a Failure if it is refused.
-inline program::Extent allocate_now(Simulation& simulation, const std::weak_ptr<FakeProgram>& program,
-                                    NodeId home, uint64_t bytes) {
+inline program::Extent allocate_now(Simulation& simulation,
+                                    const std::weak_ptr<FakeProgram>& program, NodeId home,
+                                    uint64_t bytes) {
   std::optional<program::Extent> extent;
   std::string refusal = "the allocation hangs";
   program.lock()->allocate(home, bytes, [&](const Result& result) {

@@ -129,7 +129,8 @@ TEST(Delivery, BulkIsStripedAndSmallRequestsKeepToOnePlane) {
     Simulation simulation(fabric_of(2, 3), 1);
     const Client client(simulation, 0, 1);
     size_t landed = 0;
-    for (int i = 0; i < 30; ++i) client.send(Opcode::kStore, bytes, [&](const Result&) { ++landed; });
+    for (int i = 0; i < 30; ++i)
+      client.send(Opcode::kStore, bytes, [&](const Result&) { ++landed; });
     ASSERT_TRUE(simulation.run_until([&] { return landed == 30; }));
     std::multiset<uint64_t> packets;
     for (Plane plane = 0; plane < 3; ++plane) {

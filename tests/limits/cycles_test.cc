@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::array kDaemons{"manager", "switch-0", "node-0", "node-1"};
 constexpr size_t kWarmUpCycles = 200;
-// For the jobs that the daemons remember for a peer timeout, a few hundred bytes each, and for pages
-// that are partly used.
+// For the jobs that the daemons remember for a peer timeout, a few hundred bytes each, and for
+// pages that are partly used.
 constexpr size_t kSlackKib = 256;
 
 struct Usage {
@@ -114,9 +114,9 @@ TEST(Cycles, LeaveTheDaemonsAsTheyWere) {
       EXPECT_LE(is.heap_kib, was.heap_kib + kSlackKib) << daemon;
     }
 #endif
-    printf("%-8s  descriptors %zu -> %zu  shared mappings %zu -> %zu  heap %zu -> %zu KiB\n", daemon,
-           was.descriptors, is.descriptors, was.shared_mappings, is.shared_mappings, was.heap_kib,
-           is.heap_kib);
+    printf("%-8s  descriptors %zu -> %zu  shared mappings %zu -> %zu  heap %zu -> %zu KiB\n",
+           daemon, was.descriptors, is.descriptors, was.shared_mappings, is.shared_mappings,
+           was.heap_kib, is.heap_kib);
   }
   EXPECT_TRUE(eventually([&] {
     const nlohmann::json nodes = fabric.status()["nodes"];

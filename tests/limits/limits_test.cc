@@ -9,11 +9,11 @@
 #include <sstream>
 
 #include "net/control/channel_ends.h"
+#include "net/link/key_file.h"
 #include "net/messages/membership.h"
 #include "node/memory/hbm.h"
 #include "protocol/program/messages.h"
 #include "tests/faults/attached.h"
-#include "net/link/key_file.h"
 
 namespace uma::test {
 namespace {

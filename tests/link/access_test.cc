@@ -4,8 +4,8 @@
 
 #include "net/link/acceptor.h"
 #include "net/link/dialer.h"
-#include "tests/support/scratch.h"
 #include "net/link/key_file.h"
+#include "tests/support/scratch.h"
 
 namespace uma {
 namespace {

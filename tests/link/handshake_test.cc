@@ -97,7 +97,8 @@ TEST(Handshake, GrantsOnlyWhatBothEndsOffer) {
 }
 
 TEST(Handshake, GivesEachDirectionOfEachLinkItsOwnSecret) {
-  const ClusterKey keys[] = {ClusterKey::generate(system_random()), ClusterKey::generate(system_random())};
+  const ClusterKey keys[] = {ClusterKey::generate(system_random()),
+                             ClusterKey::generate(system_random())};
   std::set<LinkKeys::Secret> secrets;
   for (int choice = 0; choice < 32; ++choice) {
     const auto bit = [&](int index) { return choice >> index & 1; };

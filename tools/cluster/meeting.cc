@@ -9,10 +9,10 @@
 #include <filesystem>
 
 #include "base/fd.h"
+#include "net/link/key_file.h"
 #include "tools/cluster/network.h"
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
-#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {

@@ -8,12 +8,12 @@
 #include <cstring>
 #include <nlohmann/json.hpp>
 
+#include "net/link/key_file.h"
 #include "net/messages/waits.h"
 #include "tools/launch/files.h"
 #include "tools/launch/job_environment.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/private_fabric.h"
-#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {

@@ -6,10 +6,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "net/link/key_file.h"
 #include "net/messages/membership.h"
 #include "net/messages/status.h"
 #include "tools/launch/files.h"
-#include "net/link/key_file.h"
 
 namespace uma::tools {
 namespace {

@@ -1,7 +1,7 @@
 #include "tools/watch/recorder.h"
 
-#include "net/messages/status.h"
 #include "base/wall_clock.h"
+#include "net/messages/status.h"
 
 namespace uma::tools {
 namespace {
@@ -131,10 +131,7 @@ void Recorder::note(const Json& fault) {
 }
 
 void Recorder::note_manager(const char* kind, const char* sentence) {
-  note({{"kind", kind},
-        {"sentence", sentence},
-        {"time_us", wall_microseconds()},
-        {"count", 1}});
+  note({{"kind", kind}, {"sentence", sentence}, {"time_us", wall_microseconds()}, {"count", 1}});
 }
 
 const Recording& Recorder::finish() {

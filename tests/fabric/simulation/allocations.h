@@ -28,7 +28,8 @@ class Allocations {
   void allocate(const std::weak_ptr<FakeProgram>& program, NodeId home, uint64_t bytes,
                 const OnHeld& on_held);
 
-  // Each node has one program for these, which is started as needed. Each does nothing if it cannot.
+  // Each node has one program for these, which is started as needed. Each does nothing if it
+  // cannot.
   void allocate(NodeId from, NodeId home, uint64_t bytes);
   void import_any(NodeId from);
   void free_any(NodeId from);

@@ -49,8 +49,8 @@ void FakePlatform::sleep(TimePoint /*deadline*/) { lacks("sleep"); }
 
 void FakePlatform::on_stop_signal(std::function<void()> /*stop*/) { lacks("signals"); }
 
-std::shared_ptr<void> FakePlatform::look_up(
-    const std::string& /*host*/, std::function<void(const HostAddresses&)> /*on_done*/) {
+std::shared_ptr<void> FakePlatform::look_up(const std::string& /*host*/,
+                                            std::function<void(const HostAddresses&)> /*on_done*/) {
   lacks("name server");
 }
 
