@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "base/wall_clock.h"
 #include "libuma/support/code_place.h"
 #include "libuma/support/error.h"
 #include "protocol/profile/records.h"
 #include "protocol/profile/sampling.h"
-#include "base/wall_clock.h"
 
 namespace uma::lib::inspect {
 namespace {

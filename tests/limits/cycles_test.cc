@@ -82,7 +82,7 @@ void run_cycles(const Fabric& fabric, size_t first, size_t count) {
 }
 
 // Waits until the daemon has no more descriptors and mappings than it had.
-Usage usage_at_rest(const Fabric& fabric, const char* daemon, const Usage& was) {
+Usage usage_at_rest(const Fabric& fabric, const std::string& daemon, const Usage& was) {
   Usage is;
   EXPECT_TRUE(eventually(
       [&, pid = fabric.pid(daemon)] {
@@ -100,7 +100,7 @@ TEST(Cycles, LeaveTheDaemonsAsTheyWere) {
   const char* wanted = std::getenv("UMA_CYCLES");
   const size_t cycles = wanted != nullptr ? std::stoul(wanted) : 300;
   const Fabric fabric;
-  std::map<const char*, Usage> before;
+  std::map<std::string, Usage> before;
   for (const char* daemon : kDaemons) before[daemon] = usage_of(fabric.pid(daemon));
   ASSERT_NO_FATAL_FAILURE(run_cycles(fabric, 0, kWarmUpCycles));
   for (auto& [daemon, was] : before) was = usage_at_rest(fabric, daemon, was);
@@ -115,7 +115,7 @@ TEST(Cycles, LeaveTheDaemonsAsTheyWere) {
     }
 #endif
     printf("%-8s  descriptors %zu -> %zu  shared mappings %zu -> %zu  heap %zu -> %zu KiB\n",
-           daemon, was.descriptors, is.descriptors, was.shared_mappings, is.shared_mappings,
+           daemon.c_str(), was.descriptors, is.descriptors, was.shared_mappings, is.shared_mappings,
            was.heap_kib, is.heap_kib);
   }
   EXPECT_TRUE(eventually([&] {

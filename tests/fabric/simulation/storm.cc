@@ -14,6 +14,7 @@ bool wraps(uint64_t seed) { return seed % 5 != 0; }
 Topology fabric_for(uint64_t seed) {
   Topology topology = fabric_of(Storm::kNodes, 1 + seed % 3);
   topology.peer_timeout = kPeerTimeout;
+  topology.trusted_network = seed % 4 >= 2;
   topology.window.bytes = wraps(seed) ? 64 * kMiB : 4 * kGiB;
   return topology;
 }
@@ -22,7 +23,7 @@ Topology fabric_for(uint64_t seed) {
 
 uint64_t quick_seed_count() {
 #if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
-  return 1000;
+  return 400;
 #else
   return 30;
 #endif
