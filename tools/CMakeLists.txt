@@ -1,5 +1,5 @@
 # The commands are in this folder, and only they and options/ know the command line.
-foreach(folder args launch cluster chaos bench symbols report watch check options)
+foreach(folder args text symbols launch cluster chaos bench report watch check options)
   add_subdirectory(${folder})
 endforeach()
 

@@ -17,6 +17,7 @@
 #include "tools/launch/manager.h"
 #include "tools/options/fabric_options.h"
 #include "tools/options/manager_options.h"
+#include "tools/text/table.h"
 #include "topology/quantity.h"
 
 namespace uma::tools {
@@ -37,10 +38,10 @@ class Report {
   void add(Verdict verdict, const std::string& subject, const std::string& finding,
            const std::string& remedy = {}) {
     const char* marks[] = {"ok", "note", "FAILED"};
-    std::string head = fmt::format("{:<7}{}", marks[static_cast<int>(verdict)], subject);
+    Cells cells{marks[static_cast<int>(verdict)], subject, ""};
     std::istringstream lines(finding + (verdict == Verdict::kOk ? "" : "\n" + remedy));
-    for (std::string line; std::getline(lines, line);) {
-      if (!line.empty()) fmt::print("{:<25} {}\n", std::exchange(head, ""), line);
+    while (std::getline(lines, cells[2])) {
+      if (!cells[2].empty()) fmt::print("{}\n", table_.line(std::exchange(cells, Cells(3))));
     }
     std::fflush(stdout);
     failures_ += verdict == Verdict::kFailed ? 1 : 0;
@@ -48,6 +49,7 @@ class Report {
   size_t failures() const { return failures_; }
 
  private:
+  TextTable table_{{{.width = 6}, {.width = 18}, {}}, 1};
   size_t failures_ = 0;
 };
 

@@ -9,7 +9,7 @@
 #include "tools/report/output.h"
 #include "tools/report/page.h"
 #include "tools/report/recording.h"
-#include "tools/report/text.h"
+#include "tools/text/text.h"
 
 namespace uma::tools {
 namespace {

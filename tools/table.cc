@@ -1,9 +1,11 @@
+// Picks each column's cells out of JSON rows.
 #include "tools/table.h"
 
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
 
+#include "tools/text/table.h"
 #include "topology/quantity.h"
 
 namespace uma::tools {
@@ -20,18 +22,14 @@ std::string cell(const Json& row, const char* key) {
 }
 
 void print_table(const Json& rows, const std::vector<Column>& columns) {
-  std::vector<std::string> lines(rows.size() + 1);
+  std::vector<TextTable::Column> layout;
+  std::vector<Cells> cells(rows.size());
   for (const Column& column : columns) {
-    size_t start = 0;
-    for (const std::string& line : lines)
-      start = std::max(start, line.empty() ? 0 : line.size() + 2);
-    for (size_t row = 0; row < lines.size(); ++row) {
-      lines[row].resize(start, ' ');
-      lines[row] += row == 0 ? column.heading : cell(rows[row - 1], column.key);
-    }
+    layout.push_back({column.heading});
+    for (size_t row = 0; row < rows.size(); ++row) cells[row].push_back(cell(rows[row], column.key));
   }
   fmt::print("\n");
-  for (const std::string& line : lines) fmt::print("{}\n", line);
+  for (const std::string& line : TextTable(layout).lines(cells)) fmt::print("{}\n", line);
 }
 
 }  // namespace uma::tools

@@ -15,7 +15,7 @@
 #include "tools/launch/manager.h"
 #include "tools/launch/process.h"
 #include "tools/options/manager_options.h"
-#include "tools/report/text.h"
+#include "tools/text/text.h"
 #include "tools/watch/basis.h"
 #include "tools/watch/screen.h"
 

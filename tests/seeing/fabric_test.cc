@@ -129,8 +129,8 @@ TEST(Seeing, NamesStayText) {
           .ok());
 
   const std::string metrics = scrape(metrics_port(watch.err()));
-  EXPECT_TRUE(
-      has(metrics, "uma_allocation_read_bytes{name=\"<img src=x>\\\"'&\x1b[2J\xc2\x9b\\n{}\\\\"));
+  EXPECT_TRUE(has(metrics, R"(read_bytes{name="<img src=x>\"'&\\x1b[2J\\u009b\\x0a{}\\)"));
+  EXPECT_EQ(metrics.find_first_of("\x1b\x9b\xff"), std::string::npos);
   EXPECT_TRUE(has(metrics, "\numa_traffic_bytes_total{from=\"GPU 0\",to=\"GPU 1\"} " +
                                to_string(bytes_out(0))));
   EXPECT_TRUE(

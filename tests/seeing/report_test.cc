@@ -13,7 +13,7 @@
 #include "tools/report/page.h"
 #include "tools/report/picture.h"
 #include "tools/report/recording.h"
-#include "tools/report/text.h"
+#include "tools/text/text.h"
 #include "tools/symbols/symbolizer.h"
 
 namespace uma::test {

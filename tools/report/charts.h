@@ -1,4 +1,4 @@
-// The report's drawings, each as an HTML fragment with inline SVG.
+// The report's drawings, each as an <svg> element.
 #pragma once
 
 #include "tools/report/picture.h"
@@ -8,14 +8,17 @@ namespace uma::tools {
 struct Recording;
 
 std::string draw_heat_map(const Picture& picture);
-std::string draw_topology(const Picture& picture);
-// All of a picture's histograms share an axis.
-std::string draw_latencies(const Picture& picture);
+// By the rack's number.
+std::map<unsigned, std::string> draw_racks(const Picture& picture);
+// By the operation's name, for those that were timed. The histograms share an axis.
+std::map<std::string, std::string> draw_latencies(const Picture& picture);
+// Empty if there is nothing to show.
 std::string draw_timeline(const Picture& picture, const Recording& recording);
 
 // From pale for 0 to dark for 1.
 std::string heat_color(double share);
-// One of the style sheet's classes.
+// These two give classes of the style sheet.
+const char* class_of_text_on(double share);
 const char* class_of(const Picture::Fault& fault);
 
 }  // namespace uma::tools

@@ -6,7 +6,8 @@
 #include <cmath>
 
 #include "tools/report/charts.h"
-#include "tools/report/text.h"
+#include "tools/text/svg.h"
+#include "tools/text/text.h"
 
 namespace uma::tools {
 namespace {
@@ -73,81 +74,68 @@ class Axis {
   double extra_cell_;
 };
 
-std::string box(double x, double y, double width, double height, const char* style) {
-  return fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" class="{}"/>)",
-                     x, y, width, height, style);
+void label_both_axes(Svg& svg, const Axis& axis, int place, const std::string& text) {
+  svg.text(axis.middle(place), kMargin - 7, text, {{"class", "mid"}});
+  svg.text(kMargin - 7, axis.middle(place) + 4, text, {{"class", "end"}});
 }
 
-std::string labels(const Axis& axis, int place, const std::string& text) {
-  return fmt::format(R"(<text x="{0:.1f}" y="{1}" class="mid">{3}</text>)"
-                     R"(<text x="{1}" y="{2:.1f}" class="end">{3}</text>)",
-                     axis.middle(place), kMargin - 7, axis.middle(place) + 4, text);
-}
-
-std::string draw_frame(const Picture& picture, const Axis& axis) {
+void draw_frame(Svg& svg, const Picture& picture, const Axis& axis) {
   const int groups = static_cast<int>(picture.groups());
   const double side = axis.start(groups) - kMargin;
-  std::string svg = box(kMargin, kMargin, side, side, "empty");
+  svg.rect({kMargin, kMargin, side, side}, {{"class", "empty"}});
   int step = 1;
   while (step * axis.size(0) < 26) step *= 2;
   for (int group = 0; group < groups; group += step) {
-    svg += labels(axis, group, std::to_string(group * picture.gpus_per_group));
+    label_both_axes(svg, axis, group, std::to_string(group * picture.gpus_per_group));
   }
   for (const int extra : axis.extras()) {
-    svg += box(axis.start(extra), kMargin, axis.size(extra), side, "empty");
-    svg += box(kMargin, axis.start(extra), side, axis.size(extra), "empty");
+    svg.rect({axis.start(extra), kMargin, axis.size(extra), side}, {{"class", "empty"}});
+    svg.rect({kMargin, axis.start(extra), side, axis.size(extra)}, {{"class", "empty"}});
     const bool roomy = axis.size(extra) > 30;
-    svg += labels(axis, extra,
-                  extra == Flow::kSwitches ? (roomy ? "switch" : "sw") : (roomy ? "host" : "ho"));
+    label_both_axes(svg, axis, extra,
+                    extra == Flow::kSwitches ? (roomy ? "switch" : "sw") : (roomy ? "host" : "ho"));
   }
-  return svg + fmt::format(R"(<text x="{0:.0f}" y="22" class="mid axis">to GPU</text>)"
-                           R"svg(<text transform="translate(14 {0:.0f}) rotate(-90)" )svg"
-                           R"(class="mid axis">from GPU</text>)",
-                           kMargin + side / 2);
+  const double middle = kMargin + side / 2;
+  svg.text(middle, 22, "to GPU", {{"class", "mid axis"}});
+  svg.text(-middle, 14, "from GPU", {{"class", "mid axis"}, {"transform", "rotate(-90)"}});
 }
 
-std::string draw_cell(const Picture& picture, const Axis& axis, const Scale& scale,
-                      const Flow& flow) {
+void draw_cell(Svg& svg, const Picture& picture, const Axis& axis, const Scale& scale,
+               const Flow& flow) {
   const auto bytes = static_cast<double>(flow.bytes);
   const double width = axis.size(flow.to);
   const double inset = width > 16 ? 1 : 0;
-  std::string svg =
-      fmt::format(R"(<rect x="{:.2f}" y="{:.2f}" width="{:.2f}" height="{:.2f}" fill="{}">)"
-                  "<title>{} to {}: {} bytes</title></rect>",
-                  axis.start(flow.to) + inset, axis.start(flow.from) + inset, width - 2 * inset,
-                  axis.size(flow.from) - 2 * inset, heat_color(scale.share(bytes)),
-                  picture.name_of_group(flow.from), picture.name_of_group(flow.to), flow.bytes);
-  if (width < 48) return svg;
-  return svg + fmt::format(R"(<text x="{:.1f}" y="{:.1f}" class="mid cell {}">{}</text>)",
-                           axis.middle(flow.to), axis.middle(flow.from) + 4,
-                           scale.share(bytes) > 0.5 ? "light" : "dark", show_bytes(bytes));
+  svg.rect({axis.start(flow.to) + inset, axis.start(flow.from) + inset, width - 2 * inset,
+            axis.size(flow.from) - 2 * inset},
+           {{"fill", heat_color(scale.share(bytes))}},
+           fmt::format("{} to {}: {} bytes", picture.name_of_group(flow.from),
+                       picture.name_of_group(flow.to), flow.bytes));
+  if (width < 48) return;
+  svg.text(axis.middle(flow.to), axis.middle(flow.from) + 4, show_bytes(bytes),
+           {{"class", class_of_text_on(scale.share(bytes))}});
 }
 
-std::string outline_nodes(const Picture& picture, const Axis& axis) {
-  std::string svg;
+void outline_nodes(Svg& svg, const Picture& picture, const Axis& axis) {
   const double each = axis.size(0) / picture.gpus_per_group;
   for (const Picture::Node& node : picture.nodes) {
     const double start = kMargin + node.first_gpu * each;
-    if (node.gpus * each >= 7) svg += box(start, start, node.gpus * each, node.gpus * each, "own");
+    const double side = node.gpus * each;
+    if (side >= 7) svg.rect({start, start, side, side}, {{"class", "own"}});
   }
-  return svg;
 }
 
-std::string draw_legend(const Scale& scale) {
+void draw_legend(Svg& svg, const Scale& scale) {
   constexpr int kSteps = 40;
-  constexpr double kWidth = 240;
-  constexpr double kLeft = kMargin + (kSide - kWidth) / 2;
+  constexpr double kLength = 240;
+  constexpr double kLeft = kMargin + (kSide - kLength) / 2;
   constexpr double kTop = kMargin + kSide + 16;
-  std::string svg;
   for (int step = 0; step < kSteps; ++step) {
-    svg += fmt::format(R"(<rect x="{}" y="{}" width="{}" height="10" fill="{}"/>)",
-                       kLeft + step * kWidth / kSteps, kTop, kWidth / kSteps,
-                       heat_color((step + 0.5) / kSteps));
+    svg.rect({kLeft + step * kLength / kSteps, kTop, kLength / kSteps, 10},
+             {{"fill", heat_color((step + 0.5) / kSteps)}});
   }
-  return svg + fmt::format(R"(<text x="{0}" y="{2}" class="end">{3}</text>)"
-                           R"(<text x="{1}" y="{2}">{4}{5}</text>)",
-                           kLeft - 8, kLeft + kWidth + 8, kTop + 9, show_bytes(scale.bytes(0)),
-                           show_bytes(scale.bytes(1)), scale.is_log() ? ", log scale" : "");
+  svg.text(kLeft - 8, kTop + 9, show_bytes(scale.bytes(0)), {{"class", "end"}});
+  svg.text(kLeft + kLength + 8, kTop + 9,
+           show_bytes(scale.bytes(1)) + (scale.is_log() ? ", log scale" : ""));
 }
 
 }  // namespace
@@ -166,17 +154,18 @@ std::string heat_color(double share) {
   return color;
 }
 
+const char* class_of_text_on(double share) { return share > 0.5 ? "mid cell light" : "mid cell dark"; }
+
 std::string draw_heat_map(const Picture& picture) {
   const Axis axis(picture);
   const Scale scale(picture.traffic);
-  std::string svg = fmt::format(R"(<svg viewBox="0 0 {} {}" class="heat" role="img" )"
-                                R"(aria-label="Bytes from each GPU to each">)",
-                                kMargin + kSide + 6, kMargin + kSide + 32);
-  svg += draw_frame(picture, axis);
-  for (const Flow& flow : picture.traffic) svg += draw_cell(picture, axis, scale, flow);
-  svg += outline_nodes(picture, axis);
-  if (!picture.traffic.empty()) svg += draw_legend(scale);
-  return svg + "</svg>";
+  Svg svg;
+  draw_frame(svg, picture, axis);
+  for (const Flow& flow : picture.traffic) draw_cell(svg, picture, axis, scale, flow);
+  outline_nodes(svg, picture, axis);
+  if (!picture.traffic.empty()) draw_legend(svg, scale);
+  return svg.finish({0, 0, kMargin + kSide + 6, kMargin + kSide + 32},
+                    {{"class", "heat"}, {"aria-label", "Bytes from each GPU to each"}});
 }
 
 }  // namespace uma::tools

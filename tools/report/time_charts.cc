@@ -7,15 +7,15 @@
 #include "protocol/profile/latency.h"
 #include "tools/report/charts.h"
 #include "tools/report/recording.h"
-#include "tools/report/text.h"
+#include "tools/text/svg.h"
+#include "tools/text/text.h"
 
 namespace uma::tools {
 namespace {
 
-std::string tick(double x, double top, double bottom, const std::string& label) {
-  return fmt::format(R"(<path d="M{0:.1f} {1}V{2}" class="grid"/>)"
-                     R"(<text x="{0:.1f}" y="{3}" class="mid">{4}</text>)",
-                     x, top, bottom, bottom + 15, label);
+void tick(Svg& svg, double x, double bottom, const std::string& label) {
+  svg.path(fmt::format("M{:.1f} 0V{}", x, bottom), {{"class", "grid"}});
+  svg.text(x, bottom + 15, label, {{"class", "mid"}});
 }
 
 // "10 ms" for "10.0 ms".
@@ -32,25 +32,25 @@ std::string draw_histogram(const Picture::Operation& operation, size_t first, si
   constexpr double kWidth = 232;
   constexpr double kHeight = 72;
   const double width = kWidth / static_cast<double>(last + 1 - first);
-  std::string svg = R"(<svg viewBox="0 0 260 92" role="img" aria-label="Latency histogram">)";
+  Svg svg;
   const int stride = last - first > 36 ? 2 : 1;
   for (int decade = 0; decade <= 7; decade += stride) {
     const double place = 2 * std::log2(10) * decade + 1 - static_cast<double>(first);
     if (place < 0 || place * width > kWidth) continue;
-    svg += tick(kLeft + place * width, 0, kHeight, round_seconds(std::pow(10, decade - 6)));
+    tick(svg, kLeft + place * width, kHeight, round_seconds(std::pow(10, decade - 6)));
   }
   const auto most = static_cast<double>(std::ranges::max(operation.latency));
   for (size_t bucket = first; bucket < operation.latency.size(); ++bucket) {
     const auto count = static_cast<double>(operation.latency[bucket]);
     if (count == 0) continue;
     const double height = std::max(1.0, (kHeight - 4) * count / most);
-    svg += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" class="bar">)"
-                       "<title>up to {}: {:.3g}%</title></rect>",
-                       kLeft + static_cast<double>(bucket - first) * width, kHeight - height,
-                       width - 1, height, show_seconds(profile::latency_bound(bucket)),
-                       100 * count / static_cast<double>(operation.timed()));
+    svg.rect({kLeft + static_cast<double>(bucket - first) * width, kHeight - height, width - 1, height},
+             {{"class", "bar"}},
+             fmt::format("up to {}: {:.3g}%", show_seconds(profile::latency_bound(bucket)),
+                         100 * count / static_cast<double>(operation.timed())));
   }
-  return svg + fmt::format(R"(<path d="M{} {}h{}" class="base"/></svg>)", kLeft, kHeight, kWidth);
+  svg.path(fmt::format("M{} {}h{}", kLeft, kHeight, kWidth), {{"class", "base"}});
+  return svg.finish({0, 0, 260, 92}, {{"aria-label", "Latency histogram"}});
 }
 
 class Timeline {
@@ -83,7 +83,7 @@ class Timeline {
       path += fmt::format("V{:.1f}H{:.1f}", floor - height * rates[index] / most,
                           x_of(samples_[index + 1].time_us));
     }
-    svg_ += fmt::format(R"(<path d="{}V{}Z" class="area {}"/>)", path, floor, name);
+    svg_.path(fmt::format("{}V{}Z", path, floor), {{"class", fmt::format("area {}", name)}});
     label(name, bottom_ + 12, "name");
     label(((is_bytes ? show_bytes(most) : show_count(most)) + "/s"), bottom_ + 27, "");
     bottom_ = floor + 12;
@@ -92,18 +92,17 @@ class Timeline {
   void add_faults(const std::vector<Picture::Fault>& faults, std::string_view style,
                   const char* name) {
     const double middle = bottom_ + 8;
-    std::string marks;
+    Svg marks;
     for (const Picture::Fault& fault : faults) {
       const std::string_view own = class_of(fault);
       if (own != style && !(own == "back" && style == "lost")) continue;
       const double x = x_of(fault.time_us);
-      marks += fmt::format(R"(<rect x="{:.1f}" y="{}" width="{:.1f}" height="10" rx="5" )"
-                           R"(class="mark {}"><title>{}</title></rect>)",
-                           x - 5, middle - 5, x_of(fault.time_us + fault.lasts_us) - x + 10, own,
-                           html(fault.sentence));
+      marks.rect({x - 5, middle - 5, x_of(fault.time_us + fault.lasts_us) - x + 10, 10},
+                 {{"rx", 5}, {"class", fmt::format("mark {}", own)}}, fault.sentence);
     }
     if (marks.empty()) return;
-    svg_ += fmt::format(R"(<path d="M{} {}h{}" class="grid"/>{})", kLeft, middle, kWidth, marks);
+    svg_.path(fmt::format("M{} {}h{}", kLeft, middle, kWidth), {{"class", "grid"}});
+    svg_.group(marks);
     label(name, middle + 4, "name");
     bottom_ += 22;
   }
@@ -113,13 +112,12 @@ class Timeline {
     const double seconds = length_ / 1e6;
     double step = std::pow(10, std::floor(std::log10(seconds / 5)));
     step *= seconds / step > 25 ? 5 : seconds / step > 12 ? 2 : 1;
-    std::string axis;
+    Svg chart;
     for (int index = 0; index * step <= seconds; ++index) {
-      axis +=
-          tick(kLeft + kWidth * index * step / seconds, 0, bottom_, round_seconds(index * step));
+      tick(chart, kLeft + kWidth * index * step / seconds, bottom_, round_seconds(index * step));
     }
-    return fmt::format(R"(<svg viewBox="0 0 {} {}" role="img" aria-label="Timeline">{}{}</svg>)",
-                       kLeft + kWidth + 22, bottom_ + 20, axis, svg_);
+    chart.group(svg_);
+    return chart.finish({0, 0, kLeft + kWidth + 22, bottom_ + 20}, {{"aria-label", "Timeline"}});
   }
 
  private:
@@ -127,15 +125,14 @@ class Timeline {
     return kLeft + kWidth * std::clamp((static_cast<double>(time_us) - began_) / length_, 0.0, 1.0);
   }
   void label(const std::string& text, double y, const char* style) {
-    svg_ +=
-        fmt::format(R"(<text x="{}" y="{}" class="end {}">{}</text>)", kLeft - 12, y, style, text);
+    svg_.text(kLeft - 12, y, text, {{"class", fmt::format("end {}", style)}});
   }
 
   const std::vector<Recording::Sample>& samples_;
   double began_;
   double length_;
   double bottom_ = 4;
-  std::string svg_;
+  Svg svg_;
 };
 
 }  // namespace
@@ -147,7 +144,7 @@ const char* class_of(const Picture::Fault& fault) {
   return "failed";
 }
 
-std::string draw_latencies(const Picture& picture) {
+std::map<std::string, std::string> draw_latencies(const Picture& picture) {
   constexpr size_t kMinBuckets = 16;
   size_t first = profile::kLatencyBuckets;
   size_t last = 0;
@@ -159,16 +156,11 @@ std::string draw_latencies(const Picture& picture) {
     }
   }
   last = std::max(last, first + kMinBuckets);
-  std::string page;
+  std::map<std::string, std::string> charts;
   for (const auto& [name, operation] : picture.operations) {
-    if (operation.timed() == 0) continue;
-    page += fmt::format(
-        "<figure><figcaption><b>{}</b><span>median {}, 99% {}</span></figcaption>"
-        "{}</figure>",
-        html(name, 24), show_seconds(operation.quantile(0.5)),
-        show_seconds(operation.quantile(0.99)), draw_histogram(operation, first, last));
+    if (operation.timed() != 0) charts[name] = draw_histogram(operation, first, last);
   }
-  return page.empty() ? page : R"(<div class="multiples">)" + page + "</div>";
+  return charts;
 }
 
 std::string draw_timeline(const Picture& picture, const Recording& recording) {

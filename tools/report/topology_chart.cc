@@ -5,7 +5,8 @@
 #include <cmath>
 
 #include "tools/report/charts.h"
-#include "tools/report/text.h"
+#include "tools/text/svg.h"
+#include "tools/text/text.h"
 
 namespace uma::tools {
 namespace {
@@ -22,15 +23,6 @@ constexpr double kBoxGap = 6;
 struct Rack {
   std::vector<const Picture::Node*> nodes;
   std::vector<const Picture::Switch*> switches;
-};
-
-struct Box {
-  double x;
-  double y;
-  double width;
-  double height;
-
-  double middle() const { return y + height / 2; }
 };
 
 class Drawing {
@@ -51,22 +43,17 @@ class Drawing {
  private:
   static double traffic(const auto& end) { return static_cast<double>(end.sent + end.received); }
 
-  static std::string open(const Box& box, const char* kind, const std::string& state,
-                          const std::string& title) {
-    return fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" rx="5" )"
-                       R"(class="{}{}"><title>{}: {}</title></rect>)",
-                       box.x, box.y, box.width, box.height, kind, state == "up" ? "" : " down",
-                       title, html(state, 20));
+  static void frame(Svg& svg, const Box& box, const std::string& kind, const std::string& state,
+                    const std::string& title) {
+    svg.rect(box, {{"rx", 5}, {"class", state == "up" ? kind : kind + " down"}},
+             title + ": " + printable(state, 20));
   }
 
-  static std::string wrap(double height, const std::string& svg) {
-    return fmt::format(
-        R"(<svg viewBox="-1 -1 {} {:.0f}" role="img" aria-label="Topology">{}</svg>)", kWidth + 2,
-        height + 2, svg);
+  static std::string finish(const Svg& svg, double height) {
+    return svg.finish({-1, -1, kWidth + 2, height + 2}, {{"aria-label", "Topology"}});
   }
 
-  std::string gpus(const Picture::Node& node, const Box& box) const {
-    std::string svg;
+  void gpus(Svg& svg, const Picture::Node& node, const Box& box) const {
     const double rows = std::ceil(std::sqrt(node.gpus / 16.0));
     const auto columns = static_cast<unsigned>(std::max(std::ceil(node.gpus / rows), 1.0));
     const double width = box.width / columns;
@@ -78,57 +65,50 @@ class Drawing {
       const unsigned row = gpu / columns;
       const Box cell{box.x + gpu % columns * width + gap / 2, box.y + row * height, width - gap,
                      height - (rows > 1 ? 0.5 : 0)};
-      svg += fmt::format(R"(<rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" rx="2" )"
-                         R"(fill="{}"><title>{}: sent {}, received {}</title></rect>)",
-                         cell.x, cell.y, cell.width, cell.height,
-                         share > 0 ? heat_color(share) : "#e6eaf0", picture_.name_of(port.id),
-                         show_bytes(static_cast<double>(port.sent)),
-                         show_bytes(static_cast<double>(port.received)));
+      svg.rect(cell, {{"rx", 2}, {"fill", share > 0 ? heat_color(share) : "#e6eaf0"}},
+               fmt::format("{}: sent {}, received {}", picture_.name_of(port.id),
+                           show_bytes(static_cast<double>(port.sent)),
+                           show_bytes(static_cast<double>(port.received))));
       if (cell.width < 14 || cell.height < 12) continue;
-      svg += fmt::format(R"(<text x="{:.1f}" y="{:.1f}" class="mid cell {}">{}</text>)",
-                         cell.x + cell.width / 2, cell.middle() + 3.5,
-                         share > 0.5 ? "light" : "dark", node.first_gpu + gpu);
+      svg.text(cell.x + cell.width / 2, cell.middle() + 3.5, std::to_string(node.first_gpu + gpu),
+               {{"class", class_of_text_on(share)}});
     }
-    return svg;
   }
 
   static std::string title_of(const Picture::Node& node) {
-    return fmt::format("node {} on {}, clique {}", node.id, html(node.host, 64), node.clique);
+    return fmt::format("node {} on {}, clique {}", node.id, printable(node.host, 64), node.clique);
   }
 
-  std::string node(const Picture::Node& node, const Box& box) const {
-    const std::string note = node.state != "up" ? html(node.state, 12)
+  void node(Svg& svg, const Picture::Node& node, const Box& box) const {
+    const std::string note = node.state != "up" ? printable(node.state, 12)
                              : node.gpus == 0   ? "pool"
                                                 : "";
-    return open(box, "node", node.state, title_of(node)) +
-           fmt::format(R"(<text x="{0:.1f}" y="{2:.1f}" class="name">node {3}</text>)"
-                       R"(<text x="{1:.1f}" y="{2:.1f}" class="end">{4}</text>)",
-                       box.x + 7, box.x + box.width - 7, box.y + 14, node.id, note) +
-           gpus(node, {box.x + 5, box.y + 19, box.width - 10, box.height - 24});
+    frame(svg, box, "node", node.state, title_of(node));
+    svg.text(box.x + 7, box.y + 14, fmt::format("node {}", node.id), {{"class", "name"}});
+    svg.text(box.x + box.width - 7, box.y + 14, note, {{"class", "end"}});
+    gpus(svg, node, {box.x + 5, box.y + 19, box.width - 10, box.height - 24});
   }
 
-  static std::string plane(const Picture::Switch& plane, const Box& box) {
+  static void plane(Svg& svg, const Picture::Switch& plane, const Box& box) {
     const std::string name = fmt::format("switch {}", plane.number);
     const std::string note =
         plane.state == "up" ? show_bytes(static_cast<double>(plane.bytes + plane.collective_bytes))
-                            : html(plane.state, 12);
-    return open(box, "switch", plane.state, name) +
-           fmt::format(R"(<text x="{0:.1f}" y="{1:.1f}" class="mid name light">{3}</text>)"
-                       R"(<text x="{0:.1f}" y="{2:.1f}" class="mid cell light">{4}</text>)",
-                       box.x + box.width / 2, box.middle() - 2, box.middle() + 11, name, note);
+                            : printable(plane.state, 12);
+    frame(svg, box, "switch", plane.state, name);
+    svg.text(box.x + box.width / 2, box.middle() - 2, name, {{"class", "mid name light"}});
+    svg.text(box.x + box.width / 2, box.middle() + 11, note, {{"class", "mid cell light"}});
   }
 
-  std::string link(const Picture::Node& node, size_t plane, const Box& from, const Box& to) const {
+  void link(Svg& svg, const Picture::Node& node, size_t plane, const Box& from, const Box& to) const {
     const Picture::Link link = plane < node.links.size() ? node.links[plane] : Picture::Link{};
     const bool left = from.x < to.x;
     const double start = left ? from.x + from.width : from.x;
     const double end = left ? to.x : to.x + to.width;
-    return fmt::format(
-        R"(<path d="M{0:.1f} {1:.1f}C{2:.1f} {1:.1f} {2:.1f} {4:.1f} {3:.1f} {4:.1f}" )"
-        R"(class="link{5}" stroke-width="{6:.1f}"><title>node {7}, plane {8}: {9})"
-        "</title></path>",
-        start, from.middle(), (start + end) / 2, end, to.middle(), link.up ? "" : " down",
-        0.7 + 1.8 * traffic(link) / most_link_, node.id, plane, show_bytes(traffic(link)));
+    svg.path(fmt::format("M{0:.1f} {1:.1f}C{2:.1f} {1:.1f} {2:.1f} {4:.1f} {3:.1f} {4:.1f}", start,
+                         from.middle(), (start + end) / 2, end, to.middle()),
+             {{"class", link.up ? "link" : "link down"},
+              {"stroke-width", 0.7 + 1.8 * traffic(link) / most_link_}},
+             fmt::format("node {}, plane {}: {}", node.id, plane, show_bytes(traffic(link))));
   }
 
   std::string linked(const Rack& rack) const {
@@ -143,21 +123,21 @@ class Drawing {
       return Box{(kWidth - kSwitchWidth) / 2, middle - (kSwitchHeight + kBoxGap) / 2, kSwitchWidth,
                  kSwitchHeight};
     };
-    std::string svg;
+    Svg svg;
     for (size_t index = 0; index < rack.nodes.size(); ++index) {
       const Box box{
           index < rows ? 0 : kWidth - kNodeWidth,
           (height - nodes_height) / 2 + static_cast<double>(index % rows) * (node_height + kBoxGap),
           kNodeWidth, node_height};
       for (size_t to = 0; to < rack.switches.size(); ++to) {
-        svg += link(*rack.nodes[index], to, box, switch_box(to));
+        link(svg, *rack.nodes[index], to, box, switch_box(to));
       }
-      svg += node(*rack.nodes[index], box);
+      node(svg, *rack.nodes[index], box);
     }
     for (size_t index = 0; index < rack.switches.size(); ++index) {
-      svg += plane(*rack.switches[index], switch_box(index));
+      plane(svg, *rack.switches[index], switch_box(index));
     }
-    return wrap(height, svg);
+    return finish(svg, height);
   }
 
   std::string packed(const Rack& rack) const {
@@ -167,21 +147,21 @@ class Drawing {
       return Box{static_cast<double>(index % columns) * width,
                  top + static_cast<double>(row) * (height + 3), width - 3, height};
     };
-    std::string svg;
+    Svg svg;
     Box box{};
     for (size_t index = 0; index < rack.switches.size(); ++index) {
       box = in_grid(index, std::min<size_t>(rack.switches.size(), 6), 0, 36);
-      svg += plane(*rack.switches[index], box);
+      plane(svg, *rack.switches[index], box);
     }
     const double top = box.y + box.height + 2 * kBoxGap;
     for (size_t index = 0; index < rack.nodes.size(); ++index) {
       const Picture::Node& node = *rack.nodes[index];
       box =
           in_grid(index, rack.nodes.size() > 256 ? 32 : 8, top, rack.nodes.size() > 256 ? 12 : 20);
-      svg += open(box, "node", node.state, title_of(node)) +
-             gpus(node, {box.x + 2, box.y + 3, box.width - 4, box.height - 6});
+      frame(svg, box, "node", node.state, title_of(node));
+ gpus(svg, node, {box.x + 2, box.y + 3, box.width - 4, box.height - 6});
     }
-    return wrap(box.y + box.height, svg);
+    return finish(svg, box.y + box.height);
   }
 
   const Picture& picture_;
@@ -191,7 +171,7 @@ class Drawing {
 
 }  // namespace
 
-std::string draw_topology(const Picture& picture) {
+std::map<unsigned, std::string> draw_racks(const Picture& picture) {
   std::map<unsigned, Rack> racks;
   for (const Picture::Node& node : picture.nodes) {
     if (!node.is_vacant()) racks[node.rack].nodes.push_back(&node);
@@ -199,17 +179,9 @@ std::string draw_topology(const Picture& picture) {
   for (const Picture::Switch& plane : picture.switches)
     racks[plane.rack].switches.push_back(&plane);
   const Drawing drawing(picture);
-  std::string page;
-  for (const auto& [number, rack] : racks) {
-    std::string trunks;
-    for (const auto& [one, other] : picture.trunks) {
-      if (one != number && other != number) continue;
-      trunks += fmt::format(", trunk to rack {}", one == number ? other : one);
-    }
-    if (racks.size() > 1) page += fmt::format("<h3>Rack {}{}</h3>", number, trunks);
-    page += drawing.rack(rack);
-  }
-  return page;
+  std::map<unsigned, std::string> charts;
+  for (const auto& [number, rack] : racks) charts[number] = drawing.rack(rack);
+  return charts;
 }
 
 }  // namespace uma::tools

@@ -8,7 +8,7 @@
 #include "tools/launch/files.h"
 #include "tools/launch/manager.h"
 #include "tools/report/hot_lines.h"
-#include "tools/report/text.h"
+#include "tools/text/text.h"
 
 namespace uma::tools {
 namespace {

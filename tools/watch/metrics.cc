@@ -16,7 +16,7 @@
 #include "protocol/profile/latency.h"
 #include "tools/launch/manager.h"
 #include "tools/report/picture.h"
-#include "tools/report/text.h"
+#include "tools/text/text.h"
 #include "tools/watch/basis.h"
 #include "topology/quantity.h"
 
@@ -46,11 +46,12 @@ class Families {
     labels.back().value = "received";
     counter(name, help, labels, received);
   }
-  ClientMetric& add(const std::string& name, const char* help, MetricType type,
-                    const Labels& labels) {
+  ClientMetric& add(const std::string& name, const char* help, MetricType type, Labels labels) {
+    // The library quotes only line feeds, and a scraper refuses all of a page that is not UTF-8.
+    for (ClientMetric::Label& label : labels) label.value = printable(label.value, std::string::npos);
     const auto [entry, is_new] = places_.try_emplace(name, families_.size());
     if (is_new) families_.push_back({"uma_" + name, help, type, {}});
-    return families_[entry->second].metric.emplace_back(ClientMetric{.label = labels});
+    return families_[entry->second].metric.emplace_back(ClientMetric{.label = std::move(labels)});
   }
 
   std::vector<prometheus::MetricFamily> take() { return std::move(families_); }
@@ -121,11 +122,18 @@ void add_totals(Families& out, const Picture& picture) {
         flow.bytes);
   }
   // Gauges, since one can drop out of the busiest.
+  // Two names can be spelt out alike, and no series may appear twice.
+  std::map<std::string, Picture::Allocation> by_label;
   for (const Picture::Allocation& allocation : picture.allocations) {
     if (allocation.name.empty()) continue;
-    const Labels labels{{"name", allocation.name}};
-    out.gauge("allocation_read_bytes", "Read by the fabric.", labels, allocation.read);
-    out.gauge("allocation_written_bytes", "Written by the fabric.", labels, allocation.written);
+    Picture::Allocation& sum = by_label[printable(allocation.name, std::string::npos)];
+    sum.read += allocation.read;
+    sum.written += allocation.written;
+  }
+  for (const auto& [name, sum] : by_label) {
+    const Labels labels{{"name", name}};
+    out.gauge("allocation_read_bytes", "Read by the fabric.", labels, sum.read);
+    out.gauge("allocation_written_bytes", "Written by the fabric.", labels, sum.written);
   }
   for (const auto& [key, value] : picture.managed) {
     out.gauge("managed", "Figures of managed memory.", {{"what", key}}, value);

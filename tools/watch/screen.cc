@@ -1,3 +1,4 @@
+// Fills the tables of `uma top`, and shares the terminal's rows among them.
 #include "tools/watch/screen.h"
 
 #include <fmt/core.h>
@@ -8,12 +9,12 @@
 
 #include "tools/launch/files.h"
 #include "tools/report/hot_lines.h"
-#include "tools/report/text.h"
+#include "tools/text/table.h"
+#include "tools/text/text.h"
 
 namespace uma::tools {
 namespace {
 
-using Cells = std::vector<std::string>;
 using Line = Screen::Line;
 
 // A heading that starts with '#' is of a column of numbers.
@@ -25,22 +26,17 @@ struct Table {
 
   void print(std::vector<Line>& lines) const {
     if (shown == 0) return;
-    std::vector<std::string> text(shown + 1);
-    for (size_t column = 0; column < headings.size(); ++column) {
-      const bool is_number = headings[column][0] == '#';
-      Cells cells{headings[column].substr(is_number)};
-      if (column == 0 && shown < rows.size())
-        cells[0] += fmt::format(" ({}/{})", shown, rows.size());
-      for (size_t row = 0; row < shown; ++row) cells.push_back(rows[row][column]);
-      size_t width = is_number ? 8 : 0;
-      for (const std::string& cell : cells) width = std::max(width, columns_of(cell));
-      for (size_t row = 0; row <= shown; ++row) {
-        const std::string padding(width - columns_of(cells[row]), ' ');
-        text[row] +=
-            (column == 0 ? "" : "  ") + (is_number ? padding + cells[row] : cells[row] + padding);
+    std::vector<TextTable::Column> columns;
+    for (const std::string& heading : headings) {
+      if (heading[0] == '#') {
+        columns.push_back({heading.substr(1), TextTable::kRight, 8});
+      } else {
+        columns.push_back({heading});
       }
     }
-    for (std::string& line : text) line.erase(line.find_last_not_of(' ') + 1);
+    if (shown < rows.size()) columns[0].heading += fmt::format(" ({}/{})", shown, rows.size());
+    const Cells text =
+        TextTable(columns).lines({rows.begin(), rows.begin() + static_cast<ptrdiff_t>(shown)});
     lines.emplace_back();
     for (size_t row = 0; row <= shown; ++row) {
       lines.push_back({text[row], row == 0 ? Line::kHeading : style});

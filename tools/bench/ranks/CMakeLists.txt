@@ -1,3 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(bench-ranks ${sources})
-uma_bench_helper(bench-ranks uma uma_media fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+uma_bench_helper(bench-ranks uma uma_media uma_text nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})

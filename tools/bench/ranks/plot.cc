@@ -5,10 +5,14 @@
 #include <map>
 #include <ranges>
 
+#include "tools/text/svg.h"
 #include "tools/bench/ranks/report.h"
 
 namespace uma::bench {
 namespace {
+
+using tools::Box;
+using tools::Svg;
 
 // In pixels: one panel, and the frame of the plot inside it.
 constexpr double kPanelWidth = 720;
@@ -21,11 +25,9 @@ constexpr int kGridLines = 5;
 // Okabe and Ito's palette, which colour-blind readers can tell apart.
 constexpr const char* kColours[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#000"};
 
-// Every label is the program's own, and holds no markup.
-std::string label(double x, double y, const std::string& text, const char* anchor = "middle",
-                  const char* colour = "#222") {
-  return fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' fill='{}'>{}</text>\n", x, y,
-                     anchor, colour, text);
+void label(Svg& svg, double x, double y, const std::string& text, const char* anchor = "middle",
+           const char* colour = "#222") {
+  svg.text(x, y, text, {{"text-anchor", anchor}, {"fill", colour}});
 }
 
 // The least 1, 2 or 5 times a power of ten that is at least `value`.
@@ -37,17 +39,15 @@ double round_step(double value) {
   return 10 * power;
 }
 
-std::string draw_grid(double step) {
-  std::string svg;
+void draw_grid(Svg& svg, double step) {
   for (int line = 0; line <= kGridLines; ++line) {
     const double y = kTop + kHeight - kHeight * line / kGridLines;
-    svg += fmt::format("<path d='M{} {}h{}' stroke='#ddd'/>\n", kLeft, y, kWidth);
-    svg += label(kLeft - 8, y + 4, fmt::format("{:g}", step * line), "end");
+    svg.path(fmt::format("M{} {}h{}", kLeft, y, kWidth), {{"stroke", "#ddd"}});
+    label(svg, kLeft - 8, y + 4, fmt::format("{:g}", step * line), "end");
   }
-  return svg;
 }
 
-std::string draw_sweep(const Table& table) {
+Svg draw_sweep(const Table& table) {
   std::map<std::string, std::map<uint64_t, double>> series;
   std::map<uint64_t, double> x_of;
   double highest = 1e-6;
@@ -59,14 +59,14 @@ std::string draw_sweep(const Table& table) {
     highest = std::max(highest, rate);
   }
   const double step = round_step(highest / kGridLines);
-  std::string svg =
-      label(kLeft, 22, table.name + ": bus bandwidth in GB/s, by block size", "start");
-  svg += draw_grid(step);
+  Svg svg;
+  label(svg, kLeft, 22, table.name + ": bus bandwidth in GB/s, by block size", "start");
+  draw_grid(svg, step);
   const double first = x_of.begin()->second;
   const double span = x_of.rbegin()->second - first;
   for (auto& [block, x] : x_of) {
     x = kLeft + kWidth * (span > 0 ? (x - first) / span : 0.5);
-    svg += label(x, kTop + kHeight + 20, size_name(block));
+    label(svg, x, kTop + kHeight + 20, size_name(block));
   }
   size_t index = 0;
   for (const auto& [name, line] : std::views::reverse(series)) {
@@ -75,18 +75,15 @@ std::string draw_sweep(const Table& table) {
     for (const auto& [block, rate] : line) {
       const double y = kTop + kHeight - kHeight * rate / (step * kGridLines);
       points += fmt::format("{:.1f},{:.1f} ", x_of[block], y);
-      svg += fmt::format("<circle cx='{:.1f}' cy='{:.1f}' r='3' fill='{}'/>\n", x_of[block], y,
-                         colour);
+      svg.circle(x_of[block], y, 3, {{"fill", colour}});
     }
-    svg += fmt::format("<polyline points='{}' fill='none' stroke='{}' stroke-width='2'/>\n", points,
-                       colour);
-    svg +=
-        label(kLeft + kWidth + 20, kTop + 18 * static_cast<double>(index), name, "start", colour);
+    svg.polyline(points, {{"fill", "none"}, {"stroke", colour}, {"stroke-width", 2}});
+    label(svg, kLeft + kWidth + 20, kTop + 18 * static_cast<double>(index), name, "start", colour);
   }
   return svg;
 }
 
-std::string draw_pairs(const Table& table) {
+Svg draw_pairs(const Table& table) {
   std::map<uint64_t, double> place;
   double highest = 0;
   for (size_t row = 0; row < table.rows.size(); ++row) {
@@ -95,20 +92,18 @@ std::string draw_pairs(const Table& table) {
   }
   const double width = kWidth / static_cast<double>(place.size());
   const double height = kHeight / static_cast<double>(place.size());
-  std::string svg = label(kLeft, 22, "pairs: GB/s from each row's node to each column's", "start");
+  Svg svg;
+  label(svg, kLeft, 22, "pairs: GB/s from each row's node to each column's", "start");
   for (const auto& [node, index] : place) {
-    svg += label(kLeft - 8, kTop + (index + 0.5) * height + 4, std::to_string(node), "end");
-    svg += label(kLeft + (index + 0.5) * width, kTop + kHeight + 20, std::to_string(node));
+    label(svg, kLeft - 8, kTop + (index + 0.5) * height + 4, std::to_string(node), "end");
+    label(svg, kLeft + (index + 0.5) * width, kTop + kHeight + 20, std::to_string(node));
   }
   for (size_t row = 0; row < table.rows.size(); ++row) {
     const double rate = table.at<double>(row, "GBps");
     const double x = kLeft + width * place[table.at<uint64_t>(row, "to")];
     const double y = kTop + height * place[table.at<uint64_t>(row, "from")];
-    svg += fmt::format(
-        "<rect x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}' fill='#56b4e9' "
-        "fill-opacity='{:.2f}' stroke='#fff'/>\n",
-        x, y, width, height, rate / highest);
-    svg += label(x + width / 2, y + height / 2 + 4, fmt::format("{:.3g}", rate));
+    svg.rect({x, y, width, height}, {{"fill", "#56b4e9"}, {"fill-opacity", rate / highest}, {"stroke", "#fff"}});
+    label(svg, x + width / 2, y + height / 2 + 4, fmt::format("{:.3g}", rate));
   }
   return svg;
 }
@@ -116,10 +111,10 @@ std::string draw_pairs(const Table& table) {
 }  // namespace
 
 std::string plot_svg(const std::vector<Table>& tables) {
-  std::string panels;
+  Svg panels;
   double height = 0;
-  const auto add = [&](const std::string& panel) {
-    panels += fmt::format("<g transform='translate(0 {})'>\n{}</g>\n", height, panel);
+  const auto add = [&](const Svg& panel) {
+    panels.group(panel, {{"transform", fmt::format("translate(0 {})", height)}});
     height += kPanelHeight;
   };
   for (const Table& table : tables) {
@@ -127,11 +122,16 @@ std::string plot_svg(const std::vector<Table>& tables) {
     if (std::ranges::count(kCollectiveNames, table.name) != 0) add(draw_sweep(table));
     if (table.name == "pairs") add(draw_pairs(table));
   }
-  if (panels.empty()) add(label(kLeft, 22, "Only collectives and pairs are plotted.", "start"));
-  return fmt::format(
-      "<svg xmlns='http://www.w3.org/2000/svg' width='{}' height='{}' font-family='sans-serif' "
-      "font-size='12'>\n<rect width='100%' height='100%' fill='#fff'/>\n{}</svg>\n",
-      kPanelWidth, height, panels);
+  if (panels.empty()) {
+    Svg note;
+    label(note, kLeft, 22, "Only collectives and pairs are plotted.", "start");
+    add(note);
+  }
+  const Box page{0, 0, kPanelWidth, height};
+  Svg svg;
+  svg.rect(page, {{"fill", "#fff"}});
+  svg.group(panels, {{"font-family", "sans-serif"}, {"font-size", 12}});
+  return svg.finish(page, {{"xmlns", "http://www.w3.org/2000/svg"}, {"width", page.width}, {"height", page.height}}) + "\n";
 }
 
 }  // namespace uma::bench

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "tools/text/table.h"
 #include "base/failure.h"
 
 namespace uma::bench {
@@ -17,8 +18,15 @@ using Json = nlohmann::ordered_json;
 
 constexpr int kFormatVersion = 1;
 
-std::string aligned(const std::string& text, int width) {
-  return width < 0 ? fmt::format("{:<{}} ", text, -width) : fmt::format("{:>{}} ", text, width);
+tools::TextTable layout_of(const std::vector<Column>& columns) {
+  using tools::TextTable;
+  std::vector<TextTable::Column> layout;
+  layout.reserve(columns.size());
+  for (const Column& column : columns) {
+    layout.push_back({column.name, column.width < 0 ? TextTable::kLeft : TextTable::kRight,
+                      static_cast<size_t>(std::abs(column.width))});
+  }
+  return TextTable(layout, 1);
 }
 
 std::string text_of(const Cell& cell, int decimals) {
@@ -104,7 +112,7 @@ Report::Report(const Plan& plan, bool speaks) : plan_(plan), speaks_(speaks) {
 void Report::print(const std::string& line) const {
   if (!speaks_ || plan_.json) return;
   progress("");
-  fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  fmt::print("{}\n", line);
   std::fflush(stdout);
 }
 
@@ -114,20 +122,16 @@ void Report::progress(const std::string& text) const {
 
 void Report::begin_table(const std::string& name, const std::string& title,
                          std::vector<Column> columns) {
-  std::string heading;
-  for (const Column& column : columns) heading += aligned(column.name, column.width);
-  print(fmt::format("{}# {}: {}\n{}", tables_.empty() ? "" : "\n", name, title, heading));
+  print(fmt::format("{}# {}: {}\n{}", tables_.empty() ? "" : "\n", name, title, layout_of(columns).heading()));
   tables_.push_back({name, std::move(columns)});
 }
 
 void Report::add_row(std::vector<Cell> cells) {
   Table& table = tables_.back();
   UMA_ASSERT(cells.size() == table.columns.size());
-  std::string line;
-  for (size_t i = 0; i < cells.size(); ++i) {
-    line += aligned(text_of(cells[i], table.columns[i].decimals), table.columns[i].width);
-  }
-  print(line);
+  Words texts(cells.size());
+  for (size_t i = 0; i < cells.size(); ++i) texts[i] = text_of(cells[i], table.columns[i].decimals);
+  print(layout_of(table.columns).line(texts));
   table.rows.push_back(std::move(cells));
 }
 
@@ -135,20 +139,20 @@ void Report::add_matrix(const std::vector<int>& nodes,
                         const std::vector<double>& gigabytes_per_second) {
   constexpr int kWidth = 7;
   Table table{"pairs", {{"from"}, {"to"}, {"GBps"}, {"line_share"}}};
-  std::string text = "\n# pairs: GB/s from each row's node to each column's, one pair at a time\n";
-  text += aligned("node", kWidth);
-  for (const int node : nodes) text += aligned(std::to_string(node), kWidth);
+  std::vector<Column> columns{{"node", kWidth}};
+  for (const int node : nodes) columns.push_back({std::to_string(node), kWidth});
+  std::vector<Words> rows;
   auto rate = gigabytes_per_second.begin();
   for (const int from : nodes) {
-    text.back() = '\n';
-    text += aligned(std::to_string(from), kWidth);
+    rows.push_back({std::to_string(from)});
     for (const int to : nodes) {
       const double share = plan_.line_rate > 0 ? *rate * 1e9 / plan_.line_rate : kMissing;
       if (from != to) table.rows.push_back({uint64_t(from), uint64_t(to), *rate, share});
-      text += aligned(text_of(*rate++, 3), kWidth);
+      rows.back().push_back(text_of(*rate++, 3));
     }
   }
-  print(text);
+  print("\n# pairs: GB/s from each row's node to each column's, one pair at a time");
+  for (const std::string& line : layout_of(columns).lines(rows)) print(line);
   tables_.push_back(std::move(table));
 }
 

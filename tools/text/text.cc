@@ -1,4 +1,5 @@
-#include "tools/report/text.h"
+// Rounds figures, and spells out the characters that must not reach a reader raw.
+#include "tools/text/text.h"
 
 #include <fmt/core.h>
 
