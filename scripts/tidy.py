@@ -6,6 +6,9 @@ Usage: scripts/tidy.py BUILD_FOLDER FILE...
 A pass is remembered under a hash of the tool, its settings, the compile command and the contents
 of every file that the source includes. Paths are taken from the root, so checkouts share passes.
 Headers are checked through the sources that include them.
+
+Sources that the build compiles as one file are checked as one, as most of the time goes into the
+headers that they share. So no check may be used that looks only at the main file.
 """
 
 import functools
@@ -16,14 +19,28 @@ import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 TIDY = "clang-tidy-19"
 ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "uma" / "tidy"
+CONFIG = f"--config-file={ROOT / '.clang-tidy'}"
 SCOPE = ROOT / "scripts" / "tidy_scope.cc"
 CLANG_HEADERS = ["-isystem", "/usr/lib/llvm-19/include"]
+MAIN_FILE_CHECKS = re.compile(
+    r"clang-analyzer-\S+|misc-include-cleaner|misc-unused-(?:alias|using)-decls"
+    r"|readability-redundant-preprocessor"
+)
+
+
+class Unit(NamedTuple):
+    """Sources that are checked together, and their compiler and flags."""
+
+    sources: list[Path]
+    command: list[str]
 
 
 def output_of(command: list[str]) -> str:
@@ -36,19 +53,20 @@ def digest_of(path: str) -> str:
 
 
 @functools.cache
-def settings_in(folder: Path) -> str:
+def settings() -> str:
     version = output_of([TIDY, "--version"]).splitlines()[0]
-    return version + output_of([TIDY, "--dump-config", str(folder / "any.cc"), "--"])
+    return version + output_of([TIDY, CONFIG, "--dump-config"])
 
 
-def compile_commands(build: Path) -> dict[Path, list[str]]:
-    """Each source's compiler and flags. Warnings are the build's business."""
-    commands = {}
+def compiled_units(build: Path) -> Iterator[Unit]:
+    """Warnings are the build's business."""
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
         flags = [word for word in words[: words.index("-o")] if word != "-Werror"]
-        commands[Path(entry["file"]).resolve()] = flags
-    return commands
+        file = Path(entry["file"])
+        is_unity = file.parent.name == "Unity"
+        names = re.findall(r'^#include "(.*)"', file.read_text(), re.M) if is_unity else [file]
+        yield Unit([Path(name).resolve() for name in names], flags)
 
 
 def default_command(source: Path) -> list[str]:
@@ -57,9 +75,31 @@ def default_command(source: Path) -> list[str]:
     return [*compiler, f"-I{ROOT}", f"-I{ROOT}/libuma/include", *CLANG_HEADERS]
 
 
+def units_for(wanted: set[Path], build: Path) -> list[Unit]:
+    """Each source is in one of them, even if several targets compile it, or none."""
+    left = set(wanted)
+    units = []
+    for sources, command in compiled_units(build):
+        if own := [source for source in sources if source in left]:
+            units.append(Unit(own, command))
+            left.difference_update(own)
+    return units + [Unit([source], default_command(source)) for source in sorted(left)]
+
+
+def as_one_file(sources: list[Path], build: Path) -> Path:
+    """Its name and text are the same in every checkout."""
+    if len(sources) == 1:
+        return sources[0]
+    text = "".join(f'#include "{path.relative_to(ROOT)}"  // NOLINT\n' for path in sources)
+    file = build / "tidy" / (hashlib.sha256(text.encode()).hexdigest() + sources[0].suffix)
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(text)
+    return file
+
+
 def scope_plugin() -> Path:
     """Built once for each version of its source and of the tool."""
-    version = hashlib.sha256((digest_of(str(SCOPE)) + settings_in(ROOT)).encode()).hexdigest()
+    version = hashlib.sha256((digest_of(str(SCOPE)) + settings()).encode()).hexdigest()
     plugin = PASSES / f"{version}.so"
     if not plugin.exists():
         draft = plugin.with_suffix(f".{os.getpid()}")
@@ -72,7 +112,7 @@ def fingerprint(source: Path, command: list[str]) -> str:
     rule = output_of([*command, "-M", "-MT", "inputs", str(source)])
     names = re.findall(r"(?:\\ |[^\s\\])+", rule.removeprefix("inputs:"))
     inputs = [name.replace("\\ ", " ") for name in names]
-    parts = [settings_in(source.parent), *command, *inputs, *map(digest_of, inputs)]
+    parts = [settings(), *command, *inputs, *map(digest_of, inputs)]
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 
@@ -81,7 +121,7 @@ def check(source: Path, command: list[str], plugin: Path) -> bool:
         mark = PASSES / fingerprint(source, command)
         if not mark.exists():
             flags = [*command[1:], "-Wno-unknown-warning-option", "-Qunused-arguments"]
-            output_of([TIDY, "--quiet", f"--load={plugin}", str(source), "--", *flags])
+            output_of([TIDY, CONFIG, "--quiet", f"--load={plugin}", str(source), "--", *flags])
             mark.touch()
     except subprocess.CalledProcessError as failure:
         print(failure.stdout or failure.stderr, end="", flush=True)
@@ -90,16 +130,20 @@ def check(source: Path, command: list[str], plugin: Path) -> bool:
 
 
 def main(build: str, *files: str) -> int:
-    commands = compile_commands(Path(build))
-    sources = [Path(file).resolve() for file in files if file.endswith((".c", ".cc"))]
+    if unsuited := MAIN_FILE_CHECKS.search(output_of([TIDY, CONFIG, "--list-checks"])):
+        sys.exit(f"{unsuited[0]} looks only at the main file, so it would miss most sources")
+    folder = Path(build).resolve()
+    sources = {Path(file).resolve() for file in files if file.endswith((".c", ".cc"))}
+    # The largest go first, so that none is left to run alone at the end.
+    units = sorted(units_for(sources, folder), key=lambda unit: -len(unit.sources))
     PASSES.mkdir(parents=True, exist_ok=True)
     plugin = scope_plugin()
 
-    def check_one(source: Path) -> bool:
-        return check(source, commands.get(source) or default_command(source), plugin)
+    def check_unit(unit: Unit) -> bool:
+        return check(as_one_file(unit.sources, folder), [*unit.command, f"-iquote{ROOT}"], plugin)
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        passed = list(pool.map(check_one, sources))
+        passed = list(pool.map(check_unit, units))
     return 0 if all(passed) else 1
 
 
