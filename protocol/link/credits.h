@@ -4,17 +4,32 @@
 // accounts would otherwise grow with the square of the ports.
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <utility>
 #include <vector>
 
-#include "protocol/link/lane_table.h"
+#include "protocol/link/link.h"
 
 namespace uma {
+
+// A switch visits its links in turn, so it finds each one's accounts out of the cache. A node-based
+// map would then cost several misses and an allocation for every packet.
+template <class Account>
+using LaneTable = boost::unordered_flat_map<Lane, Account>;
+
+// A table that a burst has made large gives its memory back once it is empty.
+template <class Account>
+void close_account(LaneTable<Account>& accounts, Lane lane) {
+  constexpr size_t kKeptBuckets = 64;
+  accounts.erase(lane);
+  if (accounts.empty() && accounts.bucket_count() > kKeptBuckets) accounts.rehash(0);
+}
 
 class SenderCredits {
  public:
   // After false, the lane's next refund is kAwaited.
   bool has(Lane lane, size_t bytes) {
-    Account* account = accounts_.find(lane);
+    Account* account = find(lane);
     if (account == nullptr || account->spent + bytes <= kLaneWindowBytes) return true;
     account->awaited = true;
     return false;
@@ -28,11 +43,11 @@ class SenderCredits {
 
   enum class Refund { kQuiet, kAwaited, kImpossible };
   Refund refund(Lane lane, size_t bytes) {
-    Account* account = accounts_.find(lane);
+    Account* account = find(lane);
     if (account == nullptr || bytes > account->spent) return Refund::kImpossible;
     const bool awaited = std::exchange(account->awaited, false);
     account->spent -= bytes;
-    if (account->spent == 0) accounts_.erase(lane);
+    if (account->spent == 0) close_account(accounts_, lane);
     return awaited ? Refund::kAwaited : Refund::kQuiet;
   }
 
@@ -41,6 +56,12 @@ class SenderCredits {
     uint32_t spent = 0;
     bool awaited = false;
   };
+
+  Account* find(Lane lane) {
+    const auto entry = accounts_.find(lane);
+    return entry == accounts_.end() ? nullptr : &entry->second;
+  }
+
   LaneTable<Account> accounts_;
 };
 
@@ -74,7 +95,7 @@ class ReceiverCredits {
     for (const Lane lane : owing_) {
       Account& account = accounts_[lane];
       give(lane, std::exchange(account.owed, 0));
-      if (account.held == 0) accounts_.erase(lane);
+      if (account.held == 0) close_account(accounts_, lane);
     }
     owing_.clear();
     urgent_ = false;
