@@ -20,6 +20,7 @@ struct Launcher {
   const char* size;
   const char* local_rank;
   std::string (*name_job)();
+  bool (*starts_ranks)() = nullptr;  // Null: whenever its variables are set.
 };
 
 std::string variable(const char* name) {
@@ -68,6 +69,13 @@ std::string name_torch_job() {
 
 std::string name_slurm_job() { return "slurm" + variables("SLURM_JOB_ID", "SLURM_STEP_ID"); }
 
+// Slurm gives the shell of salloc, a batch script and a login the step IDs from 0xfffffff0 up, which
+// some versions print as negative. They have the whole allocation's size, and are no ranks.
+bool is_srun_step() {
+  constexpr unsigned long kFirstSpecialStep = 0xffff'fff0;
+  return std::strtoul(variable("SLURM_STEP_ID").c_str(), nullptr, 0) < kFirstSpecialStep;
+}
+
 // Innermost first: srun may start mpirun's daemons or torchrun, and any of them `uma run`. A batch
 // script has Slurm's rank and size, but no step.
 constexpr Launcher kLaunchers[] = {
@@ -76,7 +84,7 @@ constexpr Launcher kLaunchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_RANK", name_open_mpi_job},
     {"MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", name_mpich_job},
-    {"SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", name_slurm_job},
+    {"SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", name_slurm_job, is_srun_step},
     // Other launchers that imitate these.
     {"PMI_RANK", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", name_mpich_job},
     {"WORLD_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK", name_torch_job},
@@ -95,6 +103,7 @@ int number_in(const char* name, int min, int max) {
 JobIdentity ask_launchers() {
   for (const Launcher& launcher : kLaunchers) {
     if (variable(launcher.sign).empty() || variable(launcher.rank).empty()) continue;
+    if (launcher.starts_ranks != nullptr && !launcher.starts_ranks()) continue;
     const int size = number_in(launcher.size, 1, INT_MAX);
     const int rank = number_in(launcher.rank, 0, size - 1);
     const bool has_local = !variable(launcher.local_rank).empty();

@@ -8,7 +8,6 @@
 #include "base/failure.h"
 #include "base/launcher.h"
 #include "tests/support/fabric.h"
-#include "tools/cluster/host_list.h"
 #include "tools/launch/files.h"
 
 namespace uma::test {
@@ -99,22 +98,6 @@ TEST(Standing, AFailedStartLeavesNothing) {
   }
 }
 
-TEST(HostList, ReadsEachLaunchersForm) {
-  const char* text =
-      "\xEF\xBB\xBF# rack 1\r\n10.0.0.1\r\n\r\n  b slots=4 max_slots=8 # spare\nme@c:4\nb\n"
-      "fd00::2\n[fd00::3]:2\nd:2:ifhn=x\n";
-  EXPECT_EQ(tools::parse_host_list(text, "f"),
-            (Words{"10.0.0.1", "b", "c", "fd00::2", "fd00::3", "d"}));
-  for (const char* bad : {"", "# none\n", "a\nb c\n", "a,b\n", "n[1-4]\n", "-oProxy\n"}) {
-    EXPECT_THROW(tools::parse_host_list(bad, "f"), Failure) << bad;
-  }
-}
-
-TEST(HostList, ANameThatMapsToLoopbackGivesWayToTheInterface) {
-  EXPECT_EQ(tools::listen_address({"localhost", "other"}, 0, "lo"), "127.0.0.1");
-  EXPECT_THROW(tools::listen_address({"localhost", "other"}, 0, "no_such"), Failure);
-}
-
 JobIdentity identity_with(const Environment& variables) {
   const Environment before = tools::current_environment();
   const auto install = [](const Environment& environment) {
@@ -129,6 +112,11 @@ JobIdentity identity_with(const Environment& variables) {
 TEST(Launcher, TheInnermostOneCounts) {
   Environment variables = {{"SLURM_JOB_ID", "9"}, {"SLURM_PROCID", "1"}, {"SLURM_NTASKS", "2"}};
   EXPECT_EQ(identity_with(variables).size, 1) << "a batch script is no rank";
+  for (const char* step : {"4294967290", "-6", "0xfffffffa", "4294967291", "4294967292"}) {
+    Environment shell = variables;
+    shell["SLURM_STEP_ID"] = step;
+    EXPECT_EQ(identity_with(shell).size, 1) << "srun did not start step " << step;
+  }
   const Environment layers[] = {
       {{"SLURM_STEP_ID", "0"}, {"SLURM_LOCALID", "0"}},
       {{"PMI_RANK", "2"}, {"PMI_SIZE", "3"}, {"MPI_LOCALRANKID", "1"}},

@@ -5,9 +5,7 @@
 
 namespace uma::tools {
 
-// Reads IMEX's nodes_config.cfg, or an Open MPI, MPICH or PBS hostfile. A host that is listed again
-// counts once. Throws a Failure: "<origin>:LINE: <sentence>".
-Words parse_host_list(std::string_view text, const std::string& origin);
+// Throws a Failure if it cannot be parsed, or if two of its names have one address.
 Words load_host_list(const std::string& path);
 
 // The first of `hosts` that is this one. Throws a Failure if none is.
