@@ -11,6 +11,7 @@ dependencies:
   - ninja
   - pkg-config
   - nlohmann_json>=3.11
+  - rapidjson
   - fmt>=9,<11
   - spdlog>=1.11
   - cli11

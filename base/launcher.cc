@@ -69,8 +69,8 @@ std::string name_torch_job() {
 
 std::string name_slurm_job() { return "slurm" + variables("SLURM_JOB_ID", "SLURM_STEP_ID"); }
 
-// Slurm gives the shell of salloc, a batch script and a login the step IDs from 0xfffffff0 up, which
-// some versions print as negative. They have the whole allocation's size, and are no ranks.
+// Slurm gives the shell of salloc, a batch script and a login the step IDs from 0xfffffff0 up,
+// which some versions print as negative. They have the whole allocation's size, and are no ranks.
 bool is_srun_step() {
   constexpr unsigned long kFirstSpecialStep = 0xffff'fff0;
   return std::strtoul(variable("SLURM_STEP_ID").c_str(), nullptr, 0) < kFirstSpecialStep;
@@ -84,7 +84,8 @@ constexpr Launcher kLaunchers[] = {
     {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
      "OMPI_COMM_WORLD_LOCAL_RANK", name_open_mpi_job},
     {"MPI_LOCALRANKID", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", name_mpich_job},
-    {"SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", name_slurm_job, is_srun_step},
+    {"SLURM_STEP_ID", "SLURM_PROCID", "SLURM_NTASKS", "SLURM_LOCALID", name_slurm_job,
+     is_srun_step},
     // Other launchers that imitate these.
     {"PMI_RANK", "PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", name_mpich_job},
     {"WORLD_SIZE", "RANK", "WORLD_SIZE", "LOCAL_RANK", name_torch_job},

@@ -8,6 +8,15 @@ function(uma_library name)
   target_link_libraries(${name} PUBLIC uma_headers ${ARGN})
 endfunction()
 
+# uma_cold(TARGET...): code off every data path. Optimizing it fully takes users more time than it
+# could save them. Keep it out of the node and the switch, where the linker could give the data path
+# its copies of shared templates.
+function(uma_cold)
+  foreach(target ${ARGN})
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
+  endforeach()
+endfunction()
+
 # uma_program(NAME DEPENDENCY...): an installed program from this folder's main.cc.
 function(uma_program name)
   add_executable(${name} main.cc)

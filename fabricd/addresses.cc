@@ -82,8 +82,8 @@ class Addresses : public Service {
       throw Failure(UMA_ERROR_NODE_LOST,
                     why.empty() ? fmt::format("node {} has restarted", lease->node) : why);
     }
-    const Reach reach = registry_.topology().reach(caller.node(), lease->node);
-    if (reach.path == Reach::Path::kNone) throw Failure(UMA_ERROR_NO_ROUTE, reach.reason);
+    const Route route = registry_.topology().route(caller.node(), lease->node);
+    if (route.path == Route::Path::kNone) throw Failure(UMA_ERROR_NO_ROUTE, route.reason);
     registry_.pass_to_node(lease->node, request.lookup, responder);
   }
 

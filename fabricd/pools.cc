@@ -34,7 +34,7 @@ class Pools : public Service {
     for (size_t node = 0; node < topology_.nodes.size(); ++node) {
       if (topology_.nodes[node].is_pool() &&
           registry_.nodes()[node].state == Member::State::kJoined &&
-          topology_.reach(asker, static_cast<NodeId>(node)).path != Reach::Path::kNone) {
+          topology_.route(asker, static_cast<NodeId>(node)).path != Route::Path::kNone) {
         pools.push_back(static_cast<NodeId>(node));
       }
     }
@@ -53,7 +53,7 @@ class Pools : public Service {
       for (size_t number = first_bay; number < topology_.nodes.size(); ++number) {
         const auto bay = static_cast<NodeId>(number);
         if (registry_.nodes()[bay].state != state || offered_[bay] > now ||
-            topology_.reach(static_cast<NodeId>(beside), bay).path != Reach::Path::kDirect) {
+            topology_.route(static_cast<NodeId>(beside), bay).path != Route::Path::kDirect) {
           continue;
         }
         offered_[bay] = now + kOfferPatience;

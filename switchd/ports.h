@@ -5,7 +5,7 @@
 #include "net/link/acceptor.h"
 #include "net/link/dialer.h"
 #include "net/messages/status.h"
-#include "switchd/switch.h"
+#include "switchd/core/switch.h"
 
 namespace uma::switchd {
 

@@ -9,6 +9,9 @@ uma_program(uma_cli uma_commands)
 set_target_properties(uma_cli PROPERTIES OUTPUT_NAME uma)
 target_compile_definitions(uma_cli PRIVATE UMA_VERSION="${PROJECT_VERSION}")
 add_dependencies(uma_cli uma_mpi)
+# The checker's analysis, and the programs that measure, stay optimized.
+uma_cold(uma_bench uma_checker uma_cli uma_cluster uma_commands uma_launch uma_options uma_report
+         uma_scenario uma_symbols uma_text uma_watch)
 
 # Everything that `uma run` needs.
 add_custom_target(uma_runtime)

@@ -4,6 +4,7 @@
 #include "tools/chaos/job.h"
 #include "tools/commands.h"
 #include "tools/launch/job.h"
+#include "tools/launch/window.h"
 #include "tools/options/check_options.h"
 #include "tools/options/fabric_options.h"
 #include "tools/options/job_options.h"
@@ -43,7 +44,8 @@ int run(RunArguments& options) {
   if (!options.attach) {
     // A log is about one fabric.
     options.job.environment.erase(check::kFolderVariable);
-    const Topology topology = options.check.isolated(options.fabric.topology());
+    const Topology topology = with_wide_window_for(
+        options.job, options.check.isolated(options.fabric.topology()), options.check.checks());
     return options.check.run(options.job, [&](const Job& job) { return run_job(job, topology); });
   }
   if (options.fabric.any_given()) {
@@ -61,7 +63,7 @@ void declare_run(Command uma) {
   Command command = uma.subcommand("run", "Run a command on a private fabric");
   auto& options = command.make<RunArguments>();
   command.count("-n,--ranks", "RANKS", options.job.ranks, 1, kMaxRanks,
-                "Start this many ranks; without it, the command may be mpirun");
+                "Start this many ranks; without it, the command may be mpirun. -np is the same");
   command.flag("--keep-going", options.job.keep_going, "Let the other ranks go on when one fails");
   command.flag("--attach", options.attach, "Use the standing fabric in UMA_DIR instead");
   command.text("--chaos", "FILE", options.chaos, "Play this scenario of faults beside the job");

@@ -26,7 +26,8 @@ void print_table(const Json& rows, const std::vector<Column>& columns) {
   std::vector<Cells> cells(rows.size());
   for (const Column& column : columns) {
     layout.push_back({column.heading});
-    for (size_t row = 0; row < rows.size(); ++row) cells[row].push_back(cell(rows[row], column.key));
+    for (size_t row = 0; row < rows.size(); ++row)
+      cells[row].push_back(cell(rows[row], column.key));
   }
   fmt::print("\n");
   for (const std::string& line : TextTable(layout).lines(cells)) fmt::print("{}\n", line);

@@ -64,7 +64,7 @@ class View {
     subtract(recent, before_);
     const double seconds =
         (now_.at("time_us").get<double>() - before_.at("time_us").get<double>()) / 1e6;
-    return Screen(Picture(now_), Picture(recent), std::max(seconds, 1e-3), max_rows, symbolizer_)
+    return Screen(Snapshot(now_), Snapshot(recent), std::max(seconds, 1e-3), max_rows, symbolizer_)
         .lines;
   }
 

@@ -16,6 +16,7 @@
 #include "tools/launch/job.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/private_fabric.h"
+#include "tools/launch/window.h"
 #include "tools/options/check_options.h"
 #include "tools/options/fabric_options.h"
 #include "tools/options/job_options.h"
@@ -126,8 +127,9 @@ class Wrapper {
       share.listen = address_;
       share.manager_listen = media::Address{address_}.to_string();
     }
-    const Topology topology = options_.check.isolated(
-        options_.fabric.topology(topology_for_hosts(share.hosts, most_ranks)));
+    const Topology topology = with_window_for(
+        options_.job, options_.check.isolated(
+                          options_.fabric.topology(topology_for_hosts(share.hosts, most_ranks))));
     save_key(meeting_.key(), keeper_.folder().key_file());
     const Unbound unbound;
     fabric_.emplace(keeper_, plan_daemons(topology, keeper_.folder(), share));
@@ -155,7 +157,8 @@ class Wrapper {
 int wrap(const WrapArguments& options) {
   const JobIdentity identity = find_job_identity();
   // Bad options should fail at once, before any rank waits for another.
-  const Topology alone = options.check.isolated(options.fabric.topology(topology_for_hosts(1, 1)));
+  const Topology alone = with_window_for(
+      options.job, options.check.isolated(options.fabric.topology(topology_for_hosts(1, 1))));
   if (options.check.repeats()) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,
                   "a launcher starts its ranks only once, so --repeat is for `uma run`; here, give "

@@ -2,9 +2,12 @@
 #include "topology/document.h"
 
 #include <fmt/core.h>
-#include <iconv.h>
+#include <rapidjson/encodedstream.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
+#include <cctype>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -15,29 +18,20 @@ namespace {
 
 constexpr size_t kNowhere = std::string::npos;
 
-// A JSON file opens with an ASCII character, so its zero byte shows UTF-16 that has no mark.
-const char* utf16_flavour(std::string_view bytes) {
-  if (bytes.size() < 2) return nullptr;
-  if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) return "UTF-16LE";
-  if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return "UTF-16BE";
-  return nullptr;
-}
-
-std::string from_utf16(std::string bytes, const char* flavour) {
-  iconv_t converter = iconv_open("UTF-8", flavour);
-  if (converter == reinterpret_cast<iconv_t>(-1)) {
-    throw Mistake{0, "this system cannot read UTF-16; save the file as UTF-8"};
-  }
-  std::string text(2 * bytes.size(), '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  size_t in_left = bytes.size();
-  size_t out_left = text.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left != 0) throw Mistake{0, "this is neither UTF-8 nor UTF-16 text; save it as UTF-8"};
-  text.resize(text.size() - out_left);
-  return text;
+// RapidJSON tells the encoding, by the byte order mark or else by JSON's rule on zero bytes.
+std::string to_utf8(std::string_view bytes) {
+  using namespace rapidjson;
+  MemoryStream source(bytes.data(), bytes.size());
+  AutoUTFInputStream<unsigned, MemoryStream> input(source);
+  // Unchecked, so that a comment may be in any 8-bit encoding.
+  if (input.GetType() == kUTF8) return std::string(bytes);
+  StringBuffer text;
+  bool valid = true;
+  while (valid && input.Peek() != 0)
+    valid = Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(input, text);
+  if (!valid || source.Tell() < bytes.size())
+    throw Mistake{0, "this is neither UTF-8 nor UTF-16 text; save it as UTF-8"};
+  return {text.GetString(), text.GetSize()};
 }
 
 size_t end_of_string(const std::string& text, size_t quote) {
@@ -55,6 +49,38 @@ size_t filler_length(std::string_view text, size_t at) {
   const size_t end = rest.find("*/", 2);
   if (end == kNowhere) throw Mistake{at, "this comment is never closed"};
   return end + 2;
+}
+
+// What a file looks like whose first line of content is this, or null if it may be JSON.
+const char* other_format(std::string_view line) {
+  if (line.starts_with('{') || line.find('\0') != kNowhere) return nullptr;
+  if (line.starts_with('<')) return "XML, such as NCCL's or hwloc's topology";
+  if (line.starts_with("```")) return "Markdown, with ``` lines around the JSON";
+  if (line.starts_with('"')) return "settings without { } around them";
+  if (line.starts_with('[')) {
+    return line.size() > 1 && std::isalpha(static_cast<unsigned char>(line[1])) ? "INI or TOML"
+                                                                                : nullptr;
+  }
+  if (line.find("GPU0") != kNowhere) return "the output of `nvidia-smi topo`";
+  if (line.find('=') != kNowhere)
+    return "KEY=VALUE lines, such as Slurm's topology.conf or fabricmanager.cfg";
+  if (line.starts_with('-') || line.ends_with(':') || line.find(": ") != kNowhere) return "YAML";
+  return "plain text or a list";
+}
+
+void refuse_other_formats(std::string_view text, std::string_view manual_page) {
+  size_t at = 0;
+  while ((at = text.find_first_not_of(" \t\n", at)) != kNowhere) {
+    const size_t filler = filler_length(text, at);
+    if (filler == 0) break;
+    at += filler;
+  }
+  if (at == kNowhere) return;
+  if (const char* format = other_format(text.substr(at, text.find('\n', at) - at))) {
+    throw Mistake{at,
+                  fmt::format("this looks like {}, which UMA does not read; {} describes its JSON",
+                              format, manual_page)};
+  }
 }
 
 // Blanks comments and trailing commas. Returns where each key and each value starts, in order.
@@ -121,7 +147,8 @@ class Builder : public nlohmann::json_sax<nlohmann::json> {
     detail = detail.substr(0, detail.find("; last read"));
     const bool bare = detail.starts_with("invalid literal");
     throw Mistake{std::min(read > 0 ? read - 1 : 0, next_start()),
-                  bare ? "this is not JSON: keys and text need plain double quotes (\")"
+                  bare ? "this is not JSON: keys and text need plain double quotes (\"), and "
+                         "numbers need digits"
                        : fmt::format("this is not JSON: {}", detail.substr(0, 100))};
   }
 
@@ -164,11 +191,8 @@ std::string decode(std::string_view bytes) {
   if (bytes.size() > kMaxDocumentBytes) {
     throw Mistake{0, fmt::format("the file is larger than {}", format_size(kMaxDocumentBytes))};
   }
-  std::string converted;
-  if (const char* flavour = utf16_flavour(bytes)) {
-    converted = from_utf16(std::string(bytes), flavour);
-    bytes = converted;
-  }
+  const std::string converted = to_utf8(bytes);
+  bytes = converted;
   while (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   std::string text;
   text.reserve(bytes.size());
@@ -178,7 +202,8 @@ std::string decode(std::string_view bytes) {
   return text;
 }
 
-Value parse_document(std::string text) {
+Value parse_document(std::string text, std::string_view manual_page) {
+  refuse_other_formats(text, manual_page);
   std::vector<size_t> starts = blank_and_index(text);
   if (starts.empty()) throw Mistake{0, "the file has no settings; it needs an object in { }"};
   Builder builder(std::move(starts));

@@ -30,8 +30,9 @@ struct Mistake {
 
 // UTF-8 with "\n" line ends, from UTF-8 or UTF-16 with any line ends. Throws Mistake.
 std::string decode(std::string_view bytes);
-// Allows comments and trailing commas, and refuses a repeated key. Throws Mistake.
-Value parse_document(std::string text);
+// Allows comments and trailing commas, and refuses a repeated key. Throws Mistake, which sends the
+// author of a file in another format to `manual_page`.
+Value parse_document(std::string text, std::string_view manual_page);
 // "LINE:COLUMN", from 1, in characters.
 std::string place_of(std::string_view text, size_t offset);
 

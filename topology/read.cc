@@ -317,7 +317,7 @@ Topology parse_topology(std::string_view text, std::string_view origin) {
   try {
     decoded = topology::decode(text);
     Topology result;
-    topology::read_topology(topology::parse_document(decoded), result);
+    topology::read_topology(topology::parse_document(decoded, "docs/topology.md"), result);
     return result;
   } catch (const topology::Mistake& mistake) {
     throw Failure(UMA_ERROR_INVALID_ARGUMENT,

@@ -49,9 +49,9 @@ bool Topology::has_trunk(unsigned rack_a, unsigned rack_b) const {
   });
 }
 
-Reach Topology::reach(NodeId from, NodeId to) const {
+Route Topology::route(NodeId from, NodeId to) const {
   if (std::max(from, to) >= nodes.size()) {
-    return {Reach::Path::kNone, fmt::format("the fabric has no node {}", std::max(from, to))};
+    return {Route::Path::kNone, fmt::format("the fabric has no node {}", std::max(from, to))};
   }
   const NodeSpec& a = nodes[from];
   const NodeSpec& b = nodes[to];
@@ -60,16 +60,16 @@ Reach Topology::reach(NodeId from, NodeId to) const {
                        of_b, remark);
   };
   if (a.partition != b.partition) {
-    return {Reach::Path::kNone, apart("partition", a.partition, b.partition, "")};
+    return {Route::Path::kNone, apart("partition", a.partition, b.partition, "")};
   }
   if (a.rack != b.rack && has_trunk(a.rack, b.rack)) {
-    return {Reach::Path::kTrunk,
+    return {Route::Path::kTrunk,
             apart("rack", a.rack, b.rack, ", and the trunk between them carries only unicast")};
   }
   if (a.rack != b.rack) {
-    return {Reach::Path::kNone, apart("rack", a.rack, b.rack, ", and no trunk joins them")};
+    return {Route::Path::kNone, apart("rack", a.rack, b.rack, ", and no trunk joins them")};
   }
-  if (a.clique != b.clique) return {Reach::Path::kNone, apart("clique", a.clique, b.clique, "")};
+  if (a.clique != b.clique) return {Route::Path::kNone, apart("clique", a.clique, b.clique, "")};
   return {};
 }
 

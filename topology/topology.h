@@ -45,9 +45,14 @@ struct VerbsSpec {
 };
 
 // The addresses that every program reserves. Both are multiples of 2 MiB.
+//
+// The default suits any launcher. With the private addresses that follow it, it lies above ASan's
+// shadow, which ends at 0x1000'8000'0000, and below a quarter of the lowest address of a
+// position-independent program, 0x1555'5555'5000. Open MPI 5's launcher puts each segment that it
+// shares in the middle of its largest free range, so its first eight miss that stretch.
 struct WindowSpec {
-  uint64_t base = 0x2000'0000'0000;
-  uint64_t bytes = 32 * kTiB;
+  uint64_t base = 0x1010'0000'0000;
+  uint64_t bytes = 4 * kTiB;
 
   bool operator==(const WindowSpec&) const = default;
 };
@@ -110,7 +115,7 @@ inline constexpr std::string_view kProfileNames[] = {"gh200", "gb200", "ualink"}
 // `name` is one of kProfileNames.
 LinkProfile named_profile(std::string_view name);
 
-struct Reach {
+struct Route {
   enum class Path { kDirect, kTrunk, kNone };
   Path path = Path::kDirect;
   std::string reason;  // A sentence on why the path is not direct; empty if it is.
@@ -148,7 +153,7 @@ struct Topology {
   const ChannelSpec* find_channel(std::string_view channel) const;
   bool has_trunk(unsigned rack_a, unsigned rack_b) const;
   // Whether `from` may address `to`. Symmetric. A trunk carries unicast only.
-  Reach reach(NodeId from, NodeId to) const;
+  Route route(NodeId from, NodeId to) const;
 
   bool operator==(const Topology&) const = default;
 };

@@ -182,10 +182,10 @@ void Groups::require_informed() const {
 }
 
 void Groups::require_near(const Group& group, NodeId node) const {
-  const Reach reach = registry_.topology().reach(group.creator, node);
-  if (reach.path == Reach::Path::kDirect) return;
+  const Route route = registry_.topology().route(group.creator, node);
+  if (route.path == Route::Path::kDirect) return;
   throw Failure(UMA_ERROR_NO_ROUTE,
-                "a multicast object stays within one clique and partition, and " + reach.reason);
+                "a multicast object stays within one clique and partition, and " + route.reason);
 }
 
 // Of the nodes that are running.
@@ -195,7 +195,7 @@ std::map<PortId, uint64_t> Groups::partition_of(NodeId node) const {
   for (size_t index = 0; index < topology.nodes.size(); ++index) {
     const auto other = static_cast<NodeId>(index);
     if (registry_.nodes()[other].state != Member::State::kJoined ||
-        topology.reach(node, other).path != Reach::Path::kDirect) {
+        topology.route(node, other).path != Route::Path::kDirect) {
       continue;
     }
     for (unsigned gpu = 0; gpu < topology.nodes[other].gpus; ++gpu) ports[PortId::of(other, gpu)];

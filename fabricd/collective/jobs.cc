@@ -67,10 +67,10 @@ void Jobs::form(Run& run) {
   std::set<NodeId> nodes;
   for (const Rank& rank : run.ranks) nodes.insert(rank.node);
   for (const NodeId node : nodes) {
-    const Reach reach = registry_.topology().reach(*nodes.begin(), node);
-    if (reach.path != Reach::Path::kDirect) {
+    const Route route = registry_.topology().route(*nodes.begin(), node);
+    if (route.path != Route::Path::kDirect) {
       return fail(run, {UMA_ERROR_NO_ROUTE,
-                        "a team stays within one clique and partition, and " + reach.reason});
+                        "a team stays within one clique and partition, and " + route.reason});
     }
   }
   run.formed = true;

@@ -26,8 +26,8 @@ void Context::require_route(NodeId node) const {
   if (node >= topology.nodes.size()) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE, fmt::format("the fabric has no node {}", node));
   }
-  if (const Reach reach = topology.reach(id, node); reach.path == Reach::Path::kNone) {
-    throw Failure(UMA_ERROR_NO_ROUTE, reach.reason);
+  if (const Route route = topology.route(id, node); route.path == Route::Path::kNone) {
+    throw Failure(UMA_ERROR_NO_ROUTE, route.reason);
   }
 }
 

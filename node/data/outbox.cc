@@ -32,8 +32,8 @@ Outbox::Outbox(const Context& context)
   const Topology& topology = context.topology;
   refusals_.resize(topology.nodes.size());
   for (size_t node = 0; node < refusals_.size(); ++node) {
-    const Reach reach = topology.reach(context.id, static_cast<NodeId>(node));
-    if (reach.path == Reach::Path::kNone) refusals_[node] = reach.reason;
+    const Route route = topology.route(context.id, static_cast<NodeId>(node));
+    if (route.path == Route::Path::kNone) refusals_[node] = route.reason;
   }
   context.pacer.set_on_progress([this] { turns_.schedule(); });
 }

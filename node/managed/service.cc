@@ -94,7 +94,7 @@ Managed::Managed(const Context& context, Hbm& hbm)
   for (size_t index = 0; index < topology.nodes.size(); ++index) {
     const auto node = static_cast<NodeId>(index);
     if (topology.nodes[node].is_pool() &&
-        topology.reach(context.id, node).path != Reach::Path::kNone) {
+        topology.route(context.id, node).path != Route::Path::kNone) {
       pools_.push_back(node);
     }
   }

@@ -231,8 +231,8 @@ void Sharing::check_route(const program::RouteRecord& record) const {
   if (std::max(record.from, record.to) >= context_.topology.nodes.size()) {
     throw Failure(UMA_ERROR_UNKNOWN_DEVICE, "the fabric has no such node");
   }
-  const Reach reach = context_.topology.reach(record.from, record.to);
-  if (reach.path == Reach::Path::kNone) throw Failure(UMA_ERROR_NO_ROUTE, reach.reason);
+  const Route route = context_.topology.route(record.from, record.to);
+  if (route.path == Route::Path::kNone) throw Failure(UMA_ERROR_NO_ROUTE, route.reason);
 }
 
 void Sharing::on_program_gone(Program& program) {

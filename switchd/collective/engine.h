@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "switchd/switch.h"
+#include "switchd/core/switch.h"
 
 namespace uma::switchd {
 

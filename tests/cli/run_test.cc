@@ -218,5 +218,13 @@ TEST_F(Run, DoctorTriesBothTraps) {
 #endif
 }
 
+TEST_F(Run, NpIsRanksOnlyBeforeTheProgram) {
+  const char* show = R"(echo "$UMA_SIZE $0 $1")";
+  EXPECT_TRUE(
+      run_uma({"run", "--keep-going", "--nodes", "2", "-np", "2", "sh", "-c", show, "-np", "3"})
+          .ended(0, "2 -np 3"));
+  EXPECT_TRUE(run_uma({"run", "--np", "3", "--", "sh", "-c", show, "-np"}).ended(0, "3 -np"));
+}
+
 }  // namespace
 }  // namespace uma::test

@@ -8,6 +8,10 @@ docker compose version &>/dev/null || command -v docker-compose >/dev/null ||
   skip "Docker Compose is not installed"
 if [[ -z ${UMA_BASE:-} ]] && ((EUID == 0)) && command -v debootstrap >/dev/null; then
   export UMA_BASE=debootstrap
+elif [[ -z ${UMA_BASE:-} ]]; then
+  docker image inspect debian:12-slim &>/dev/null || docker image inspect uma-base:bookworm &>/dev/null ||
+    timeout 120 docker pull --quiet debian:12-slim &>/dev/null ||
+    skip "debian:12-slim cannot be pulled, and making a base image needs root and debootstrap"
 fi
 
 cluster=$root/docker/cluster

@@ -11,10 +11,10 @@
 #include "protocol/profile/sampling.h"
 #include "tests/seeing/support.h"
 #include "tools/report/page.h"
-#include "tools/report/picture.h"
 #include "tools/report/recording.h"
-#include "tools/text/text.h"
+#include "tools/report/snapshot.h"
 #include "tools/symbols/symbolizer.h"
+#include "tools/text/text.h"
 
 namespace uma::test {
 namespace {
@@ -74,7 +74,7 @@ TEST(StoredTrace, WithAnyValueChangedIsRefusedOrStaysText) {
       tools::Recording changed = whole;
       changed.status[Json::json_pointer(leaf.key())] = value;
       try {
-        const tools::Picture checked(changed.status);
+        const tools::Snapshot checked(changed.status);
       } catch (const std::exception&) {
         continue;
       }
@@ -122,7 +122,7 @@ TEST(Latency, QuantilesLieInTheirBuckets) {
     const size_t bucket = profile::latency_bucket(seconds);
     EXPECT_LE(seconds, profile::latency_bound(bucket));
     EXPECT_GT(seconds, profile::latency_bound(bucket - 1));
-    tools::Picture::Operation operation{.latency = std::vector<uint64_t>(bucket + 2)};
+    tools::Snapshot::Operation operation{.latency = std::vector<uint64_t>(bucket + 2)};
     operation.latency[bucket] = 98;
     operation.latency[bucket + 1] = 2;
     EXPECT_EQ(profile::latency_bucket(operation.quantile(0.5)), bucket);

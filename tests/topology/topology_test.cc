@@ -124,16 +124,16 @@ TEST(Topology, PresetsHaveTheirMachinesSizes) {
             R"("nvl27" is neither a file nor a preset; did you mean "nvl72"?)");
 }
 
-TEST(Topology, ReachGivesItsReason) {
+TEST(Topology, RouteGivesItsReason) {
   const Topology t = parse_topology(kVersion1);
-  EXPECT_EQ(t.reach(0, 1).path, Reach::Path::kDirect);
-  EXPECT_EQ(t.reach(0, 2).path, Reach::Path::kTrunk);
-  EXPECT_EQ(t.reach(2, 0).path, Reach::Path::kTrunk);
-  for (const NodeId other : {3, 4, 5, 6}) EXPECT_EQ(t.reach(0, other).path, Reach::Path::kNone);
-  EXPECT_EQ(t.reach(0, 3).reason,
+  EXPECT_EQ(t.route(0, 1).path, Route::Path::kDirect);
+  EXPECT_EQ(t.route(0, 2).path, Route::Path::kTrunk);
+  EXPECT_EQ(t.route(2, 0).path, Route::Path::kTrunk);
+  for (const NodeId other : {3, 4, 5, 6}) EXPECT_EQ(t.route(0, other).path, Route::Path::kNone);
+  EXPECT_EQ(t.route(0, 3).reason,
             "node 0 is in rack 0 and node 3 in rack 2, and no trunk joins them");
-  EXPECT_EQ(t.reach(0, 4).reason, "node 0 is in clique 7 and node 4 in clique 8");
-  EXPECT_EQ(t.reach(2, 5).reason, "node 2 is in partition 0 and node 5 in partition 3");
+  EXPECT_EQ(t.route(0, 4).reason, "node 0 is in clique 7 and node 4 in clique 8");
+  EXPECT_EQ(t.route(2, 5).reason, "node 2 is in partition 0 and node 5 in partition 3");
 }
 
 TEST(Topology, ChannelsAdmitByNameNumberOrStar) {
@@ -150,6 +150,7 @@ TEST(Topology, IsReadAsPeopleSaveIt) {
   const std::string saved[] = {
       "\xEF\xBB\xBF" + replace_all(plain, '\n', "\r\n"),
       replace_all("// a \"note\"\n" + plain, '\n', "\r"),
+      "# Latin-1: caf\xE9\n" + plain,
       replace_all(plain, ' ', "\xC2\xA0"),
       "{/* , */ \"nodes\": [{\"count\": \"3\",}, ], # why\n \"hbm\": \"192 GiB\", // last\n}",
       R"({"nodes": 3.0, "hbm": 206158430208})",
@@ -189,10 +190,20 @@ TEST(Topology, MistakesAreNamedWithTheirPlace) {
       {R"({"nodes": [{}, {"rack": 2}]})", "f:1:11: rack 1 has no node"},
       {R"({"trunks": [{"racks": [0, 1]}]})", R"(f:1:27: "racks" must be racks that have nodes)"},
       {R"({"channels": [{"name": "a"}]})", R"(f:1:15: this entry of "channels" needs "users")"},
-      {R"({"window": {"base": "0x7f0000000000"}})", "f:1:12: a window of 32 TiB"},
+      {R"({"window": {"base": "0x7f0000000000"}})", "f:1:12: a window of 4 TiB"},
       {R"({"novelty": 1, "version": 2})", "f:1:27: version 2 needs a later UMA"},
       {"{nodes: 2}", "f:1:2: this is not JSON: keys and text need plain double quotes"},
       {"{\"nodes\": 2\n \"planes\": 1}", "f:2:2: this is not JSON"},
+      {"<!-- /* -->\n<system/>", "f:1:1: this looks like XML, such as NCCL's"},
+      {"# a\n\nSwitchName=s0 Nodes=n[1-4]", "f:3:1: this looks like KEY=VALUE lines"},
+      {"---\nnodes: 2", "f:1:1: this looks like YAML, which UMA does not read; docs/topology.md"},
+      {"[fabric]\nnodes = 2", "f:1:1: this looks like INI or TOML"},
+      {"\tGPU0\tGPU1\n", "f:1:2: this looks like the output of `nvidia-smi topo`"},
+      {"10.0.0.1\n10.0.0.2", "f:1:1: this looks like plain text or a list"},
+      {R"("nodes": 2)", "f:1:1: this looks like settings without { }"},
+      {std::string("{\0}\0\0\0x\0", 8), "f:1:1: this is neither UTF-8 nor UTF-16"},
+      {std::string("{\0}\0\0\xDC", 6), "f:1:1: this is neither UTF-8 nor UTF-16"},
+      {"```json\n{}\n```", "f:1:1: this looks like Markdown"},
       {"{} /* ", "f:1:4: this comment is never closed"},
       {"[]", "f:1:1: a topology must be an object"},
       {" \n", "f:1:1: the file has no settings"},

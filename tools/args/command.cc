@@ -41,6 +41,25 @@ struct Command::Shared {
   std::map<const CLI::App*, std::function<int()>> actions;
   std::map<const CLI::App*, Words*> programs;
 
+  // mpirun's users type -np, which CLI11 would read as -n p. The program's own words stay.
+  void translate_np(const CLI::App& root, Words& words) const {
+    const CLI::App* app = &root;
+    for (size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+      std::string& word = words[i];
+      if ((word == "-np" || word == "--np") && app->get_option_no_throw("-n")) word = "-n";
+      if (word.starts_with('-')) {
+        const CLI::Option* option = app->get_option_no_throw(word);
+        if (option != nullptr && option->get_items_expected_min() > 0) ++i;
+      } else if (programs.contains(app)) {
+        return;
+      } else {
+        for (const CLI::App* inner : app->get_subcommands({})) {
+          if (inner->get_name() == word) app = inner;
+        }
+      }
+    }
+  }
+
   // Returns the innermost command named. CLI11 never sees the words after "--": it would split
   // those in brackets.
   CLI::App* parse(CLI::App& root, const Words& words) {
@@ -75,6 +94,7 @@ int Command::main(int argc, char** argv, const std::function<void(Command)>& dec
   if (!words.empty() && words.front() == "help") words.front() = "--help";
   CLI::App* app = nullptr;
   try {
+    shared.translate_np(root, words);
     app = shared.parse(root, words);
   } catch (const CLI::Success& request) {
     return root.exit(request);

@@ -18,7 +18,7 @@ using chaos::Fault;
 using namespace topology;
 
 constexpr unsigned kDaemons = Target::kManager | Target::kSwitch | Target::kNode;
-constexpr unsigned kWires = kDaemons | Target::kLink;
+constexpr unsigned kLinked = kDaemons | Target::kLink;
 constexpr unsigned kPrograms = Target::kRank | Target::kProcess;
 
 struct Rule {
@@ -39,19 +39,19 @@ Rule rule_of(Fault fault) {
     case Fault::kStall:
       return {Target::kManager, {"for"}, "for"};
     case Fault::kPartition:
-      return {kWires, {"for", "direction"}, "for"};
+      return {kLinked, {"for", "direction"}, "for"};
     case Fault::kBlackHole:
-      return {kWires & ~Target::kManager, {"for", "direction"}, "for"};
+      return {kLinked & ~Target::kManager, {"for", "direction"}, "for"};
     case Fault::kReset:
-      return {kWires, {}};
+      return {kLinked, {}};
     case Fault::kDrop:
     case Fault::kCorrupt:
     case Fault::kDuplicate:
-      return {kWires, {"for", "direction", "rate"}, "rate"};
+      return {kLinked, {"for", "direction", "rate"}, "rate"};
     case Fault::kDelay:
-      return {kWires, {"for", "direction", "rate", "by"}, "by"};
+      return {kLinked, {"for", "direction", "rate", "by"}, "by"};
     case Fault::kThrottle:
-      return {kWires, {"for", "direction", "to"}, "to"};
+      return {kLinked, {"for", "direction", "to"}, "to"};
     case Fault::kPoison:
       return {Target::kNode, {"for", "address", "gpu", "offset", "size"}};
     case Fault::kFailImport:
@@ -261,7 +261,7 @@ Scenario parse_scenario(std::string_view bytes, const std::string& path) {
   std::string text;
   try {
     text = decode(bytes);
-    Value root = parse_document(text);
+    Value root = parse_document(text, "docs/faults.md");
     root.key = "scenario";
     return read_scenario(root);
   } catch (const Mistake& mistake) {

@@ -1,5 +1,5 @@
-// Every word is a host, a range of hosts, a count or a setting. Anything else is refused, so that no
-// host is dropped in silence.
+// Every word is a host, a range of hosts, a count or a setting. Anything else is refused, so that
+// no host is dropped in silence.
 #include "tools/cluster/host_file.h"
 
 #include <arpa/inet.h>
@@ -85,8 +85,10 @@ bool is_setting(std::string_view word) {
 std::string host_part(std::string word) {
   word.erase(0, word.find('@') + 1);
   if (const size_t star = word.find('*'); star != kNotFound) {
-    if (is_count(word.substr(star + 1))) word.erase(star);
-    else if (is_count(word.substr(0, star))) word.erase(0, star + 1);
+    if (is_count(word.substr(star + 1)))
+      word.erase(star);
+    else if (is_count(word.substr(0, star)))
+      word.erase(0, star + 1);
   }
   const size_t colon = word.find(':');
   const size_t bracket = word.find(']');
@@ -133,7 +135,9 @@ Words expand_ranges(std::string_view pattern) {
   while (!pattern.empty() && hosts[0].size() <= kMaxHostNameBytes) {
     const size_t close = pattern.find(']');
     const bool is_range = pattern[0] == '[' && close != kNotFound;
-    const size_t length = is_range ? close + 1 : std::min({pattern.find('[', 1), pattern.size(), kMaxHostNameBytes + 1});
+    const size_t length =
+        is_range ? close + 1
+                 : std::min({pattern.find('[', 1), pattern.size(), kMaxHostNameBytes + 1});
     const Words endings = is_range ? numbers_in(std::string(pattern.substr(1, close - 1)))
                                    : Words{std::string(pattern.substr(0, length))};
     check_host_count(hosts.size() * endings.size());
@@ -155,9 +159,12 @@ class HostCollector {
   void add_line(const std::string& line) {
     Words words = words_of_line(line);
     // Grid Engine's "host 4 queue@host processors".
-    if (words.size() > 2 && words.size() < 5 && is_count(words[1]) && words[2].find('@') != kNotFound) words.resize(1);
+    if (words.size() > 2 && words.size() < 5 && is_count(words[1]) &&
+        words[2].find('@') != kNotFound)
+      words.resize(1);
     for (size_t index = 0; index < words.size(); ++index) {
-      if (index == 0 || !(is_count(words[index]) || is_setting(words[index]))) add_word(words[index]);
+      if (index == 0 || !(is_count(words[index]) || is_setting(words[index])))
+        add_word(words[index]);
     }
   }
 
@@ -166,7 +173,8 @@ class HostCollector {
  private:
   void add_word(const std::string& word) {
     for (const std::string& host : expand_ranges(host_part(word))) {
-      if (!could_be_host(host)) refuse_list(quote(word) + " is not a host name, an address or a range such as n[1-4]");
+      if (!could_be_host(host))
+        refuse_list(quote(word) + " is not a host name, an address or a range such as n[1-4]");
       // IMEX's lists hold these for nodes that are not there.
       if (host == "0.0.0.0" || host == "::") continue;
       std::string name = host.substr(0, host.find_last_not_of('.') + 1);

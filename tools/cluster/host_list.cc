@@ -7,9 +7,9 @@
 #include <map>
 
 #include "base/failure.h"
+#include "tools/cluster/host_file.h"
 #include "tools/cluster/network.h"
 #include "tools/launch/files.h"
-#include "tools/cluster/host_file.h"
 
 namespace uma::tools {
 
@@ -23,7 +23,9 @@ Words load_host_list(const std::string& path) {
     for (const std::string& address : resolve(host)) {
       const std::string& first = host_at.emplace(address, host).first->second;
       if (first == host) continue;
-      throw Failure(UMA_ERROR_INVALID_ARGUMENT, fmt::format("{}: {} and {} are one host, at {}; list it by one name", path, first, host, address));
+      throw Failure(UMA_ERROR_INVALID_ARGUMENT,
+                    fmt::format("{}: {} and {} are one host, at {}; list it by one name", path,
+                                first, host, address));
     }
   }
   return hosts;
@@ -35,7 +37,8 @@ unsigned find_own_host(const Words& hosts) {
     if (hosts[index] == name) return index;
     if (std::ranges::any_of(resolve(hosts[index]), is_own_address)) return index;
   }
-  throw Failure(UMA_ERROR_INVALID_ARGUMENT, fmt::format("this host, {} ({}), is not in the host list", name, address_on("")));
+  throw Failure(UMA_ERROR_INVALID_ARGUMENT,
+                fmt::format("this host, {} ({}), is not in the host list", name, address_on("")));
 }
 
 std::string listen_address(const Words& hosts, unsigned own, const std::string& interface) {

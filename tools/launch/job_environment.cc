@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include "base/random.h"
+#include "tools/launch/files.h"
 #include "tools/launch/installation.h"
+#include "tools/launch/instrumentation.h"
 
 namespace uma::tools {
 namespace {
@@ -31,6 +33,22 @@ void preload_libraries(Environment& environment) {
   environment["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment["ASAN_OPTIONS"]);
 }
 
+// The user's own options come later, and win.
+void add_tools_defaults(Environment& environment, const Instrumentation& tools,
+                        const Folder& scratch) {
+  if (tools.valgrind) {
+    // Without it, valgrind can crash when it resumes after a fault.
+    environment["VALGRIND_OPTS"].insert(0, "--px-default=allregs-at-each-insn ");
+  }
+  if (tools.thread_sanitizer) {
+    // TSan cannot see libuma's own synchronization.
+    const std::string file = scratch.file("tsan.supp");
+    write_file(file, "called_from_lib:libuma.so.0\n");
+    environment["TSAN_OPTIONS"] =
+        joined(fmt::format("suppressions=\"{}\"", file), environment["TSAN_OPTIONS"]);
+  }
+}
+
 // A GPU's rank needs no core of its own. With its files in `scratch`, a killed mpirun leaves none.
 void add_mpirun_defaults(Environment& environment, const Folder& scratch) {
   environment.insert({
@@ -40,6 +58,9 @@ void add_mpirun_defaults(Environment& environment, const Folder& scratch) {
       {"OMPI_MCA_hwloc_base_binding_policy", "none"},
       {"OMPI_MCA_rmaps_base_oversubscribe", "1"},
       {"PRTE_MCA_rmaps_default_mapping_policy", ":oversubscribe"},
+      // Open MPI 5 would map its job's data and the host's topology at addresses in a wide window.
+      {"PMIX_MCA_gds", "hash"},
+      {"PMIX_MCA_pmix_hwloc_hole_kind", "none"},
       {"OMPI_MCA_orte_tmpdir_base", scratch.path()},
       {"OMPI_MCA_btl_vader_backing_directory", scratch.path()},
   });
@@ -57,6 +78,7 @@ Environment job_environment(const Job& job, const Folder& fabric, const Folder& 
   Environment environment = job.environment;
   environment["UMA_DIR"] = fabric.path();
   if (job.preload) preload_libraries(environment);
+  add_tools_defaults(environment, find_instrumentation(job), scratch);
   if (job.ranks > 0) {
     environment["UMA_JOB"] = new_job_name();
     environment["UMA_SIZE"] = std::to_string(job.ranks);

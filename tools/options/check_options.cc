@@ -101,8 +101,6 @@ void CheckOptions::refuse_without_job() const {
 
 Topology CheckOptions::isolated(Topology topology) const {
   topology.isolate_gpus |= any_given();
-  // A checked process needs the window twice, which under a sanitizer must be smaller.
-  if (check_ && topology.window == WindowSpec{}) topology.window.bytes /= 4;
   return topology;
 }
 

@@ -50,7 +50,7 @@ void FabricOptions::declare(Command command) {
   command.flag("--trusted-network", trusted_network_, "Do not encrypt data links between hosts");
   command.option(
       "--window", "SIZE[@BASE]", [this](const std::string& text) { set_window(text); },
-      "Addresses that each program reserves (32TiB@0x200000000000)");
+      "Addresses that each program reserves (chosen to suit the job)");
   command.option(
       "--set", "KEY=VALUE", [this](const std::string& text) { set_any(text); },
       "Any other topology key, such as multicast_groups=4");

@@ -12,7 +12,7 @@
 namespace uma::tools {
 namespace {
 
-using Flow = Picture::Flow;
+using Flow = Snapshot::Flow;
 
 constexpr double kMargin = 54;
 constexpr double kSide = 500;
@@ -47,10 +47,10 @@ class Scale {
 // Rows and columns are laid out alike.
 class Axis {
  public:
-  explicit Axis(const Picture& picture) : groups_(std::max(picture.groups(), 1U)) {
+  explicit Axis(const Snapshot& snapshot) : groups_(std::max(snapshot.groups(), 1U)) {
     for (const int extra : {Flow::kOtherMemory, Flow::kSwitches}) {
       const auto touches = [&](const Flow& flow) { return flow.from == extra || flow.to == extra; };
-      if (std::ranges::any_of(picture.traffic, touches)) extras_.push_back(extra);
+      if (std::ranges::any_of(snapshot.traffic, touches)) extras_.push_back(extra);
     }
     const auto extras = static_cast<double>(extras_.size());
     const double room = kSide - extras * kGap;
@@ -79,14 +79,14 @@ void label_both_axes(Svg& svg, const Axis& axis, int place, const std::string& t
   svg.text(kMargin - 7, axis.middle(place) + 4, text, {{"class", "end"}});
 }
 
-void draw_frame(Svg& svg, const Picture& picture, const Axis& axis) {
-  const int groups = static_cast<int>(picture.groups());
+void draw_frame(Svg& svg, const Snapshot& snapshot, const Axis& axis) {
+  const int groups = static_cast<int>(snapshot.groups());
   const double side = axis.start(groups) - kMargin;
   svg.rect({kMargin, kMargin, side, side}, {{"class", "empty"}});
   int step = 1;
   while (step * axis.size(0) < 26) step *= 2;
   for (int group = 0; group < groups; group += step) {
-    label_both_axes(svg, axis, group, std::to_string(group * picture.gpus_per_group));
+    label_both_axes(svg, axis, group, std::to_string(group * snapshot.gpus_per_group));
   }
   for (const int extra : axis.extras()) {
     svg.rect({axis.start(extra), kMargin, axis.size(extra), side}, {{"class", "empty"}});
@@ -100,7 +100,7 @@ void draw_frame(Svg& svg, const Picture& picture, const Axis& axis) {
   svg.text(-middle, 14, "from GPU", {{"class", "mid axis"}, {"transform", "rotate(-90)"}});
 }
 
-void draw_cell(Svg& svg, const Picture& picture, const Axis& axis, const Scale& scale,
+void draw_cell(Svg& svg, const Snapshot& snapshot, const Axis& axis, const Scale& scale,
                const Flow& flow) {
   const auto bytes = static_cast<double>(flow.bytes);
   const double width = axis.size(flow.to);
@@ -108,16 +108,16 @@ void draw_cell(Svg& svg, const Picture& picture, const Axis& axis, const Scale& 
   svg.rect({axis.start(flow.to) + inset, axis.start(flow.from) + inset, width - 2 * inset,
             axis.size(flow.from) - 2 * inset},
            {{"fill", heat_color(scale.share(bytes))}},
-           fmt::format("{} to {}: {} bytes", picture.name_of_group(flow.from),
-                       picture.name_of_group(flow.to), flow.bytes));
+           fmt::format("{} to {}: {} bytes", snapshot.name_of_group(flow.from),
+                       snapshot.name_of_group(flow.to), flow.bytes));
   if (width < 48) return;
   svg.text(axis.middle(flow.to), axis.middle(flow.from) + 4, show_bytes(bytes),
            {{"class", class_of_text_on(scale.share(bytes))}});
 }
 
-void outline_nodes(Svg& svg, const Picture& picture, const Axis& axis) {
-  const double each = axis.size(0) / picture.gpus_per_group;
-  for (const Picture::Node& node : picture.nodes) {
+void outline_nodes(Svg& svg, const Snapshot& snapshot, const Axis& axis) {
+  const double each = axis.size(0) / snapshot.gpus_per_group;
+  for (const Snapshot::Node& node : snapshot.nodes) {
     const double start = kMargin + node.first_gpu * each;
     const double side = node.gpus * each;
     if (side >= 7) svg.rect({start, start, side, side}, {{"class", "own"}});
@@ -154,16 +154,18 @@ std::string heat_color(double share) {
   return color;
 }
 
-const char* class_of_text_on(double share) { return share > 0.5 ? "mid cell light" : "mid cell dark"; }
+const char* class_of_text_on(double share) {
+  return share > 0.5 ? "mid cell light" : "mid cell dark";
+}
 
-std::string draw_heat_map(const Picture& picture) {
-  const Axis axis(picture);
-  const Scale scale(picture.traffic);
+std::string draw_heat_map(const Snapshot& snapshot) {
+  const Axis axis(snapshot);
+  const Scale scale(snapshot.traffic);
   Svg svg;
-  draw_frame(svg, picture, axis);
-  for (const Flow& flow : picture.traffic) draw_cell(svg, picture, axis, scale, flow);
-  outline_nodes(svg, picture, axis);
-  if (!picture.traffic.empty()) draw_legend(svg, scale);
+  draw_frame(svg, snapshot, axis);
+  for (const Flow& flow : snapshot.traffic) draw_cell(svg, snapshot, axis, scale, flow);
+  outline_nodes(svg, snapshot, axis);
+  if (!snapshot.traffic.empty()) draw_legend(svg, scale);
   return svg.finish({0, 0, kMargin + kSide + 6, kMargin + kSide + 32},
                     {{"class", "heat"}, {"aria-label", "Bytes from each GPU to each"}});
 }

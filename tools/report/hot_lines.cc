@@ -20,14 +20,14 @@ SourceLine find_source(Symbolizer& symbolizer, const std::string& place) {
   return symbolizer.find(module, offset);
 }
 
-std::string describe(const Picture::Site& line) {
+std::string describe(const Snapshot::Site& line) {
   const auto [module, offset] = split(line.place);
   return describe(line.source, module.empty() ? "generated code" : module, offset);
 }
 
-std::vector<Picture::Site> hot_lines(const std::vector<Picture::Site>& sites) {
-  std::map<std::string, Picture::Site> by_line;
-  for (const Picture::Site& site : sites) {
+std::vector<Snapshot::Site> hot_lines(const std::vector<Snapshot::Site>& sites) {
+  std::map<std::string, Snapshot::Site> by_line;
+  for (const Snapshot::Site& site : sites) {
     // Without lines, a function is the finest thing that a reader can find.
     const bool by_function = site.source.file.empty() && !site.source.function.empty();
     const auto [entry, is_new] = by_line.try_emplace(
@@ -37,14 +37,14 @@ std::vector<Picture::Site> hot_lines(const std::vector<Picture::Site>& sites) {
     entry->second.writes += site.writes;
     entry->second.nanoseconds += site.nanoseconds;
   }
-  std::vector<Picture::Site> lines;
+  std::vector<Snapshot::Site> lines;
   lines.reserve(by_line.size());
   for (auto& [key, line] : by_line) lines.push_back(std::move(line));
-  std::ranges::stable_sort(lines, std::greater{}, &Picture::Site::nanoseconds);
+  std::ranges::stable_sort(lines, std::greater{}, &Snapshot::Site::nanoseconds);
   return lines;
 }
 
-std::string advice_for(const Picture::Site& line) {
+std::string advice_for(const Snapshot::Site& line) {
   const std::string module = split(line.place).first;
   if (module.find("/libc.so") != std::string::npos) {
     return "libc walks remote memory here. Fetch the data with uma_copy before the call, or "

@@ -1,7 +1,7 @@
 // The source lines that trap most, and what to write in their place.
 #pragma once
 
-#include "tools/report/picture.h"
+#include "tools/report/snapshot.h"
 
 namespace uma::tools {
 
@@ -9,10 +9,10 @@ namespace uma::tools {
 SourceLine find_source(Symbolizer& symbolizer, const std::string& place);
 
 // Merges the sites that have one source line, over all jobs. The slowest comes first.
-std::vector<Picture::Site> hot_lines(const std::vector<Picture::Site>& sites);
+std::vector<Snapshot::Site> hot_lines(const std::vector<Snapshot::Site>& sites);
 
 // "sum (/src/a.c:12)", as far as that is known.
-std::string describe(const Picture::Site& line);
-std::string advice_for(const Picture::Site& line);
+std::string describe(const Snapshot::Site& line);
+std::string advice_for(const Snapshot::Site& line);
 
 }  // namespace uma::tools

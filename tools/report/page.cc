@@ -55,71 +55,75 @@ mustache::data table(const Records& rows, size_t shown = kRowsShown) {
   return {"parts", parts};
 }
 
-uint64_t length_us(const Picture& picture, const Recording& recording) {
-  return picture.time_us > recording.began_us ? picture.time_us - recording.began_us : 1;
+uint64_t length_us(const Snapshot& snapshot, const Recording& recording) {
+  return snapshot.time_us > recording.began_us ? snapshot.time_us - recording.began_us : 1;
 }
 
-Record heading(const Picture& picture, const Recording& recording) {
+Record heading(const Snapshot& snapshot, const Recording& recording) {
   const auto began = static_cast<time_t>(recording.began_us / 1'000'000);
   tm parts{};
   std::array<char, 64> date{};
   if (gmtime_r(&began, &parts) != nullptr) strftime(date.data(), date.size(), "%F %T UTC", &parts);
   const auto nodes =
-      std::ranges::count_if(picture.nodes, [](auto& node) { return node.gpus != 0; });
-  const size_t switches = picture.switches.size();
+      std::ranges::count_if(snapshot.nodes, [](auto& node) { return node.gpus != 0; });
+  const size_t switches = snapshot.switches.size();
   return {{"title", printable(recording.title, 200)},
-          {"name", text_if(!picture.name.empty(), printable(picture.name, 60))},
-          {"gpus", counted(picture.gpus, "GPU")},
+          {"name", text_if(!snapshot.name.empty(), printable(snapshot.name, 60))},
+          {"gpus", counted(snapshot.gpus, "GPU")},
           {"nodes", counted(nodes, "node")},
           {"switches", fmt::format("{} switch{}", switches, switches == 1 ? "" : "es")},
-          {"medium", printable(picture.medium, 12)},
-          {"length", nanoseconds(length_us(picture, recording) * 1000)},
+          {"medium", printable(snapshot.medium, 12)},
+          {"length", nanoseconds(length_us(snapshot, recording) * 1000)},
           {"date", date.data()}};
 }
 
-Records tiles(const Picture& picture, const Recording& recording) {
+Records tiles(const Snapshot& snapshot, const Recording& recording) {
   const auto tile = [](const char* id, const char* label, uint64_t value, const std::string& shown,
                        const std::string& note) {
-    return Record{{"id", id}, {"label", label}, {"value", to_string(value)}, {"shown", shown}, {"note", note}};
+    return Record{{"id", id},
+                  {"label", label},
+                  {"value", to_string(value)},
+                  {"shown", shown},
+                  {"note", note}};
   };
   uint64_t operations = 0;
-  for (const auto& [name, operation] : picture.operations) operations += operation.count;
+  for (const auto& [name, operation] : snapshot.operations) operations += operation.count;
   uint64_t retransmits = 0;
-  for (const Picture::Node& node : picture.nodes) {
-    for (const Picture::Link& link : node.links) retransmits += link.retransmits;
+  for (const Snapshot::Node& node : snapshot.nodes) {
+    for (const Snapshot::Link& link : node.links) retransmits += link.retransmits;
   }
-  const double each_second = 1e6 / static_cast<double>(length_us(picture, recording));
+  const double each_second = 1e6 / static_cast<double>(length_us(snapshot, recording));
   uint64_t faults = 0;
-  for (const Picture::Fault& fault : picture.faults)
+  for (const Snapshot::Fault& fault : snapshot.faults)
     faults += fault.kind != "back" ? fault.count : 0;
-  const Picture::Operation moves = picture.operation("migration");
+  const Snapshot::Operation moves = snapshot.operation("migration");
   return {
-         tile("data-bytes", "Data moved", picture.data_bytes(), bytes(picture.data_bytes()),
-              show_bytes(static_cast<double>(picture.data_bytes()) * each_second) +
-                  "/s on average"),
- tile("operations", "Operations", operations, count(operations),
-              show_count(static_cast<double>(operations) * each_second) + "/s on average"),
- tile("traps", "Traps", picture.traps, count(picture.traps),
-              nanoseconds(picture.trap_nanoseconds) + " over all threads"),
- tile("cache-fills", "Cache fills", picture.cache_fills, count(picture.cache_fills),
-              bytes(picture.cache_fill_bytes)),
- tile("migrations", "Migrations", moves.count, count(moves.count), bytes(moves.bytes)),
- tile("faults", "Faults", faults, count(faults), count(retransmits) + " frames resent")};
+      tile("data-bytes", "Data moved", snapshot.data_bytes(), bytes(snapshot.data_bytes()),
+           show_bytes(static_cast<double>(snapshot.data_bytes()) * each_second) + "/s on average"),
+      tile("operations", "Operations", operations, count(operations),
+           show_count(static_cast<double>(operations) * each_second) + "/s on average"),
+      tile("traps", "Traps", snapshot.traps, count(snapshot.traps),
+           nanoseconds(snapshot.trap_nanoseconds) + " over all threads"),
+      tile("cache-fills", "Cache fills", snapshot.cache_fills, count(snapshot.cache_fills),
+           bytes(snapshot.cache_fill_bytes)),
+      tile("migrations", "Migrations", moves.count, count(moves.count), bytes(moves.bytes)),
+      tile("faults", "Faults", faults, count(faults), count(retransmits) + " frames resent")};
 }
 
-Records racks(const Picture& picture) {
+Records racks(const Snapshot& snapshot) {
   Records all;
-  for (const auto& [number, chart] : draw_racks(picture)) {
+  for (const auto& [number, chart] : draw_racks(snapshot)) {
     Records trunks;
-    for (const auto& [one, other] : picture.trunks) {
-      if (one == number || other == number) trunks.emplace_back(to_string(one == number ? other : one));
+    for (const auto& [one, other] : snapshot.trunks) {
+      if (one == number || other == number)
+        trunks.emplace_back(to_string(one == number ? other : one));
     }
     all.emplace_back(Record{{"number", to_string(number)}, {"trunks", trunks}, {"chart", chart}});
   }
   return all;
 }
 
-Record summary_of(const std::string& name, const Picture::Operation& operation) {
+Record summary_of(const std::string& name, const Snapshot::Operation& operation) {
   const auto time = [&](double share) {
     return operation.timed() != 0 ? show_seconds(operation.quantile(share)) : "";
   };
@@ -130,24 +134,25 @@ Record summary_of(const std::string& name, const Picture::Operation& operation) 
           {"tail", time(0.99)}};
 }
 
-mustache::data operations(const Picture& picture) {
+mustache::data operations(const Snapshot& snapshot) {
   Records rows;
-  for (const auto& [name, operation] : picture.operations) rows.emplace_back(summary_of(name, operation));
+  for (const auto& [name, operation] : snapshot.operations)
+    rows.emplace_back(summary_of(name, operation));
   return table(rows);
 }
 
-mustache::data latency(const Picture& picture) {
+mustache::data latency(const Snapshot& snapshot) {
   Records figures;
-  for (const auto& [name, chart] : draw_latencies(picture)) {
-    figures.emplace_back(summary_of(name, picture.operations.at(name))).set("chart", chart);
+  for (const auto& [name, chart] : draw_latencies(snapshot)) {
+    figures.emplace_back(summary_of(name, snapshot.operations.at(name))).set("chart", chart);
   }
   if (figures.empty()) return false;
   return {"figures", figures};
 }
 
-mustache::data faults(const Picture& picture, const Recording& recording) {
+mustache::data faults(const Snapshot& snapshot, const Recording& recording) {
   Records rows;
-  for (const Picture::Fault& fault : picture.faults) {
+  for (const Snapshot::Fault& fault : snapshot.faults) {
     const double since =
         static_cast<double>(fault.time_us) - static_cast<double>(recording.began_us);
     rows.emplace_back(Record{{"time", fmt::format("{:.3f} s", since / 1e6)},
@@ -159,14 +164,14 @@ mustache::data faults(const Picture& picture, const Recording& recording) {
   return table(rows);
 }
 
-mustache::data traps(const Picture& picture, const Recording& recording) {
-  std::vector<Picture::Site> sites = picture.sites;
-  for (Picture::Site& site : sites) {
+mustache::data traps(const Snapshot& snapshot, const Recording& recording) {
+  std::vector<Snapshot::Site> sites = snapshot.sites;
+  for (Snapshot::Site& site : sites) {
     const auto found = recording.sources.find(site.place);
     if (found != recording.sources.end()) site.source = found->second;
   }
   Records rows;
-  for (Picture::Site line : hot_lines(sites)) {
+  for (Snapshot::Site line : hot_lines(sites)) {
     const std::string function = std::exchange(line.source.function, {});
     const std::string place = describe(line);
     rows.emplace_back(Record{{"place", place},
@@ -180,15 +185,15 @@ mustache::data traps(const Picture& picture, const Recording& recording) {
   return table(rows, 6);
 }
 
-mustache::data allocations(const Picture& picture) {
+mustache::data allocations(const Snapshot& snapshot) {
   constexpr std::array kModes{"direct", "posted", "cached", "managed"};
   Records rows;
-  rows.reserve(picture.allocations.size());
-  for (const Picture::Allocation& entry : picture.allocations) {
+  rows.reserve(snapshot.allocations.size());
+  for (const Snapshot::Allocation& entry : snapshot.allocations) {
     rows.emplace_back(Record{
         {"name", text_if(!entry.name.empty(), printable(entry.name, 127))},
         {"base", printable(entry.base, 20)},
-        {"home", entry.pieces > 1 ? counted(entry.pieces, "piece") : picture.name_of(entry.port)},
+        {"home", entry.pieces > 1 ? counted(entry.pieces, "piece") : snapshot.name_of(entry.port)},
         {"mode", kModes[(entry.flags & UMA_MODE_MASK) % kModes.size()]},
         {"size", bytes(entry.bytes)},
         {"read", bytes(entry.read)},
@@ -197,33 +202,33 @@ mustache::data allocations(const Picture& picture) {
   return table(rows);
 }
 
-mustache::data migrations(const Picture& picture) {
+mustache::data migrations(const Snapshot& snapshot) {
   Records rows;
   const auto add = [&](const std::string& what, const std::string& amount) {
     rows.emplace_back(Record{{"what", printable(what, 40)}, {"amount", amount}});
   };
-  const Picture::Operation moves = picture.operation("migration");
+  const Snapshot::Operation moves = snapshot.operation("migration");
   if (moves.count != 0) {
     add("managed blocks moved", count(moves.count));
     add("managed bytes moved", bytes(moves.bytes));
   }
-  for (const auto& [key, value] : picture.managed) {
+  for (const auto& [key, value] : snapshot.managed) {
     if (value == 0 || key.starts_with("migrat")) continue;
     std::string name = key == "faults" ? "page faults" : key;
     std::ranges::replace(name, '_', ' ');
     add(name, key.find("bytes") != key.npos ? bytes(value) : count(value));
   }
-  if (picture.cache_fills != 0) {
-    add("cache fills", count(picture.cache_fills));
-    add("bytes filled", bytes(picture.cache_fill_bytes));
+  if (snapshot.cache_fills != 0) {
+    add("cache fills", count(snapshot.cache_fills));
+    add("bytes filled", bytes(snapshot.cache_fill_bytes));
   }
   return table(rows);
 }
 
-mustache::data links(const Picture& picture) {
-  std::vector<std::pair<NodeId, Picture::Link>> all;
-  for (const Picture::Node& node : picture.nodes) {
-    for (const Picture::Link& link : node.links) all.emplace_back(node.id, link);
+mustache::data links(const Snapshot& snapshot) {
+  std::vector<std::pair<NodeId, Snapshot::Link>> all;
+  for (const Snapshot::Node& node : snapshot.nodes) {
+    for (const Snapshot::Link& link : node.links) all.emplace_back(node.id, link);
   }
   std::ranges::stable_sort(all, std::greater{}, [](const auto& entry) {
     return std::pair(!entry.second.up, entry.second.sent + entry.second.received);
@@ -249,31 +254,31 @@ mustache::partial partial(const char* text) {
 }  // namespace
 
 std::string render_report(const Recording& recording) {
-  const Picture picture(recording.status);
-  const Records rack_charts = racks(picture);
+  const Snapshot snapshot(recording.status);
+  const Records rack_charts = racks(snapshot);
   const Record values{
       {"open_table", partial(kOpenTable)},
       {"close_table", partial(kCloseTable)},
       {"operations_section", partial(kOperationsSection)},
       {"style", kReportStyle},
       {"short_title", printable(recording.title, 80)},
-      {"heading", heading(picture, recording)},
-      {"tiles", tiles(picture, recording)},
-      {"heat_map", draw_heat_map(picture)},
-      {"group", text_if(picture.gpus_per_group > 1, to_string(picture.gpus_per_group))},
+      {"heading", heading(snapshot, recording)},
+      {"tiles", tiles(snapshot, recording)},
+      {"heat_map", draw_heat_map(snapshot)},
+      {"group", text_if(snapshot.gpus_per_group > 1, to_string(snapshot.gpus_per_group))},
       {"racks", rack_charts},
       {"many_racks", rack_charts.size() > 1},
       // A small fabric leaves room beside the heat map.
-      {"small", std::ranges::count_if(picture.nodes, &Picture::Node::gpus) <= 8},
-      {"operations", operations(picture)},
-      {"latency", latency(picture)},
+      {"small", std::ranges::count_if(snapshot.nodes, &Snapshot::Node::gpus) <= 8},
+      {"operations", operations(snapshot)},
+      {"latency", latency(snapshot)},
       {"sampled", !recording.samples.empty()},
-      {"timeline", draw_timeline(picture, recording)},
-      {"faults", faults(picture, recording)},
-      {"traps", traps(picture, recording)},
-      {"allocations", allocations(picture)},
-      {"migrations", migrations(picture)},
-      {"links", links(picture)}};
+      {"timeline", draw_timeline(snapshot, recording)},
+      {"faults", faults(snapshot, recording)},
+      {"traps", traps(snapshot, recording)},
+      {"allocations", allocations(snapshot)},
+      {"migrations", migrations(snapshot)},
+      {"links", links(snapshot)}};
   mustache::mustache page(kPage);
   page.set_custom_escape([](const std::string& text) { return html(text); });
   std::string text = page.render(values);

@@ -38,7 +38,7 @@ Json read_metadata(std::istream& file) {
 
 void Recording::find_sources() {
   Symbolizer symbolizer;
-  for (const Picture::Site& site : sites_of(status["profile"]["jobs"])) {
+  for (const Snapshot::Site& site : sites_of(status["profile"]["jobs"])) {
     sources[site.place] = find_source(symbolizer, site.place);
   }
 }
@@ -60,7 +60,7 @@ Recording Recording::load(const std::string& trace_file) {
                                 format, kRecordingFormat));
     }
     Recording recording = stored.get<Recording>();
-    const Picture checked(recording.status);
+    const Snapshot checked(recording.status);
     return recording;
   } catch (const Json::parse_error& error) {
     throw refusal(fmt::format("{}it is cut short, or is not JSON, at byte {}", start, error.byte));

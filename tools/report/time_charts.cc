@@ -27,7 +27,7 @@ std::string round_seconds(double seconds) {
 }
 
 // Of buckets `first` to `last`.
-std::string draw_histogram(const Picture::Operation& operation, size_t first, size_t last) {
+std::string draw_histogram(const Snapshot::Operation& operation, size_t first, size_t last) {
   constexpr double kLeft = 14;
   constexpr double kWidth = 232;
   constexpr double kHeight = 72;
@@ -44,10 +44,11 @@ std::string draw_histogram(const Picture::Operation& operation, size_t first, si
     const auto count = static_cast<double>(operation.latency[bucket]);
     if (count == 0) continue;
     const double height = std::max(1.0, (kHeight - 4) * count / most);
-    svg.rect({kLeft + static_cast<double>(bucket - first) * width, kHeight - height, width - 1, height},
-             {{"class", "bar"}},
-             fmt::format("up to {}: {:.3g}%", show_seconds(profile::latency_bound(bucket)),
-                         100 * count / static_cast<double>(operation.timed())));
+    svg.rect(
+        {kLeft + static_cast<double>(bucket - first) * width, kHeight - height, width - 1, height},
+        {{"class", "bar"}},
+        fmt::format("up to {}: {:.3g}%", show_seconds(profile::latency_bound(bucket)),
+                    100 * count / static_cast<double>(operation.timed())));
   }
   svg.path(fmt::format("M{} {}h{}", kLeft, kHeight, kWidth), {{"class", "base"}});
   return svg.finish({0, 0, 260, 92}, {{"aria-label", "Latency histogram"}});
@@ -58,10 +59,10 @@ class Timeline {
   static constexpr double kLeft = 104;
   static constexpr double kWidth = 1010;
 
-  Timeline(const Picture& picture, const Recording& recording)
+  Timeline(const Snapshot& snapshot, const Recording& recording)
       : samples_(recording.samples),
         began_(static_cast<double>(recording.began_us)),
-        length_(std::max(static_cast<double>(picture.time_us) - began_, 1e3)) {}
+        length_(std::max(static_cast<double>(snapshot.time_us) - began_, 1e3)) {}
 
   // A strip of the counter's rate, if it rose at all.
   void add_rate(const char* name, uint64_t Recording::Sample::* counter, bool is_bytes,
@@ -89,11 +90,11 @@ class Timeline {
     bottom_ = floor + 12;
   }
 
-  void add_faults(const std::vector<Picture::Fault>& faults, std::string_view style,
+  void add_faults(const std::vector<Snapshot::Fault>& faults, std::string_view style,
                   const char* name) {
     const double middle = bottom_ + 8;
     Svg marks;
-    for (const Picture::Fault& fault : faults) {
+    for (const Snapshot::Fault& fault : faults) {
       const std::string_view own = class_of(fault);
       if (own != style && !(own == "back" && style == "lost")) continue;
       const double x = x_of(fault.time_us);
@@ -137,18 +138,18 @@ class Timeline {
 
 }  // namespace
 
-const char* class_of(const Picture::Fault& fault) {
+const char* class_of(const Snapshot::Fault& fault) {
   for (const char* kind : {"chaos", "lost", "back"}) {
     if (fault.kind == kind) return kind;
   }
   return "failed";
 }
 
-std::map<std::string, std::string> draw_latencies(const Picture& picture) {
+std::map<std::string, std::string> draw_latencies(const Snapshot& snapshot) {
   constexpr size_t kMinBuckets = 16;
   size_t first = profile::kLatencyBuckets;
   size_t last = 0;
-  for (const auto& [name, operation] : picture.operations) {
+  for (const auto& [name, operation] : snapshot.operations) {
     for (size_t bucket = 0; bucket < operation.latency.size(); ++bucket) {
       if (operation.latency[bucket] == 0) continue;
       first = std::min(first, bucket);
@@ -157,20 +158,20 @@ std::map<std::string, std::string> draw_latencies(const Picture& picture) {
   }
   last = std::max(last, first + kMinBuckets);
   std::map<std::string, std::string> charts;
-  for (const auto& [name, operation] : picture.operations) {
+  for (const auto& [name, operation] : snapshot.operations) {
     if (operation.timed() != 0) charts[name] = draw_histogram(operation, first, last);
   }
   return charts;
 }
 
-std::string draw_timeline(const Picture& picture, const Recording& recording) {
-  Timeline timeline(picture, recording);
+std::string draw_timeline(const Snapshot& snapshot, const Recording& recording) {
+  Timeline timeline(snapshot, recording);
   timeline.add_rate("data", &Recording::Sample::data_bytes, true, 84);
   timeline.add_rate("migrations", &Recording::Sample::migrated_bytes, true, 40);
   timeline.add_rate("traps", &Recording::Sample::traps, false, 40);
-  timeline.add_faults(picture.faults, "chaos", "chaos");
-  timeline.add_faults(picture.faults, "lost", "daemons");
-  timeline.add_faults(picture.faults, "failed", "failures");
+  timeline.add_faults(snapshot.faults, "chaos", "chaos");
+  timeline.add_faults(snapshot.faults, "lost", "daemons");
+  timeline.add_faults(snapshot.faults, "failed", "failures");
   return timeline.finish();
 }
 

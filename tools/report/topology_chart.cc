@@ -21,14 +21,14 @@ constexpr double kSwitchWidth = 104;
 constexpr double kBoxGap = 6;
 
 struct Rack {
-  std::vector<const Picture::Node*> nodes;
-  std::vector<const Picture::Switch*> switches;
+  std::vector<const Snapshot::Node*> nodes;
+  std::vector<const Snapshot::Switch*> switches;
 };
 
 class Drawing {
  public:
-  explicit Drawing(const Picture& picture) : picture_(picture) {
-    for (const Picture::Node& node : picture.nodes) {
+  explicit Drawing(const Snapshot& snapshot) : snapshot_(snapshot) {
+    for (const Snapshot::Node& node : snapshot.nodes) {
       for (const auto& port : node.ports) most_port_ = std::max(most_port_, traffic(port));
       for (const auto& link : node.links) most_link_ = std::max(most_link_, traffic(link));
     }
@@ -53,20 +53,20 @@ class Drawing {
     return svg.finish({-1, -1, kWidth + 2, height + 2}, {{"aria-label", "Topology"}});
   }
 
-  void gpus(Svg& svg, const Picture::Node& node, const Box& box) const {
+  void gpus(Svg& svg, const Snapshot::Node& node, const Box& box) const {
     const double rows = std::ceil(std::sqrt(node.gpus / 16.0));
     const auto columns = static_cast<unsigned>(std::max(std::ceil(node.gpus / rows), 1.0));
     const double width = box.width / columns;
     const double height = box.height / rows;
     const double gap = width > 8 ? 2 : 0.5;
     for (unsigned gpu = 0; gpu < node.gpus; ++gpu) {
-      const Picture::Port& port = node.ports[gpu];
+      const Snapshot::Port& port = node.ports[gpu];
       const double share = traffic(port) / most_port_;
       const unsigned row = gpu / columns;
       const Box cell{box.x + gpu % columns * width + gap / 2, box.y + row * height, width - gap,
                      height - (rows > 1 ? 0.5 : 0)};
       svg.rect(cell, {{"rx", 2}, {"fill", share > 0 ? heat_color(share) : "#e6eaf0"}},
-               fmt::format("{}: sent {}, received {}", picture_.name_of(port.id),
+               fmt::format("{}: sent {}, received {}", snapshot_.name_of(port.id),
                            show_bytes(static_cast<double>(port.sent)),
                            show_bytes(static_cast<double>(port.received))));
       if (cell.width < 14 || cell.height < 12) continue;
@@ -75,11 +75,11 @@ class Drawing {
     }
   }
 
-  static std::string title_of(const Picture::Node& node) {
+  static std::string title_of(const Snapshot::Node& node) {
     return fmt::format("node {} on {}, clique {}", node.id, printable(node.host, 64), node.clique);
   }
 
-  void node(Svg& svg, const Picture::Node& node, const Box& box) const {
+  void node(Svg& svg, const Snapshot::Node& node, const Box& box) const {
     const std::string note = node.state != "up" ? printable(node.state, 12)
                              : node.gpus == 0   ? "pool"
                                                 : "";
@@ -89,7 +89,7 @@ class Drawing {
     gpus(svg, node, {box.x + 5, box.y + 19, box.width - 10, box.height - 24});
   }
 
-  static void plane(Svg& svg, const Picture::Switch& plane, const Box& box) {
+  static void plane(Svg& svg, const Snapshot::Switch& plane, const Box& box) {
     const std::string name = fmt::format("switch {}", plane.number);
     const std::string note =
         plane.state == "up" ? show_bytes(static_cast<double>(plane.bytes + plane.collective_bytes))
@@ -99,8 +99,9 @@ class Drawing {
     svg.text(box.x + box.width / 2, box.middle() + 11, note, {{"class", "mid cell light"}});
   }
 
-  void link(Svg& svg, const Picture::Node& node, size_t plane, const Box& from, const Box& to) const {
-    const Picture::Link link = plane < node.links.size() ? node.links[plane] : Picture::Link{};
+  void link(Svg& svg, const Snapshot::Node& node, size_t plane, const Box& from,
+            const Box& to) const {
+    const Snapshot::Link link = plane < node.links.size() ? node.links[plane] : Snapshot::Link{};
     const bool left = from.x < to.x;
     const double start = left ? from.x + from.width : from.x;
     const double end = left ? to.x : to.x + to.width;
@@ -155,30 +156,30 @@ class Drawing {
     }
     const double top = box.y + box.height + 2 * kBoxGap;
     for (size_t index = 0; index < rack.nodes.size(); ++index) {
-      const Picture::Node& node = *rack.nodes[index];
+      const Snapshot::Node& node = *rack.nodes[index];
       box =
           in_grid(index, rack.nodes.size() > 256 ? 32 : 8, top, rack.nodes.size() > 256 ? 12 : 20);
       frame(svg, box, "node", node.state, title_of(node));
- gpus(svg, node, {box.x + 2, box.y + 3, box.width - 4, box.height - 6});
+      gpus(svg, node, {box.x + 2, box.y + 3, box.width - 4, box.height - 6});
     }
     return finish(svg, box.y + box.height);
   }
 
-  const Picture& picture_;
+  const Snapshot& snapshot_;
   double most_port_ = 1;
   double most_link_ = 1;
 };
 
 }  // namespace
 
-std::map<unsigned, std::string> draw_racks(const Picture& picture) {
+std::map<unsigned, std::string> draw_racks(const Snapshot& snapshot) {
   std::map<unsigned, Rack> racks;
-  for (const Picture::Node& node : picture.nodes) {
+  for (const Snapshot::Node& node : snapshot.nodes) {
     if (!node.is_vacant()) racks[node.rack].nodes.push_back(&node);
   }
-  for (const Picture::Switch& plane : picture.switches)
+  for (const Snapshot::Switch& plane : snapshot.switches)
     racks[plane.rack].switches.push_back(&plane);
-  const Drawing drawing(picture);
+  const Drawing drawing(snapshot);
   std::map<unsigned, std::string> charts;
   for (const auto& [number, rack] : racks) charts[number] = drawing.rack(rack);
   return charts;

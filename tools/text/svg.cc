@@ -27,8 +27,8 @@ Svg::Attribute::Attribute(const char* key, double number)
     : markup(fmt::format(R"( {}="{}")", key, to_hundredths(number))) {}
 
 void Svg::rect(const Box& box, Attributes attributes, std::string_view title) {
-  add("rect", {{"x", box.x}, {"y", box.y}, {"width", box.width}, {"height", box.height}}, attributes,
-      title_element(title));
+  add("rect", {{"x", box.x}, {"y", box.y}, {"width", box.width}, {"height", box.height}},
+      attributes, title_element(title));
 }
 
 void Svg::circle(double x, double y, double radius, Attributes attributes) {
@@ -52,7 +52,8 @@ void Svg::group(const Svg& shapes, Attributes attributes) {
 }
 
 std::string Svg::finish(const Box& view, Attributes attributes) const {
-  const std::string box = fmt::format("{:g} {:g} {:g} {:g}", view.x, view.y, view.width, view.height);
+  const std::string box =
+      fmt::format("{:g} {:g} {:g} {:g}", view.x, view.y, view.width, view.height);
   Svg outer;
   outer.add("svg", {{"viewBox", box}, {"role", "img"}}, attributes, markup_);
   return std::move(outer.markup_);

@@ -30,11 +30,11 @@ void give_hint(const Json& jobs, double seconds) {
       100 * std::min(share, 1.0)));
 
   Symbolizer symbolizer;
-  std::vector<Picture::Site> sites = sites_of(jobs);
-  for (Picture::Site& site : sites) site.source = find_source(symbolizer, site.place);
-  std::vector<Picture::Site> lines = hot_lines(sites);
+  std::vector<Snapshot::Site> sites = sites_of(jobs);
+  for (Snapshot::Site& site : sites) site.source = find_source(symbolizer, site.place);
+  std::vector<Snapshot::Site> lines = hot_lines(sites);
   lines.resize(std::min(lines.size(), kLinesShown));
-  for (const Picture::Site& line : lines) {
+  for (const Snapshot::Site& line : lines) {
     if (line.nanoseconds < lines[0].nanoseconds / 10) break;
     say(fmt::format("  {}: about {} traps, {}", printable(describe(line)),
                     show_count(static_cast<double>(line.reads + line.writes)),

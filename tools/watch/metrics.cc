@@ -15,7 +15,7 @@
 
 #include "protocol/profile/latency.h"
 #include "tools/launch/manager.h"
-#include "tools/report/picture.h"
+#include "tools/report/snapshot.h"
 #include "tools/text/text.h"
 #include "tools/watch/basis.h"
 #include "topology/quantity.h"
@@ -48,7 +48,8 @@ class Families {
   }
   ClientMetric& add(const std::string& name, const char* help, MetricType type, Labels labels) {
     // The library quotes only line feeds, and a scraper refuses all of a page that is not UTF-8.
-    for (ClientMetric::Label& label : labels) label.value = printable(label.value, std::string::npos);
+    for (ClientMetric::Label& label : labels)
+      label.value = printable(label.value, std::string::npos);
     const auto [entry, is_new] = places_.try_emplace(name, families_.size());
     if (is_new) families_.push_back({"uma_" + name, help, type, {}});
     return families_[entry->second].metric.emplace_back(ClientMetric{.label = std::move(labels)});
@@ -61,21 +62,21 @@ class Families {
   std::vector<prometheus::MetricFamily> families_;
 };
 
-void add_node(Families& out, const Picture& picture, const Picture::Node& node) {
+void add_node(Families& out, const Snapshot& snapshot, const Snapshot::Node& node) {
   const ClientMetric::Label id{"node", to_string(node.id)};
   out.gauge("node_up", "Whether the node is up and linked.", {id}, node.state == "up");
   if (node.links.empty()) return;
   out.gauge("node_programs", "Attached programs.", {id}, node.programs);
   out.counter("node_traps", "Instructions emulated on remote memory.", {id}, node.traps);
-  for (const Picture::Port& port : node.ports) {
-    const Labels labels{id, {"device", picture.name_of(port.id)}};
+  for (const Snapshot::Port& port : node.ports) {
+    const Labels labels{id, {"device", snapshot.name_of(port.id)}};
     out.counter("port_operations", "Operations that the device asked for.", labels,
                 port.operations);
     out.both_ways("port_bytes", "Data bytes, whoever asked.", labels, port.sent, port.received);
     out.gauge("memory_used_bytes", "Allocated memory.", labels, port.used_bytes);
     out.gauge("memory_capacity_bytes", "All memory.", labels, port.capacity_bytes);
   }
-  for (const Picture::Link& link : node.links) {
+  for (const Snapshot::Link& link : node.links) {
     const Labels labels{id, {"plane", to_string(link.plane)}};
     out.gauge("link_up", "Whether the plane forwards the node's packets.", labels, link.up);
     out.both_ways("link_bytes", "Bytes of whole packets.", labels, link.sent, link.received);
@@ -85,7 +86,7 @@ void add_node(Families& out, const Picture& picture, const Picture::Node& node) 
   }
 }
 
-void add_switch(Families& out, const Picture::Switch& plane) {
+void add_switch(Families& out, const Snapshot::Switch& plane) {
   const Labels labels{{"switch", to_string(plane.number)}};
   out.gauge("switch_up", "Whether the switch is up.", labels, plane.state == "up");
   if (plane.state != "up") return;
@@ -96,7 +97,7 @@ void add_switch(Families& out, const Picture::Switch& plane) {
   out.gauge("switch_queued_bytes", "Bytes waiting for credit.", labels, plane.queued_bytes);
 }
 
-void add_operation(Families& out, const std::string& kind, const Picture::Operation& operation) {
+void add_operation(Families& out, const std::string& kind, const Snapshot::Operation& operation) {
   const Labels labels{{"operation", kind}};
   out.counter("operations", "Operations that programs asked for.", labels, operation.count);
   out.counter("operation_bytes", "Their data bytes.", labels, operation.bytes);
@@ -114,19 +115,19 @@ void add_operation(Families& out, const std::string& kind, const Picture::Operat
   histogram.bucket.push_back({histogram.sample_count, std::numeric_limits<double>::infinity()});
 }
 
-void add_totals(Families& out, const Picture& picture) {
-  for (const Picture::Flow& flow : picture.traffic) {
+void add_totals(Families& out, const Snapshot& snapshot) {
+  for (const Snapshot::Flow& flow : snapshot.traffic) {
     out.counter(
         "traffic_bytes", "Data bytes, in the direction they travelled.",
-        {{"from", picture.name_of_group(flow.from)}, {"to", picture.name_of_group(flow.to)}},
+        {{"from", snapshot.name_of_group(flow.from)}, {"to", snapshot.name_of_group(flow.to)}},
         flow.bytes);
   }
   // Gauges, since one can drop out of the busiest.
   // Two names can be spelt out alike, and no series may appear twice.
-  std::map<std::string, Picture::Allocation> by_label;
-  for (const Picture::Allocation& allocation : picture.allocations) {
+  std::map<std::string, Snapshot::Allocation> by_label;
+  for (const Snapshot::Allocation& allocation : snapshot.allocations) {
     if (allocation.name.empty()) continue;
-    Picture::Allocation& sum = by_label[printable(allocation.name, std::string::npos)];
+    Snapshot::Allocation& sum = by_label[printable(allocation.name, std::string::npos)];
     sum.read += allocation.read;
     sum.written += allocation.written;
   }
@@ -135,14 +136,14 @@ void add_totals(Families& out, const Picture& picture) {
     out.gauge("allocation_read_bytes", "Read by the fabric.", labels, sum.read);
     out.gauge("allocation_written_bytes", "Written by the fabric.", labels, sum.written);
   }
-  for (const auto& [key, value] : picture.managed) {
+  for (const auto& [key, value] : snapshot.managed) {
     out.gauge("managed", "Figures of managed memory.", {{"what", key}}, value);
   }
   out.counter("trap_seconds", "Time in traps, estimated from samples.", {},
-              static_cast<double>(picture.trap_nanoseconds) / 1e9);
-  out.counter("cache_fills", "Runs of cached memory fetched.", {}, picture.cache_fills);
-  out.counter("cache_fill_bytes", "Their bytes.", {}, picture.cache_fill_bytes);
-  out.counter("failed_accesses", "Pointer accesses that failed.", {}, picture.failed_accesses);
+              static_cast<double>(snapshot.trap_nanoseconds) / 1e9);
+  out.counter("cache_fills", "Runs of cached memory fetched.", {}, snapshot.cache_fills);
+  out.counter("cache_fill_bytes", "Their bytes.", {}, snapshot.cache_fill_bytes);
+  out.counter("failed_accesses", "Pointer accesses that failed.", {}, snapshot.failed_accesses);
 }
 
 class Scraper : public prometheus::Collectable {
@@ -150,25 +151,25 @@ class Scraper : public prometheus::Collectable {
   explicit Scraper(Manager manager) : manager_(std::move(manager)) {}
 
   std::vector<prometheus::MetricFamily> Collect() const override {
-    const std::optional<Picture> picture = look();
+    const std::optional<Snapshot> snapshot = look();
     Families out;
-    out.gauge("manager_up", "Whether the manager answered this scrape.", {}, picture.has_value());
-    if (!picture) return out.take();
-    for (const Picture::Node& node : picture->nodes) {
-      if (!node.is_vacant()) add_node(out, *picture, node);
+    out.gauge("manager_up", "Whether the manager answered this scrape.", {}, snapshot.has_value());
+    if (!snapshot) return out.take();
+    for (const Snapshot::Node& node : snapshot->nodes) {
+      if (!node.is_vacant()) add_node(out, *snapshot, node);
     }
-    for (const Picture::Switch& plane : picture->switches) add_switch(out, plane);
-    for (const auto& [kind, operation] : picture->operations) add_operation(out, kind, operation);
-    add_totals(out, *picture);
+    for (const Snapshot::Switch& plane : snapshot->switches) add_switch(out, plane);
+    for (const auto& [kind, operation] : snapshot->operations) add_operation(out, kind, operation);
+    add_totals(out, *snapshot);
     return out.take();
   }
 
  private:
-  std::optional<Picture> look() const {
+  std::optional<Snapshot> look() const {
     try {
       nlohmann::json status = manager_.status(kScrapeLimit);
       count_from_basis(status);
-      return Picture(status);
+      return Snapshot(status);
     } catch (const std::exception&) {
       return std::nullopt;
     }

@@ -16,8 +16,8 @@ constexpr size_t kMaxFaults = 4096;
 constexpr Duration kAnswerLimit = 4s;
 
 // A larger fabric is asked less often, since each daemon has to answer.
-Duration least_interval(const Picture& picture) {
-  return 1ms * (picture.nodes.size() + picture.gpus) * 2;
+Duration least_interval(const Snapshot& snapshot) {
+  return 1ms * (snapshot.nodes.size() + snapshot.gpus) * 2;
 }
 
 }  // namespace
@@ -73,12 +73,12 @@ void Recorder::ask_spans() {
 }
 
 void Recorder::take_status(const Json& status) {
-  Picture picture(status);
+  Snapshot snapshot(status);
   for (const Json& fault : status.at("faults")) {
     if (fault.at("time_us") >= recording_.began_us) note(fault);
   }
-  if (traces_ && last_) trace_.add_rates(*last_, picture);
-  const Recording::Sample sample = next_sample(picture, Basis::of(status));
+  if (traces_ && last_) trace_.add_rates(*last_, snapshot);
+  const Recording::Sample sample = next_sample(snapshot, Basis::of(status));
 
   // The last sample is always the latest, and moves on until it is far enough from the one before.
   std::vector<Recording::Sample>& samples = recording_.samples;
@@ -88,19 +88,19 @@ void Recorder::take_status(const Json& status) {
   if (samples.size() >= kMaxSamples) {
     for (size_t index = 1; index < samples.size() / 2; ++index) samples[index] = samples[2 * index];
     samples.resize(samples.size() / 2);
-    spacing_us_ = (picture.time_us - recording_.began_us) / samples.size();
+    spacing_us_ = (snapshot.time_us - recording_.began_us) / samples.size();
     interval_ = std::min(2 * interval_, kMaxInterval);
   }
   samples.push_back(sample);
   recording_.status = status;
-  last_ = std::move(picture);
+  last_ = std::move(snapshot);
 }
 
 // Where the basis changes, the totals rise only by what is sure to have happened.
-Recording::Sample Recorder::next_sample(const Picture& picture, const Basis& basis) {
+Recording::Sample Recorder::next_sample(const Snapshot& snapshot, const Basis& basis) {
   using Sample = Recording::Sample;
-  const Sample now{picture.time_us, picture.data_bytes(), picture.operation("migration").bytes,
-                   picture.traps};
+  const Sample now{snapshot.time_us, snapshot.data_bytes(), snapshot.operation("migration").bytes,
+                   snapshot.traps};
   const bool first = recording_.samples.empty();
   const Sample& from = first || basis == basis_                                ? sums_
                        : basis.manager_started_us != basis_.manager_started_us ? highest_

@@ -33,7 +33,7 @@ class Recorder {
   void ask_status();
   void ask_spans();
   void take_status(const Json& status);
-  Recording::Sample next_sample(const Picture& picture, const Basis& basis);
+  Recording::Sample next_sample(const Snapshot& snapshot, const Basis& basis);
   void take_spans(const messages::GetSpans::Result& answers);
   void note(const Json& fault);
   void note_manager(const char* kind, const char* sentence);
@@ -43,7 +43,7 @@ class Recorder {
   Recording recording_;
   Trace trace_;
   Json baseline_;
-  std::optional<Picture> last_;
+  std::optional<Snapshot> last_;
   Basis basis_;
   // The manager's own sums: the last, and the highest of each.
   Recording::Sample sums_;

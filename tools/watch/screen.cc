@@ -46,7 +46,7 @@ struct Table {
 
 class Tables {
  public:
-  Tables(const Picture& total, const Picture& recent, double seconds)
+  Tables(const Snapshot& total, const Snapshot& recent, double seconds)
       : total_(total), recent_(recent), seconds_(seconds) {}
 
   std::string byte_rate(uint64_t bytes) const {
@@ -57,8 +57,8 @@ class Tables {
   }
 
   Table ports() const {
-    std::vector<std::pair<const Picture::Port*, const Picture::Port*>> ports;
-    for (const Picture::Node& node : recent_.nodes) {
+    std::vector<std::pair<const Snapshot::Port*, const Snapshot::Port*>> ports;
+    for (const Snapshot::Node& node : recent_.nodes) {
       for (size_t index = 0; index < node.ports.size(); ++index) {
         ports.emplace_back(&node.ports[index], &total_.nodes[node.id].ports[index]);
       }
@@ -82,8 +82,8 @@ class Tables {
     for (const auto& [name, all] : total_.operations)
       busiest.emplace(recent_.operation(name).count, name);
     for (const auto& [count, name] : busiest) {
-      const Picture::Operation& all = total_.operations.at(name);
-      const Picture::Operation now = recent_.operation(name);
+      const Snapshot::Operation& all = total_.operations.at(name);
+      const Snapshot::Operation now = recent_.operation(name);
       const auto time = [&](double share) {
         return now.timed() != 0 ? show_seconds(now.quantile(share)) : "-";
       };
@@ -97,8 +97,8 @@ class Tables {
   Table switches() const {
     Table table{{"SWITCH", "STATE", "#PACKETS/s", "#BYTES/s", "#COLLECT/s", "#QUEUED", "#BYTES"}};
     for (size_t index = 0; index < recent_.switches.size(); ++index) {
-      const Picture::Switch& now = recent_.switches[index];
-      const Picture::Switch& all = total_.switches[index];
+      const Snapshot::Switch& now = recent_.switches[index];
+      const Snapshot::Switch& all = total_.switches[index];
       table.rows.push_back({std::to_string(now.number), printable(now.state, 12), rate(now.packets),
                             byte_rate(now.bytes), byte_rate(now.collective_bytes),
                             bytes(now.queued_bytes), bytes(all.bytes + all.collective_bytes)});
@@ -108,7 +108,7 @@ class Tables {
 
   Table allocations() const {
     Table table{{"ALLOCATION", "#SIZE", "#READ/s", "#WRITTEN/s"}};
-    for (const Picture::Allocation& now : recent_.allocations) {
+    for (const Snapshot::Allocation& now : recent_.allocations) {
       table.rows.push_back({printable(now.name.empty() ? now.base : now.name, 40), bytes(now.bytes),
                             byte_rate(now.read), byte_rate(now.written)});
     }
@@ -116,10 +116,10 @@ class Tables {
   }
 
   Table lines(Symbolizer& symbolizer) const {
-    std::vector<Picture::Site> sites = recent_.sites;
-    for (Picture::Site& site : sites) site.source = find_source(symbolizer, site.place);
+    std::vector<Snapshot::Site> sites = recent_.sites;
+    for (Snapshot::Site& site : sites) site.source = find_source(symbolizer, site.place);
     Table table{{"#TRAPS/s", "LINE"}};
-    for (Picture::Site& line : hot_lines(sites)) {
+    for (Snapshot::Site& line : hot_lines(sites)) {
       line.source.file.erase(0, line.source.file.rfind('/') + 1);
       table.rows.push_back({rate(line.reads + line.writes), printable(describe(line))});
     }
@@ -139,8 +139,8 @@ class Tables {
  private:
   static std::string bytes(uint64_t value) { return show_bytes(static_cast<double>(value)); }
 
-  const Picture& total_;
-  const Picture& recent_;
+  const Snapshot& total_;
+  const Snapshot& recent_;
   double seconds_;
 };
 
@@ -161,18 +161,18 @@ void share_rows(std::vector<Table>& tables, size_t room) {
 
 }  // namespace
 
-Screen::Screen(const Picture& total, const Picture& recent, double seconds, size_t max_rows,
+Screen::Screen(const Snapshot& total, const Snapshot& recent, double seconds, size_t max_rows,
                Symbolizer& symbolizer) {
   const Tables make(total, recent, seconds);
   size_t nodes = 0;
   size_t up = 0;
   uint64_t programs = 0;
   uint64_t retransmits = 0;
-  for (const Picture::Node& node : recent.nodes) {
+  for (const Snapshot::Node& node : recent.nodes) {
     nodes += node.is_vacant() ? 0 : 1;
     up += node.state == "up" ? 1 : 0;
     programs += node.programs;
-    for (const Picture::Link& link : node.links) retransmits += link.retransmits;
+    for (const Snapshot::Link& link : node.links) retransmits += link.retransmits;
   }
   lines.push_back({fmt::format("{}, {} of {} up, {}, {}", counted(total.gpus, "GPU"), up,
                                counted(nodes, "node"), counted(programs, "program"),

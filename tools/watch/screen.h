@@ -1,7 +1,7 @@
 // What `uma top` shows.
 #pragma once
 
-#include "tools/report/picture.h"
+#include "tools/report/snapshot.h"
 
 namespace uma::tools {
 
@@ -15,7 +15,7 @@ struct Screen {
 
   // `recent` has what was counted in the last `seconds`, and `total` all. Tables are cut to fit
   // `max_rows`.
-  Screen(const Picture& total, const Picture& recent, double seconds, size_t max_rows,
+  Screen(const Snapshot& total, const Snapshot& recent, double seconds, size_t max_rows,
          Symbolizer& symbolizer);
 
   std::vector<Line> lines;

@@ -22,9 +22,9 @@ std::string text_of(const Json& value) {
   return value.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::pair<double, double> link_bytes(const Picture::Node& node) {
+std::pair<double, double> link_bytes(const Snapshot::Node& node) {
   std::pair<double, double> bytes;
-  for (const Picture::Link& link : node.links) {
+  for (const Snapshot::Link& link : node.links) {
     bytes.first += static_cast<double>(link.sent);
     bytes.second += static_cast<double>(link.received);
   }
@@ -56,9 +56,9 @@ class Trace::Writer {
         {{"ph", "C"}, {"name", name}, {"pid", process}, {"ts", time(time_us)}, {"args", values}}));
   }
 
-  void faults(const std::vector<Picture::Fault>& faults) {
+  void faults(const std::vector<Snapshot::Fault>& faults) {
     name("thread_name", kFabricProcess, kFabricProcess, "faults");
-    for (const Picture::Fault& fault : faults) {
+    for (const Snapshot::Fault& fault : faults) {
       event(text_of(
           {{"ph", "i"},
            {"s", "t"},
@@ -106,11 +106,11 @@ size_t Trace::add_spans(const std::vector<messages::Span>& rows) {
   return rows.size() - taken;
 }
 
-void Trace::add_rates(const Picture& before, const Picture& after) {
+void Trace::add_rates(const Snapshot& before, const Snapshot& after) {
   if (after.time_us <= before.time_us || after.nodes.size() != before.nodes.size()) return;
   const double seconds = static_cast<double>(after.time_us - before.time_us) / 1e6;
   busy_.resize(after.nodes.size());
-  for (const Picture::Node& node : after.nodes) {
+  for (const Snapshot::Node& node : after.nodes) {
     // One that did not answer last time would seem to have sent everything just now.
     if (before.nodes[node.id].links.empty()) continue;
     const auto [sent, received] = link_bytes(node);
@@ -123,7 +123,7 @@ void Trace::add_rates(const Picture& before, const Picture& after) {
   }
 }
 
-void Trace::write_spans(Writer& writer, const Picture& picture) {
+void Trace::write_spans(Writer& writer, const Snapshot& snapshot) {
   struct Lane {
     unsigned thread;
     uint64_t free_at_ns;
@@ -143,7 +143,7 @@ void Trace::write_spans(Writer& writer, const Picture& picture) {
         std::ranges::find_if(lanes, [&](const Lane& used) { return used.free_at_ns < start; });
     if (lane == lanes.end()) {
       lane = lanes.insert(lane, {next_thread++, 0});
-      writer.name("thread_name", process, lane->thread, picture.name_of(span.local));
+      writer.name("thread_name", process, lane->thread, snapshot.name_of(span.local));
     }
     // With room for a reader's rounding.
     lane->free_at_ns = start + span.length_ns + 2;
@@ -151,28 +151,28 @@ void Trace::write_spans(Writer& writer, const Picture& picture) {
                              R"("dur":{}.{:03},"args":{{"peer":"{}","bytes":{}}}}})",
                              quoted[span.name], process, lane->thread, start / 1000, start % 1000,
                              span.length_ns / 1000, span.length_ns % 1000,
-                             picture.name_of(span.remote), span.bytes));
+                             snapshot.name_of(span.remote), span.bytes));
   }
 }
 
 // Some releases of Perfetto stop at a key that they do not know, so the events come first.
 void Trace::write(std::ostream& out, const Recording& recording) {
-  const Picture picture(recording.status);
+  const Snapshot snapshot(recording.status);
   Writer writer(out, recording.began_us);
   out << R"({"traceEvents":[)";
   writer.name("process_name", kFabricProcess, kFabricProcess, "fabric");
-  for (const Picture::Node& node : picture.nodes) {
+  for (const Snapshot::Node& node : snapshot.nodes) {
     if (node.state == "absent") continue;
     const unsigned process = process_of(node.id);
     writer.name("process_name", process, process, fmt::format("node {} on {}", node.id, node.host));
   }
-  writer.faults(picture.faults);
+  writer.faults(snapshot.faults);
   writer.totals(recording.samples);
   for (const Rate& rate : rates_) {
     writer.counter(process_of(rate.node), "links", rate.time_us,
                    {{"bytes/s sent", rate.sent}, {"bytes/s received", rate.received}});
   }
-  write_spans(writer, picture);
+  write_spans(writer, snapshot);
   out << "\n],\n\"metadata\":" << text_of(recording.to_metadata()) << "}\n";
 }
 

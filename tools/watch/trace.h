@@ -4,7 +4,7 @@
 #include <ostream>
 
 #include "net/messages/profile.h"
-#include "tools/report/picture.h"
+#include "tools/report/snapshot.h"
 
 namespace uma::tools {
 
@@ -18,7 +18,7 @@ class Trace {
 
   // The spans of one node's answer. Returns how many it had no room for.
   size_t add_spans(const std::vector<messages::Span>& rows);
-  void add_rates(const Picture& before, const Picture& after);
+  void add_rates(const Snapshot& before, const Snapshot& after);
 
   void write(std::ostream& out, const Recording& recording);
 
@@ -40,7 +40,7 @@ class Trace {
   };
   class Writer;
 
-  void write_spans(Writer& writer, const Picture& picture);
+  void write_spans(Writer& writer, const Snapshot& snapshot);
 
   std::vector<std::string> names_;
   std::vector<Span> spans_;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "protocol/semantic/transport.h"
-#include "switchd/switch.h"
+#include "switchd/core/switch.h"
 #include "tests/fabric/simulation/network.h"
 #include "tests/fabric/simulation/program.h"
 #include "topology/topology.h"

@@ -14,7 +14,7 @@
 #include <cstdio>
 #include <numeric>
 
-#include "tools/bench/floor/wire.h"
+#include "tools/bench/floor/carrier.h"
 #include "tools/bench/timing.h"
 
 namespace uma::bench {
@@ -54,10 +54,10 @@ class Crew {
   }
 
   // Each hop knows which side speaks next, which spares it the wait on both that a daemon needs.
-  void add_hop(Wire& inner, Wire& outer) {
+  void add_hop(Carrier& inner, Carrier& outer) {
     add([&] {
-      outer.send(Wire::kNear, inner.receive(Wire::kFar));
-      inner.send(Wire::kFar, outer.receive(Wire::kNear));
+      outer.send(Carrier::kNear, inner.receive(Carrier::kFar));
+      inner.send(Carrier::kFar, outer.receive(Carrier::kNear));
     });
   }
 
@@ -65,28 +65,28 @@ class Crew {
   std::vector<pid_t> pids_;
 };
 
-uint64_t ask(Wire& wire, uint64_t value) {
-  wire.send(Wire::kNear, {value});
-  return wire.receive(Wire::kNear).value;
+uint64_t ask(Carrier& carrier, uint64_t value) {
+  carrier.send(Carrier::kNear, {value});
+  return carrier.receive(Carrier::kNear).value;
 }
 
 // Program, node, switch, home node, and back.
 double chain(double seconds, bool tcp, bool poll) {
-  Wire ring(false, poll);
-  Wire up(tcp, poll);
-  Wire down(tcp, poll);
+  Carrier ring(false, poll);
+  Carrier up(tcp, poll);
+  Carrier down(tcp, poll);
   Crew crew;
   crew.add_hop(ring, up);
   crew.add_hop(up, down);
-  crew.add([&] { down.send(Wire::kFar, {down.receive(Wire::kFar).value + 1}); });
+  crew.add([&] { down.send(Carrier::kFar, {down.receive(Carrier::kFar).value + 1}); });
   uint64_t count = 0;
   return warm_seconds_each(seconds, [&] { expect(ask(ring, count) == count + 1), ++count; });
 }
 
 // A program and a node for each link, and a switch that answers all with the sum.
 double star(double seconds, bool tcp, bool poll, size_t nodes) {
-  std::vector<Wire> rings;
-  std::vector<Wire> links;
+  std::vector<Carrier> rings;
+  std::vector<Carrier> links;
   for (size_t node = 0; node < nodes; ++node) {
     rings.emplace_back(false, poll);
     links.emplace_back(tcp, poll);
@@ -98,8 +98,8 @@ double star(double seconds, bool tcp, bool poll, size_t nodes) {
   }
   crew.add([&] {
     Message sum;
-    for (Wire& link : links) sum.value += link.receive(Wire::kFar).value;
-    for (Wire& link : links) link.send(Wire::kFar, sum);
+    for (Carrier& link : links) sum.value += link.receive(Carrier::kFar).value;
+    for (Carrier& link : links) link.send(Carrier::kFar, sum);
   });
   return warm_seconds_each(seconds, [&] { expect(ask(rings.at(0), 1) == nodes); });
 }

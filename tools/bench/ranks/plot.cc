@@ -5,8 +5,8 @@
 #include <map>
 #include <ranges>
 
-#include "tools/text/svg.h"
 #include "tools/bench/ranks/report.h"
+#include "tools/text/svg.h"
 
 namespace uma::bench {
 namespace {
@@ -102,7 +102,8 @@ Svg draw_pairs(const Table& table) {
     const double rate = table.at<double>(row, "GBps");
     const double x = kLeft + width * place[table.at<uint64_t>(row, "to")];
     const double y = kTop + height * place[table.at<uint64_t>(row, "from")];
-    svg.rect({x, y, width, height}, {{"fill", "#56b4e9"}, {"fill-opacity", rate / highest}, {"stroke", "#fff"}});
+    svg.rect({x, y, width, height},
+             {{"fill", "#56b4e9"}, {"fill-opacity", rate / highest}, {"stroke", "#fff"}});
     label(svg, x + width / 2, y + height / 2 + 4, fmt::format("{:.3g}", rate));
   }
   return svg;
@@ -131,7 +132,10 @@ std::string plot_svg(const std::vector<Table>& tables) {
   Svg svg;
   svg.rect(page, {{"fill", "#fff"}});
   svg.group(panels, {{"font-family", "sans-serif"}, {"font-size", 12}});
-  return svg.finish(page, {{"xmlns", "http://www.w3.org/2000/svg"}, {"width", page.width}, {"height", page.height}}) + "\n";
+  return svg.finish(page, {{"xmlns", "http://www.w3.org/2000/svg"},
+                           {"width", page.width},
+                           {"height", page.height}}) +
+         "\n";
 }
 
 }  // namespace uma::bench

@@ -8,8 +8,8 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "tools/text/table.h"
 #include "base/failure.h"
+#include "tools/text/table.h"
 
 namespace uma::bench {
 namespace {
@@ -122,7 +122,8 @@ void Report::progress(const std::string& text) const {
 
 void Report::begin_table(const std::string& name, const std::string& title,
                          std::vector<Column> columns) {
-  print(fmt::format("{}# {}: {}\n{}", tables_.empty() ? "" : "\n", name, title, layout_of(columns).heading()));
+  print(fmt::format("{}# {}: {}\n{}", tables_.empty() ? "" : "\n", name, title,
+                    layout_of(columns).heading()));
   tables_.push_back({name, std::move(columns)});
 }
 

@@ -8,7 +8,7 @@
 #include <deque>
 #include <random>
 
-#include "switchd/switch.h"
+#include "switchd/core/switch.h"
 
 namespace uma::bench {
 namespace {

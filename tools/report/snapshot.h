@@ -12,7 +12,7 @@
 namespace uma::tools {
 
 // Every string in it is as the fabric or a file gave it, and may be anything.
-struct Picture {
+struct Snapshot {
   struct Port {
     PortId id;
     uint64_t operations = 0;
@@ -105,7 +105,7 @@ struct Picture {
   };
 
   // Throws a JSON exception or a Failure if it is not a status. What it lacks is taken as 0.
-  explicit Picture(const nlohmann::json& status);
+  explicit Snapshot(const nlohmann::json& status);
 
   // "GPU 12", "host memory 3", "switches".
   std::string name_of(PortId port) const;
@@ -137,7 +137,7 @@ struct Picture {
 };
 
 // The sites of a status's or a survey's "jobs".
-std::vector<Picture::Site> sites_of(const nlohmann::json& jobs);
+std::vector<Snapshot::Site> sites_of(const nlohmann::json& jobs);
 
 // Takes an earlier status's counts out of a later one's.
 void subtract(nlohmann::json& status, const nlohmann::json& earlier);

@@ -1,4 +1,4 @@
-#include "tools/report/picture.h"
+#include "tools/report/snapshot.h"
 
 #include <fmt/core.h>
 
@@ -34,16 +34,16 @@ void require(bool condition, const char* what) {
   if (!condition) throw Failure(UMA_ERROR_INVALID_ARGUMENT, fmt::format("its {} is damaged", what));
 }
 
-Picture::Node read_node(const Json& entry, NodeId id, unsigned first_gpu) {
-  Picture::Node node{.id = id,
-                     .state = value<std::string>(entry, "state"),
-                     .host = value<std::string>(entry, "host"),
-                     .rack = value<unsigned>(entry, "rack"),
-                     .clique = value<unsigned>(entry, "clique"),
-                     .gpus = value<unsigned>(entry, "gpus"),
-                     .first_gpu = first_gpu,
-                     .programs = value(entry, "programs"),
-                     .traps = value(entry, "traps")};
+Snapshot::Node read_node(const Json& entry, NodeId id, unsigned first_gpu) {
+  Snapshot::Node node{.id = id,
+                      .state = value<std::string>(entry, "state"),
+                      .host = value<std::string>(entry, "host"),
+                      .rack = value<unsigned>(entry, "rack"),
+                      .clique = value<unsigned>(entry, "clique"),
+                      .gpus = value<unsigned>(entry, "gpus"),
+                      .first_gpu = first_gpu,
+                      .programs = value(entry, "programs"),
+                      .traps = value(entry, "traps")};
   require(node.gpus <= kMaxGpusPerNode, "list of nodes");
   for (unsigned gpu = 0; gpu < node.gpus; ++gpu) node.ports.push_back({PortId::of(id, gpu)});
   for (const Json& counters : part(entry, "ports")) {
@@ -54,7 +54,7 @@ Picture::Node read_node(const Json& entry, NodeId id, unsigned first_gpu) {
   }
   for (const Json& device : part(entry, "devices")) {
     const PortId wanted{value<uint32_t>(device, "port")};
-    const auto port = std::ranges::find(node.ports, wanted, &Picture::Port::id);
+    const auto port = std::ranges::find(node.ports, wanted, &Snapshot::Port::id);
     if (port == node.ports.end()) continue;
     port->used_bytes = value(device, "used_bytes");
     port->capacity_bytes = value(device, "capacity_bytes");
@@ -68,16 +68,16 @@ Picture::Node read_node(const Json& entry, NodeId id, unsigned first_gpu) {
   return node;
 }
 
-Picture::Switch read_switch(const Json& entry) {
-  Picture::Switch read{value<unsigned>(entry, "plane"),    value<unsigned>(entry, "rack"),
-                       value<std::string>(entry, "state"), value(entry, "packets_forwarded"),
-                       value(entry, "bytes_forwarded"),    value(entry, "collective_bytes")};
+Snapshot::Switch read_switch(const Json& entry) {
+  Snapshot::Switch read{value<unsigned>(entry, "plane"),    value<unsigned>(entry, "rack"),
+                        value<std::string>(entry, "state"), value(entry, "packets_forwarded"),
+                        value(entry, "bytes_forwarded"),    value(entry, "collective_bytes")};
   for (const Json& port : part(entry, "ports")) read.queued_bytes += value(port, "queued_bytes");
   return read;
 }
 
-std::map<std::string, Picture::Operation> read_operations(const Json& profile) {
-  std::map<std::string, Picture::Operation> operations;
+std::map<std::string, Snapshot::Operation> read_operations(const Json& profile) {
+  std::map<std::string, Snapshot::Operation> operations;
   for (const auto& item : part(profile, "operations").items()) {
     if (value(item.value(), "count") == 0) continue;
     const Json& latency = part(part(profile, "latency"), item.key());
@@ -89,15 +89,15 @@ std::map<std::string, Picture::Operation> read_operations(const Json& profile) {
   return operations;
 }
 
-std::vector<Picture::Flow> read_traffic(const Json& traffic, unsigned groups) {
+std::vector<Snapshot::Flow> read_traffic(const Json& traffic, unsigned groups) {
   const auto end_of = [groups](const std::string& key) {
-    if (key == "memory") return Picture::Flow::kOtherMemory;
-    if (key == "switch") return Picture::Flow::kSwitches;
+    if (key == "memory") return Snapshot::Flow::kOtherMemory;
+    if (key == "switch") return Snapshot::Flow::kSwitches;
     const uint64_t group = parse_whole(key).value_or(groups);
     require(group < groups, "traffic map");
     return static_cast<int>(group);
   };
-  std::vector<Picture::Flow> flows;
+  std::vector<Snapshot::Flow> flows;
   for (const auto& row : traffic.items()) {
     for (const auto& cell : row.value().items()) {
       if (cell.value() != 0) flows.push_back({end_of(row.key()), end_of(cell.key()), cell.value()});
@@ -106,13 +106,13 @@ std::vector<Picture::Flow> read_traffic(const Json& traffic, unsigned groups) {
   return flows;
 }
 
-std::vector<Picture::Allocation> read_allocations(const Json& list) {
-  std::map<std::pair<std::string, std::string>, Picture::Allocation> by_name;
+std::vector<Snapshot::Allocation> read_allocations(const Json& list) {
+  std::map<std::pair<std::string, std::string>, Snapshot::Allocation> by_name;
   for (const Json& entry : list) {
     const auto name = value<std::string>(entry, "name");
     const auto base = value<std::string>(entry, "base");
-    const Picture::Allocation first{name, base, PortId{value<uint32_t>(entry, "port")},
-                                    value<unsigned>(entry, "flags")};
+    const Snapshot::Allocation first{name, base, PortId{value<uint32_t>(entry, "port")},
+                                     value<unsigned>(entry, "flags")};
     auto& sum = by_name.try_emplace({name, name.empty() ? base : ""}, first).first->second;
     ++sum.pieces;
     sum.bytes += value(entry, "bytes");
@@ -120,7 +120,7 @@ std::vector<Picture::Allocation> read_allocations(const Json& list) {
     sum.read += value(entry, "bytes_read");
     sum.written += value(entry, "bytes_written");
   }
-  std::vector<Picture::Allocation> allocations;
+  std::vector<Snapshot::Allocation> allocations;
   for (auto& [key, sum] : by_name) {
     if (sum.accesses != 0 || !sum.name.empty()) allocations.push_back(std::move(sum));
   }
@@ -129,14 +129,14 @@ std::vector<Picture::Allocation> read_allocations(const Json& list) {
   return allocations;
 }
 
-std::vector<Picture::Fault> read_faults(const Json& list) {
-  std::vector<Picture::Fault> faults;
+std::vector<Snapshot::Fault> read_faults(const Json& list) {
+  std::vector<Snapshot::Fault> faults;
   for (const Json& entry : list) {
     faults.push_back({value<std::string>(entry, "kind"), value<std::string>(entry, "sentence"),
                       value(entry, "time_us"), value(entry, "lasts_us"), value(entry, "count"),
                       entry.value("node", -1)});
   }
-  std::ranges::stable_sort(faults, {}, &Picture::Fault::time_us);
+  std::ranges::stable_sort(faults, {}, &Snapshot::Fault::time_us);
   return faults;
 }
 
@@ -177,7 +177,7 @@ void subtract_lists(Json& later, const Json& earlier, const char* key) {
 
 }  // namespace
 
-Picture::Picture(const Json& status) {
+Snapshot::Snapshot(const Json& status) {
   const Json& topology = part(status, "topology");
   name = value<std::string>(topology, "name");
   trunks = value<decltype(trunks)>(topology, "trunks");
@@ -210,7 +210,7 @@ Picture::Picture(const Json& status) {
   failed_accesses = value(programs, "failed_accesses");
 }
 
-std::string Picture::name_of(PortId port) const {
+std::string Snapshot::name_of(PortId port) const {
   if (port.node() >= nodes.size()) return "switches";
   const Node& node = nodes[port.node()];
   if (port.device() < node.gpus) return fmt::format("GPU {}", node.first_gpu + port.device());
@@ -220,29 +220,29 @@ std::string Picture::name_of(PortId port) const {
   return fmt::format("{} {}", kind, node.id);
 }
 
-std::string Picture::name_of_group(int group) const {
+std::string Snapshot::name_of_group(int group) const {
   if (group < 0) return group == Flow::kSwitches ? "switches" : "host and pool memory";
   const unsigned first = group * gpus_per_group;
   const unsigned last = std::min(first + gpus_per_group, gpus) - 1;
   return first == last ? fmt::format("GPU {}", first) : fmt::format("GPUs {}-{}", first, last);
 }
 
-uint64_t Picture::data_bytes() const {
+uint64_t Snapshot::data_bytes() const {
   uint64_t bytes = 0;
   for (const Flow& flow : traffic) bytes += flow.bytes;
   return bytes;
 }
 
-Picture::Operation Picture::operation(const std::string& key) const {
+Snapshot::Operation Snapshot::operation(const std::string& key) const {
   const auto found = operations.find(key);
   return found == operations.end() ? Operation{} : found->second;
 }
 
-uint64_t Picture::Operation::timed() const {
+uint64_t Snapshot::Operation::timed() const {
   return std::accumulate(latency.begin(), latency.end(), uint64_t{0});
 }
 
-double Picture::Operation::quantile(double share) const {
+double Snapshot::Operation::quantile(double share) const {
   double left = share * static_cast<double>(timed());
   for (size_t bucket = 0; bucket < latency.size(); ++bucket) {
     const auto here = static_cast<double>(latency[bucket]);
@@ -255,15 +255,15 @@ double Picture::Operation::quantile(double share) const {
   return 0;
 }
 
-std::vector<Picture::Site> sites_of(const Json& jobs) {
-  std::vector<Picture::Site> sites;
+std::vector<Snapshot::Site> sites_of(const Json& jobs) {
+  std::vector<Snapshot::Site> sites;
   for (const auto& job : jobs.items()) {
     for (const auto& item : part(job.value(), "sites").items()) {
-      const Picture::Site site{.job = job.key(),
-                               .place = item.key(),
-                               .reads = value(item.value(), "reads"),
-                               .writes = value(item.value(), "writes"),
-                               .nanoseconds = value(item.value(), "nanoseconds")};
+      const Snapshot::Site site{.job = job.key(),
+                                .place = item.key(),
+                                .reads = value(item.value(), "reads"),
+                                .writes = value(item.value(), "writes"),
+                                .nanoseconds = value(item.value(), "nanoseconds")};
       if (site.reads + site.writes != 0) sites.push_back(site);
     }
   }

@@ -57,12 +57,12 @@ inline void receive_all(const Fd& socket, MutableBytes bytes, bool poll = false)
 }
 
 // Made before the fork, and holds one message at a time in each direction. It lasts until exit.
-class Wire {
+class Carrier {
  public:
-  // The program's side of a wire is kNear.
+  // The program's side of a carrier is kNear.
   enum End { kNear, kFar };
 
-  Wire(bool tcp, bool poll) : poll_(poll) {
+  Carrier(bool tcp, bool poll) : poll_(poll) {
     if (tcp) {
       sockets_ = make_tcp_pair();
       return;

@@ -1,4 +1,4 @@
-#include "switchd/switch.h"
+#include "switchd/core/switch.h"
 
 #include <fmt/core.h>
 
@@ -107,7 +107,7 @@ bool Switch::may_reach(NodeId source, NodeId destination) {
   if (same_clique(source, destination)) return true;
   const auto [entry, is_new] =
       domain_routes_.try_emplace({domains_[source], domains_[destination]});
-  if (is_new) entry->second = topology_.reach(source, destination).path != Reach::Path::kNone;
+  if (is_new) entry->second = topology_.route(source, destination).path != Route::Path::kNone;
   return entry->second;
 }
 
