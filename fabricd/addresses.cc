@@ -23,6 +23,7 @@ class Addresses : public Service {
       claim(request.base, request.bytes, caller.node());
     });
     registry.listen<messages::EndLease>([this](const Caller& caller, messages::EndLease lease) {
+      if (registry_.absent_are_lost()) window_.stop_expecting_nodes();
       window_.end(lease.base, caller.node());
     });
     registry.serve<messages::Locate>(std::bind_front(&Addresses::locate, this));
@@ -30,6 +31,7 @@ class Addresses : public Service {
 
   void on_joined(const Caller& caller, const messages::Join& join) override {
     if (caller.role != Caller::Role::kNode) return;
+    if (registry_.absent_are_lost()) window_.stop_expecting_nodes();
     if (join.addresses &&
         !window_.restore(caller.node(), join.addresses->horizon, join.addresses->leases)) {
       return registry_.expel(caller, "another node was given its addresses while it was away");

@@ -52,19 +52,31 @@ bool Window::claim(VirtualAddress base, uint64_t bytes, NodeId node) {
     entry = leases_.erase(entry);
   }
   leases_[base] = {bytes, node};
+  known_nodes_.insert(node);
   return true;
+}
+
+Window::Leases::iterator Window::erase(Leases::iterator lease) {
+  if (ended_) ended_->push_back({lease->first, lease->second.bytes});
+  return leases_.erase(lease);
+}
+
+bool Window::overlaps_ended(Range range) const {
+  return ended_ && std::ranges::any_of(*ended_, [range](Range ended) {
+           return ended.base < range.base + range.bytes && range.base < ended.base + ended.bytes;
+         });
 }
 
 void Window::end(VirtualAddress base, NodeId node) {
   const auto entry = leases_.find(base);
-  if (entry != leases_.end() && entry->second.node == node) leases_.erase(entry);
+  if (entry != leases_.end() && entry->second.node == node) erase(entry);
 }
 
 void Window::end_all(NodeId node, bool lost) {
   for (auto entry = leases_.begin(); entry != leases_.end();) {
     Lease& lease = entry->second;
     if (lease.node == node && lost) lease.lost = true;
-    entry = lease.node == node && !lease.lost ? leases_.erase(entry) : std::next(entry);
+    entry = lease.node == node && !lease.lost ? erase(entry) : std::next(entry);
   }
 }
 
@@ -79,6 +91,10 @@ void Window::resume_from(uint64_t horizon) {
 
 bool Window::restore(NodeId node, uint64_t horizon, std::span<const Range> held) {
   resume_from(horizon);
+  if (!known_nodes_.contains(node) &&
+      std::ranges::any_of(held, [this](Range range) { return overlaps_ended(range); })) {
+    return false;
+  }
   end_all(node, false);
   return std::ranges::all_of(held,
                              [&](Range range) { return claim(range.base, range.bytes, node); });

@@ -3,6 +3,8 @@
 
 #include <map>
 #include <optional>
+#include <set>
+#include <vector>
 
 #include "net/messages/membership.h"
 #include "topology/topology.h"
@@ -37,15 +39,21 @@ class Window {
 
   using Range = messages::AddressRange;
   // Takes a joining node's word for its leases. False if another node has been given some of those
-  // addresses: this one stayed away from a new manager that no other could tell of them.
+  // addresses, even if it has let them go again: this one stayed away from a new manager.
   [[nodiscard]] bool restore(NodeId node, uint64_t horizon, std::span<const Range> held);
+  // No node of an earlier manager's can join any more, so ended leases need not be kept.
+  void stop_expecting_nodes() { ended_.reset(); }
 
  private:
   using Leases = std::map<VirtualAddress, Lease>;
   Leases::const_iterator first_ending_after(VirtualAddress address) const;
+  Leases::iterator erase(Leases::iterator lease);
+  bool overlaps_ended(Range range) const;
 
   WindowSpec spec_;
   Leases leases_;
+  std::set<NodeId> known_nodes_;  // that have had a lease here
+  std::optional<std::vector<Range>> ended_{std::in_place};
   uint64_t position_ = 0;  // counts on across wraps
   uint64_t horizon_ = 0;
 };

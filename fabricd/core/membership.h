@@ -72,6 +72,7 @@ class Membership {
   void learn_of_loss(unsigned node, Epoch epoch);
   // The others are about to hear that the nodes which have not joined are lost.
   void give_up_on_absent() { absent_are_lost_ = true; }
+  bool absent_are_lost() const { return absent_are_lost_; }
 
   // A node says that this bay has a pool.
   void await(NodeId bay);

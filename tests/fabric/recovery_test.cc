@@ -20,7 +20,7 @@ TEST(Recovery, AStalledManagerCostsNoNode) {
 }
 
 // Node 0 alone knows that it has the window's start, and is too late to tell the new manager.
-TEST(Recovery, ANodeWhoseAddressesWereGivenAwayStartsOver) {
+void give_addresses_away(bool and_free_them) {
   Simulation simulation(fabric_of(3, 1), 0);
   const Host manager = simulation.manager_host();
   for (const NodeId deaf : {1, 2}) simulation.network().set_blocked(manager, deaf, true);
@@ -31,12 +31,19 @@ TEST(Recovery, ANodeWhoseAddressesWereGivenAwayStartsOver) {
   simulation.run_for(fabricd::Membership::kStartGrace + 10ms);
   const Client second(simulation, 1, 1, kMiB);
   ASSERT_EQ(second.extent.base, first.extent.base);
+  if (and_free_them) simulation.exit(second.program);
+  simulation.run_for(10ms);
 
   simulation.heal();
   ASSERT_TRUE(simulation.run_until([&] { return simulation.ready(); }));
   EXPECT_FALSE(simulation.is_allocated(first.extent));
   EXPECT_EQ(simulation.start_overs(), 1U);
 }
+
+TEST(Recovery, ANodeWhoseAddressesWereGivenAwayStartsOver) { give_addresses_away(false); }
+
+// Meanwhile, a pointer to its memory has reached another's.
+TEST(Recovery, ItStartsOverEvenIfTheyAreFreeAgain) { give_addresses_away(true); }
 
 // A call gives up on the home sooner than a new manager does.
 TEST(Recovery, AHomeThatComesBackLateStillFreesWhatWasReleased) {

@@ -115,7 +115,9 @@ void Allocations::fail_overlap(const Holding& later) {
 void Allocations::check_held() {
   // A node that has been given up may still believe in its addresses, but is never taken back.
   for (const auto& [earlier, later] : overlaps_) {
-    if (survives(earlier) && survives(later)) fail_overlap(later);
+    if (survives(earlier) && survives(later) && !simulation_.manager_forgot_a_node()) {
+      fail_overlap(later);
+    }
   }
   for (const Holding& holding : holdings_) {
     if (holding.holder.expired() || !survives(holding)) continue;

@@ -81,7 +81,21 @@ bool Simulation::frozen(Host host) const { return running(host) && processes_[ho
 
 void Simulation::set_frozen(Host host, bool frozen) { processes_[host]->frozen = frozen; }
 
+bool Simulation::manager_ignores_a_node() const {
+  const fabricd::Registry& registry = processes_[manager_host()]->manager->registry();
+  for (NodeId node = 0; node < node_count(); ++node) {
+    const fabricd::Member& member = registry.nodes()[node];
+    const bool is_member =
+        member.state == fabricd::Member::State::kJoined && member.epoch == epoch_of(node);
+    if (!is_member && known_epoch(node, node) != Epoch::kNone) return registry.settled();
+  }
+  return false;
+}
+
 void Simulation::kill(Host host) {
+  if (host == manager_host() && running(host) && manager_ignores_a_node()) {
+    manager_forgot_a_node_ = true;
+  }
   network_.set_silent(host, true);
   processes_[host].reset();
   network_.set_silent(host, false);

@@ -63,6 +63,10 @@ class Simulation {
   // Of the daemons that the manager told to.
   unsigned start_overs() const { return start_overs_; }
 
+  // A manager that may have given a running node's addresses away has ended before that node came
+  // to it. Managers store nothing, so the next cannot always know.
+  bool manager_forgot_a_node() const { return manager_forgot_a_node_; }
+
   // Called when a request reaches memory, in a node of that epoch.
   std::function<void(Epoch, FabricAddress, GrantKey)> on_access;
 
@@ -77,11 +81,13 @@ class Simulation {
   void turn(Host host);
   void run_programs_node(NodeId node);
   void check_bounds(Host host);
+  bool manager_ignores_a_node() const;
 
   Topology topology_;
   Network network_;
   std::vector<std::unique_ptr<Process>> processes_;
   unsigned start_overs_ = 0;
+  bool manager_forgot_a_node_ = false;
 };
 
 }  // namespace uma::sim
