@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -42,7 +43,8 @@ struct alignas(cmsghdr) FdSpace {
 
 void Fd::reset(int fd) {
   const int error = errno;
-  if (fd_ >= 0) close(fd_);
+  // close() is a cancellation point, and a destructor must not be one.
+  if (fd_ >= 0) syscall(SYS_close, fd_);
   fd_ = fd;
   errno = error;
 }
@@ -62,7 +64,10 @@ Fd make_doorbell() {
   return fd;
 }
 
-void ring_doorbell(int fd) { eventfd_write(fd, 1); }
+void ring_doorbell(int fd) {
+  const eventfd_t one = 1;
+  syscall(SYS_write, fd, &one, sizeof one);  // which is no cancellation point
+}
 
 void clear_doorbell(int fd) {
   eventfd_t count = 0;

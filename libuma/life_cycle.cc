@@ -11,6 +11,7 @@
 #include "libuma/pagers/cache.h"
 #include "libuma/pagers/managed.h"
 #include "libuma/stream/stream.h"
+#include "libuma/support/last_thread.h"
 #include "libuma/trap/handler.h"
 #include "libuma/window/window.h"
 
@@ -47,6 +48,8 @@ void stop_observing() {
 [[gnu::destructor]] void leave_at_exit() {
   Process* process = exiting_process();
   if (process == nullptr) return;
+  const SignalsDeferred deferred;
+  const Uninterrupted uninterrupted;
   // No call is left to return this.
   if (guarded([&] { return Cache::of(*process).release(); }) != UMA_OK)
     dprintf(STDERR_FILENO, "uma: %s\n", uma_last_error());
@@ -55,15 +58,16 @@ void stop_observing() {
 }
 
 std::unique_ptr<Process> make_process() {
+  install_fault_handler();  // first, so that no handler jumps out of what follows
   const inspect::Settings settings = inspect::read_settings();
   Attachment attachment = attach(attachments.incarnations);
   ++attachments.incarnations;
   auto process = std::make_unique<Process>(std::move(attachment), settings.checks());
-  install_fault_handler();
   process->port().set_observer(inspect::make_inspector(*process, settings));
   process->space().add_pager(UMA_CACHED, std::make_unique<Cache>(*process));
   process->space().add_pager(UMA_MANAGED, std::make_unique<managed::ManagedPager>(*process));
   process->start_service();
+  exit_with_last_thread();
   inspect::share_tally(*process);
   return process;
 }
@@ -71,7 +75,8 @@ std::unique_ptr<Process> make_process() {
 }  // namespace
 
 uma_status uma_init() {
-  return guarded([] {
+  return in_call([] {
+    const Uninterrupted uninterrupted;
     [[maybe_unused]] static const bool registered =
         pthread_atfork(nullptr, nullptr, leave_in_child) == 0 &&
         std::at_quick_exit(stop_observing) == 0;
@@ -86,16 +91,19 @@ uma_status uma_init() {
 }
 
 uma_status uma_finalize() {
-  const std::lock_guard lock(attachments.lock);
-  return with_process([](Process& process) {
+  return in_call([] {
+    const std::lock_guard lock(attachments.lock);
+    Process* process = Process::current();
+    if (process == nullptr) return fail_without_process();
     if (attachments.depth == 1) {
       // The program's own code must end before anything that it may call.
       uma_set_fabric_callback(nullptr, nullptr);
-      finish_streams(process);
+      finish_streams(*process);
     }
+    const Uninterrupted uninterrupted;
     if (--attachments.depth != 0) return UMA_OK;
-    const std::unique_ptr<Process> owned(&process);
-    const uma_status status = process.finish();
+    const std::unique_ptr<Process> owned(process);
+    const uma_status status = process->finish();
     Process::set_current(nullptr);
     return status;
   });

@@ -1,8 +1,6 @@
 // The thread that asks the node for events, and calls the program back.
 #include <uma/recovery.h>
 
-#include <csignal>
-
 #include "libuma/device/process.h"
 
 namespace uma::lib {
@@ -20,6 +18,7 @@ class Listener : public Feature {
     stop();
     if (callback == nullptr) return UMA_OK;
     UMA_TRY(listen(1));
+    const KernelMask mask(kSignalsForTheProgram);  // which the thread inherits
     thread_ = std::thread([this, callback, argument] { run(callback, argument); });
     return UMA_OK;
   }
@@ -32,6 +31,7 @@ class Listener : public Feature {
   // If the node is gone, the thread ends for that reason.
   void stop() {
     if (!thread_.joinable()) return;
+    const Uninterrupted uninterrupted;
     listen(0);
     thread_.join();
   }
@@ -39,10 +39,6 @@ class Listener : public Feature {
   void run(uma_fabric_callback callback, void* argument) {
     in_callback_thread = true;
     pthread_setname_np(pthread_self(), "uma-events");
-    // The program's signals go to its own threads. The trap's are never really blocked.
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, nullptr);
     for (bool attached = true; attached;) {
       program::EventRecord record{};
       attached =

@@ -70,7 +70,8 @@ uma_status uma_can_access_peer(int device, int peer, int* can) {
 }
 
 uma_status uma_probe(uma_probe_info* info) {
-  return guarded([&] {
+  return in_call([&] {
+    const Uninterrupted uninterrupted;
     const FabricFacts fabric = probe();
     uma_probe_info result{.state = fabric.probe_state, .node = fabric.node};
     if (fabric.devices.count() != 0) {

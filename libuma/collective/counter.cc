@@ -1,4 +1,5 @@
 // The C calls for counters that live in a switch.
+#include <uma/access.h>
 #include <uma/collective.h>
 
 #include <cmath>
@@ -16,8 +17,8 @@ using collective::Action;
 using collective::CounterName;
 using collective::CounterRecord;
 
-// Long enough to cost nothing, and short enough for any clock.
-constexpr double kLongestWatchSeconds = 3600;
+// Long enough to cost nothing. A watch that is given up keeps its slot for the rest of this time.
+constexpr double kLongestWatchSeconds = 10;
 constexpr Duration kPollInterval = 10ms;
 
 // Ties a counter to its cluster, and catches bytes that are no counter.
@@ -110,8 +111,7 @@ uma_status uma_switch_counter_wait(const uma_switch_counter* counter, uint64_t v
     uint64_t seen = 0;
     UMA_TRY(use_counter(counter, {{}, value, watch_ns, Action::kWatchCounter}, &seen));
     if (seen >= value) {
-      acquire(*Process::current());
-      return UMA_OK;
+      return uma_fence_acquire();
     }
     if (left <= 0) {
       return fail(UMA_ERROR_TIMEOUT, "the switch counter has not reached %zu in %g s", value,

@@ -13,6 +13,7 @@
 #include "libuma/collective/rounds.h"
 #include "libuma/device/allocation.h"
 #include "libuma/device/progress.h"
+#include "libuma/support/on_unwind.h"
 
 namespace uma::lib {
 namespace {
@@ -33,6 +34,7 @@ struct Membership {
   std::vector<uint32_t> job_ranks;
   uma_algorithm algorithm = default_algorithm();
   std::unique_ptr<Team> team;  // null until the job's team has formed
+  Ticket joining;              // outlasts a call that is given up, for the next to wait on
   std::atomic_flag in_use;
 };
 
@@ -47,6 +49,7 @@ class Teams : public Feature {
   }
   ~Teams() override {
     for (const auto& [handle, membership] : table_) {
+      membership->joining.abandon();
       // Or its slot would keep uma_finalize waiting for the other ranks.
       if (membership->team && membership->team->arrival) membership->team->leave();
     }
@@ -95,15 +98,16 @@ std::unique_ptr<Team> team_of_answer(Process& process, Bytes answer) {
   return std::make_unique<Team>(process, id, rank, std::move(places));
 }
 
-uma_status form_world(Process& process, std::unique_ptr<Team>& team) {
+uma_status form_world(Process& process, Ticket& ticket, std::unique_ptr<Team>& team) {
   if (process.size() == 1) {
     team = std::make_unique<Team>(process, TeamId{}, 0, std::vector<collective::Place>(1));
     return UMA_OK;
   }
-  Ticket ticket = process.queue().submit(collective::kJoinWorld, {});
-  UMA_TRY(await_ranks(process, ticket, {WaitRecord::kJob, 0}));
-  team = team_of_answer(process, ticket.answer());
-  return UMA_OK;
+  if (!ticket) ticket = process.queue().submit(collective::kJoinWorld, {});
+  const uma_status status = await_ranks(process, ticket, {WaitRecord::kJob, 0});
+  if (status == UMA_OK) team = team_of_answer(process, ticket.answer());
+  ticket = {};
+  return status;
 }
 
 uma_status shrink(Team& parent, uma_team& handle) {
@@ -208,15 +212,21 @@ uma_status with_team(const char* name, uma_team handle,
     if (membership->in_use.test_and_set(std::memory_order_acquire)) {
       return fail(UMA_ERROR_INVALID_ARGUMENT, "%s: another thread is in a call on this team", name);
     }
+    // A thread that is cancelled, or jumps out, must not leave the other ranks waiting.
+    OnUnwind give_up([&] {
+      if (membership->team) membership->team->leave();
+      membership->in_use.clear(std::memory_order_release);
+    });
     const uma_status status = guarded([&] {
       const bool has_arrived = membership->team && membership->team->has_arrived;
       if (phase != Phase::kAnyTime && has_arrived != (phase == Phase::kBarrierWait)) {
         return fail(UMA_ERROR_INVALID_ARGUMENT, "%s needs %s first", name,
                     has_arrived ? "uma_barrier_wait" : "uma_barrier_arrive");
       }
-      if (!membership->team) UMA_TRY(form_world(process, membership->team));
+      if (!membership->team) UMA_TRY(form_world(process, membership->joining, membership->team));
       return body(*membership->team);
     });
+    give_up.dismiss();
     membership->in_use.clear(std::memory_order_release);
     return status;
   });
@@ -234,6 +244,7 @@ uma_status await_ranks(Process& process, Ticket& ticket, WaitRecord subject) {
     waited += nap;
     Ticket question = process.queue().submit(collective::kExplainWait, {bytes_of(subject)});
     if (question.wait() != UMA_OK || question.answer().empty()) continue;
+    const Uninterrupted uninterrupted;  // printing is a cancellation point
     std::fprintf(stderr, "uma: after %g s, %.*s\n", to_seconds(waited),
                  static_cast<int>(question.answer().size()),
                  reinterpret_cast<const char*>(question.answer().data()));

@@ -63,6 +63,7 @@ uma_status resolve(VirtualAddress address, Region& region) {
 namespace {
 
 bool find_entry(VirtualAddress address, Entry& entry) {
+  const SignalsDeferred deferred;
   Process* process = Process::current();
   return process != nullptr && touches_window(address.pointer(), 1) &&
          process->space().find(address, entry) == UMA_OK;

@@ -1,6 +1,7 @@
 #include "libuma/device/async_queue.h"
 
 #include "libuma/device/transfer.h"
+#include "libuma/support/on_unwind.h"
 #include "libuma/support/plain.h"
 #include "libuma/window/window.h"
 
@@ -68,10 +69,13 @@ uma_status AsyncQueue::scatter(std::span<const uma_piece> pieces) {
 
 // The pieces before one that is refused are still moved.
 uma_status AsyncQueue::move_pieces(std::span<const uma_piece> pieces, bool writes) {
+  // A later call must not send what an abandoned one has gathered.
+  OnUnwind drop([&] { batches_.clear(); });
   uma_status status = guarded([&] {
     for (const uma_piece& piece : pieces) UMA_TRY(move_piece(piece, writes));
     return UMA_OK;
   });
+  drop.dismiss();
   std::vector<Batch> batches = std::exchange(batches_, {});
   for (Batch& batch : batches) {
     if (const uma_status sent = send(batch); sent != UMA_OK) status = sent;
@@ -91,6 +95,7 @@ uma_status AsyncQueue::move_piece(const uma_piece& piece, bool writes) {
     return writes ? transfer(process_, piece.fabric, piece.buffer, piece.bytes, Delivery::kPost)
                   : copy(process_, piece.buffer, piece.fabric, piece.bytes);
   }
+  touch_pages(piece.buffer, piece.bytes, !writes);
   const PortId port = place.fabric_address().port();
   auto batch = std::ranges::lower_bound(batches_, port, {}, &Batch::port);
   if (batch == batches_.end() || batch->port != port) batch = batches_.insert(batch, {port});

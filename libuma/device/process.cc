@@ -5,9 +5,15 @@
 
 #include "libuma/device/fences.h"
 #include "libuma/vm/pager.h"
+#include "libuma/window/backend.h"
 #include "libuma/window/window.h"
 
 namespace uma::lib {
+namespace {
+
+constexpr int kWatchMilliseconds = 500;
+
+}  // namespace
 
 Process::Process(Attachment attachment, bool hides)
     : placement_(attachment.placement),
@@ -22,6 +28,10 @@ Process::Process(Attachment attachment, bool hides)
     devices_.emplace_back(gpus().index_of(port), port);
   }
   devices_[placement_.port.device()].set_open();
+  // Without the userfaultfd, remote memory would read as zeros. Without the socket, the node would
+  // free memory that is still mapped here.
+  if (!under_valgrind())
+    holder_.emplace(std::vector{socket_.get(), current_backend().userfaultfd.get()});
 }
 
 void Process::start_service() {
@@ -35,15 +45,29 @@ Process::~Process() {
   if (service_thread_.joinable()) service_thread_.join();
 }
 
+// It does not hold on to the number while it sleeps, so a dup2 may delay one notice.
+bool Process::await_notice() {
+  for (;;) {
+    pollfd readable{socket_.get(), POLLIN, 0};
+    if (readable.fd < 0) {
+      port_.mark_closed();
+      return false;
+    }
+    const int ready = poll(&readable, 1, kWatchMilliseconds);
+    if (ready > 0 && readable.fd == socket_.get()) return true;
+    if (ready == 0) space_.pagers()[UMA_MANAGED]->watch_node();
+  }
+}
+
 void Process::serve_notices() {
   const SignalsBlocked blocked;
   pthread_setname_np(pthread_self(), "uma-service");
   Pager& pager = *space_.pagers()[UMA_MANAGED];
-  for (;;) {
-    pager.await_notice(socket_.get());
+  while (await_notice()) {
     program::Notice notice{};
     std::vector<Fd> files;
     const ptrdiff_t size = receive_message(socket_.get(), writable_bytes_of(notice), &files);
+    if (size < 0 && errno == EBADF) continue;
     if (size != sizeof notice && !(size < 0 && errno == EMFILE)) break;
     program::NoticeAnswer answer{UMA_OK};
     if (notice.kind == program::Notice::kRevoke) {
@@ -82,7 +106,8 @@ uma_status Process::finish() {
 }
 
 void Process::abandon() {
-  socket_.reset();
+  socket_.close();
+  port_.close_files();
   space_.close_files();
   space_.pagers()[UMA_MANAGED]->close_files();
 }

@@ -4,12 +4,15 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
 #include "libuma/device/device.h"
 #include "libuma/port/attach.h"
 #include "libuma/port/queue.h"
+#include "libuma/support/file_holder.h"
+#include "libuma/support/interruptions.h"
 #include "libuma/vm/address_space.h"
 
 namespace uma::lib {
@@ -71,14 +74,16 @@ class Process {
   static size_t next_feature_index();
   Feature& make_feature(size_t index, std::unique_ptr<Feature> (*make)(Process&));
   void serve_notices();
+  bool await_notice();
 
   static inline constinit std::atomic<Process*> current_{nullptr};
   static inline constinit std::atomic<int> last_handle_{0};
 
   Placement placement_;
   FabricFacts fabric_;
-  Fd socket_;
+  KeptFd socket_;
   Port port_;
+  std::optional<FileHolder> holder_;
   AddressSpace space_;
   std::deque<Device> devices_;
   std::atomic<unsigned> pollers_{0};
@@ -92,10 +97,11 @@ uma_status fail_without_process();
 
 // The frame of every C call: `body` takes the Process and returns a status.
 template <class Body>
-uma_status with_process(Body&& body) noexcept {
-  Process* process = Process::current();
-  if (process == nullptr) return fail_without_process();
-  return guarded([&] { return body(*process); });
+uma_status with_process(Body&& body) {
+  return in_call([&] {
+    Process* process = Process::current();
+    return process != nullptr ? body(*process) : fail_without_process();
+  });
 }
 
 }  // namespace uma::lib

@@ -22,6 +22,7 @@ class Callbacks : public Feature {
 
   void run() {
     if (!due()) return;
+    const Uninterrupted uninterrupted;  // the callbacks' frames cannot be unwound
     const std::shared_lock lock(mutex_);
     in_callback = true;
     for (const auto& [callback, argument] : entries_) callback(argument);
@@ -60,14 +61,17 @@ uma_status change_progress_callback(uma_progress_callback callback, void* argume
   return callbacks().change(callback, argument, add);
 }
 
-void make_progress() { callbacks().run(); }
+void make_progress() {
+  safe_point();
+  callbacks().run();
+}
 
 bool wait_making_progress(Ticket& ticket, Duration limit) {
   Callbacks& all = callbacks();
-  if (!all.due()) return ticket.wait_for(limit);
+  if (!all.due()) return ticket.wait_interruptibly(limit);
   const TimePoint start = Clock::now();
   for (Duration waited{};
-       !ticket.wait_for(std::clamp(waited / 8, kShortestNap, kLongestProgressNap));) {
+       !ticket.wait_interruptibly(std::clamp(waited / 8, kShortestNap, kLongestProgressNap));) {
     all.run();
     waited = Clock::now() - start;
     if (waited >= limit) return false;

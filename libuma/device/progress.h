@@ -9,10 +9,10 @@ namespace uma::lib {
 
 uma_status change_progress_callback(uma_progress_callback callback, void* argument, bool add);
 
-// Runs the progress callbacks once. Not for signal handlers.
+// Runs the progress callbacks once, and is a safe point. Not for signal handlers.
 void make_progress();
 
-// Ticket::wait_for, with the progress callbacks run meanwhile.
+// Ticket::wait_interruptibly, with the progress callbacks run meanwhile.
 bool wait_making_progress(Ticket& ticket, Duration limit);
 
 }  // namespace uma::lib

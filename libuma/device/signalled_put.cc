@@ -17,7 +17,9 @@ class Signalled {
     to_ = from_ = word_;
     if (bytes == 0) return UMA_OK;
     UMA_TRY(find(destination, bytes, true, to_));
-    return find(source, bytes, false, from_);
+    UMA_TRY(find(source, bytes, false, from_));
+    if (from_.foreign) touch_pages(source, bytes, false);
+    return UMA_OK;
   }
 
   // At most one packet's worth, from `offset`.

@@ -236,6 +236,8 @@ uma_status locate(Process& process, VirtualAddress address, size_t bytes, bool w
 uma_status copy(Process& process, const Place& to, const Place& from, size_t bytes,
                 Delivery delivery) {
   if (to.has_seam || from.has_seam) return copy_across_seams(process, to, from, bytes, delivery);
+  if (from.foreign) touch_pages(from.address.pointer(), bytes, false);
+  if (to.foreign) touch_pages(to.address.pointer(), bytes, true);
   Queue& queue = process.queue();
   const bool posted = to.posts(delivery);
   if (bytes >= kEngineBytes && to.native() != nullptr && from.by_packets())

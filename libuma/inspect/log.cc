@@ -17,6 +17,7 @@
 #include "base/fd.h"
 #include "libuma/port/observer.h"
 #include "libuma/support/code_place.h"
+#include "libuma/support/kept_fd.h"
 #include "libuma/window/window.h"
 
 namespace uma::lib::inspect {
@@ -37,8 +38,8 @@ struct Code {
 
 // It outlasts uma_finalize, and the files stay open, since any thread may be writing at any time.
 constinit struct {
-  int events_fd = -1;
-  int modules_fd = -1;
+  KeptDescriptor events_fd;
+  KeptDescriptor modules_fd;
   LogHeader* header = nullptr;
   std::atomic<bool> is_open{false};
   uint32_t process = 0;
@@ -56,7 +57,7 @@ int open_for_appending(const std::string& path) {
   return fd;
 }
 
-uint64_t log_bytes() { return static_cast<uint64_t>(lseek(the_log.events_fd, 0, SEEK_END)); }
+uint64_t log_bytes() { return static_cast<uint64_t>(lseek(the_log.events_fd.get(), 0, SEEK_END)); }
 
 // Events that follow a lost one would make no sense.
 void cut_log(uint64_t bytes, int error) {
@@ -93,7 +94,7 @@ Code::Owner owner_of(uint64_t instruction) {
   module.start = mapping.start.value;
   module.end = mapping.end.value;
   module.file_offset = mapping.file_offset;
-  syscall(SYS_write, the_log.modules_fd, &module, sizeof module);
+  syscall(SYS_write, the_log.modules_fd.get(), &module, sizeof module);
   const Code::Owner owner = owner_of(module.path);
   if (const size_t index = the_log.known_count++; index < the_log.known_code.size()) {
     the_log.known_code[index].start = module.start;
@@ -132,8 +133,8 @@ void open_log(const char* folder) {
     void* page = mmap(nullptr, sizeof found, PROT_READ | PROT_WRITE, MAP_SHARED, events.get(), 0);
     if (page == MAP_FAILED) throw_errno("cannot map the log of --check");
     the_log.header = static_cast<LogHeader*>(page);
-    the_log.events_fd = events.release();
-    the_log.modules_fd = modules.release();
+    the_log.events_fd = KeptDescriptor(std::move(events));
+    the_log.modules_fd = KeptDescriptor(std::move(modules));
   }
   the_log.process = std::atomic_ref(the_log.header->processes)++;
   for (Code& code : the_log.known_code) code.end = 0;
@@ -158,7 +159,7 @@ void append(check::Event event) {
   if (!the_log.is_open.load(std::memory_order_relaxed)) return;
   const int saved_errno = errno;
   event.process = the_log.process;
-  if (const long written = syscall(SYS_write, the_log.events_fd, &event, sizeof event);
+  if (const long written = syscall(SYS_write, the_log.events_fd.get(), &event, sizeof event);
       written != sizeof event) {
     const int error = written < 0 ? errno : ENOSPC;
     cut_log(log_bytes(), error);

@@ -48,7 +48,7 @@ const char* fetched(const char* bytes, size_t size, char* room) {
     return compare(left, right, bytes);
   }
   const size_t piece = std::min(bytes, kPieceBytes);
-  const Scratch scratch(2 * piece);
+  const CallScratch scratch(2 * piece);
   if (scratch.data() == nullptr) return compare(left, right, bytes);
   int order = 0;
   for (size_t done = 0; done < bytes && order == 0; done += piece) {

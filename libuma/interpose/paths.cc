@@ -17,7 +17,7 @@ template <typename Result, typename Ticket>
 Result with_path(const char* path, Result failed, Ticket call) {
   if (!touches_window(path, 1)) return call(path);
   const size_t bytes = text_length(path, PATH_MAX - 1) + 1;
-  const Scratch copy(bytes);
+  const CallScratch copy(bytes);
   if (copy.data() == nullptr || !copy_or_fault(copy.data(), path, bytes)) return failed;
   return call(copy.data());
 }

@@ -6,7 +6,6 @@
 #include <sys/select.h>
 
 #include <cerrno>
-#include <cstdlib>
 
 #include "libuma/support/next.h"
 #include "libuma/trap/actions.h"
@@ -62,18 +61,11 @@ class WaitMask {
   sigset_t copy_;
 };
 
-struct ThreadStart {
-  void* (*function)(void*);
-  void* argument;
-  HiddenSignals inherited;
-};
+// The signals for which signal() leaves out SA_RESTART, a bit for each.
+constinit std::atomic<uint64_t> interrupting{0};
 
-void* start_thread(void* pointer) {
-  const ThreadStart start = *static_cast<ThreadStart*>(pointer);
-  std::free(pointer);
-  hidden_signals() = start.inherited;
-  start_hiding_signals();
-  return start.function(start.argument);
+uint64_t bit_if_valid(int signal) {
+  return signal > 0 && signal < NSIG ? uint64_t{1} << (signal - 1) : 0;
 }
 
 }  // namespace
@@ -83,12 +75,23 @@ UMA_WRAPPER(int, sigaction, int signal, const SignalAction* action, SignalAction
 }
 
 UMA_WRAPPER(sighandler_t, signal, int signal, sighandler_t handler) {
-  if (is_taken_over(signal)) return set_handler(signal, handler, SA_RESTART);
-  note_plain_handler(signal, handler);
-  return UMA_NEXT(signal)(signal, handler);  // which remembers siginterrupt()
+  return set_handler(signal, handler, (interrupting & bit_if_valid(signal)) != 0 ? 0 : SA_RESTART);
 }
 UMA_ALIAS(bsd_signal, signal);
 UMA_ALIAS(ssignal, signal);
+
+UMA_WRAPPER(int, siginterrupt, int signal, int interrupts) {
+  SignalAction action{};
+  if (change_program_action(signal, nullptr, &action) != 0) return -1;
+  if (interrupts != 0) {
+    interrupting |= bit_if_valid(signal);
+    action.sa_flags &= ~SA_RESTART;
+  } else {
+    interrupting &= ~bit_if_valid(signal);
+    action.sa_flags |= SA_RESTART;
+  }
+  return change_program_action(signal, &action, nullptr);
+}
 
 // What signal() means in a program compiled as strict ISO C.
 UMA_WRAPPER(sighandler_t, __sysv_signal, int signal, sighandler_t handler) {
@@ -148,24 +151,6 @@ UMA_WRAPPER(int, epoll_pwait, int fd, epoll_event* events, int count, int timeou
 UMA_WRAPPER(int, epoll_pwait2, int fd, epoll_event* events, int count, const timespec* timeout,
             const sigset_t* mask) {
   return UMA_NEXT(epoll_pwait2)(fd, events, count, timeout, WaitMask(mask).get());
-}
-
-// A thread takes its creator's mask, hidden part included, unless its attributes carry one.
-UMA_WRAPPER(int, pthread_create, pthread_t* thread, const pthread_attr_t* attributes,
-            void* (*function)(void*), void* argument) {
-  // Later, only a raw system call can have blocked the two, and its caller will restore the mask.
-  if (!hiding_signals()) start_hiding_signals();
-  sigset_t mask;
-  const bool own_mask = attributes != nullptr && pthread_attr_getsigmask_np(attributes, &mask) == 0;
-  if (!own_mask && !hidden_signals().any()) {
-    return UMA_NEXT(pthread_create)(thread, attributes, function, argument);
-  }
-  auto* start = static_cast<ThreadStart*>(std::malloc(sizeof(ThreadStart)));
-  if (start == nullptr) return EAGAIN;
-  *start = {function, argument, own_mask ? HiddenSignals{} : hidden_signals()};
-  const int error = UMA_NEXT(pthread_create)(thread, attributes, start_thread, start);
-  if (error != 0) std::free(start);
-  return error;
 }
 
 }  // namespace uma::lib

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <cstddef>
 
-#include "libuma/support/scratch.h"
+#include "libuma/support/call_scratch.h"
 #include "libuma/window/window.h"
 
 namespace uma::lib {
@@ -35,7 +35,7 @@ enum class Flow { kOut, kIn, kInOnce };
 template <typename Ticket>
 [[gnu::noinline]] ssize_t transfer_staged(Flow flow, const void* start, size_t bytes, Ticket call) {
   char* buffer = const_cast<char*>(static_cast<const char*>(start));
-  const Scratch scratch(std::min(bytes, kStagingBytes));
+  const CallScratch scratch(std::min(bytes, kStagingBytes));
   if (scratch.data() == nullptr) return -1;
   size_t done = 0;
   const auto failed = [&] { return done > 0 ? static_cast<ssize_t>(done) : -1; };

@@ -49,7 +49,7 @@ char* read_line(char* (*next)(char*, int, FILE*), char* line, int capacity, FILE
   if (capacity <= 0 || capacity > kMaxStagedLineBytes || bytes_to_stage(line, bytes, true) == 0) {
     return next(line, capacity, stream);
   }
-  const Scratch scratch(bytes);
+  const CallScratch scratch(bytes);
   if (scratch.data() == nullptr) return nullptr;
   std::memset(scratch.data(), 1, bytes);
   if (next(scratch.data(), capacity, stream) == nullptr) return nullptr;

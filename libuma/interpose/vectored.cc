@@ -45,7 +45,7 @@ ssize_t transfer_list(Flow flow, const iovec* list, size_t count, Ticket call) {
   const std::span parts(list, count);
   size_t bytes = 0;
   for (const iovec& part : parts) bytes += std::min(part.iov_len, kMaxCallBytes - bytes);
-  const Scratch scratch(bytes);
+  const CallScratch scratch(bytes);
   if (scratch.data() == nullptr) return -1;
   if (flow == Flow::kOut && !copy_parts(parts, scratch.data(), bytes, flow)) return -1;
   const iovec joined{scratch.data(), bytes};
@@ -83,7 +83,7 @@ class Annex {
  private:
   void* place_;
   size_t bytes_;
-  Scratch scratch_;
+  CallScratch scratch_;
   bool whole_;
 };
 

@@ -1,6 +1,5 @@
 #include "libuma/pagers/managed.h"
 
-#include <poll.h>
 #include <sys/uio.h>
 #include <uma/memory.h>
 
@@ -25,7 +24,6 @@ struct Attempt {
 [[gnu::tls_model("initial-exec")]] constinit thread_local Attempt attempt;
 // Ends an attempt whose block stays elsewhere.
 constexpr uma_status kElsewhere = UMA_ERROR_NOT_READY;
-constexpr int kWatchMilliseconds = 500;
 
 template <class Body>
 uma_status natively(const Attempt& range, Body body) {
@@ -67,16 +65,13 @@ uma_status ManagedPager::leave() {
   return UMA_OK;
 }
 
-void ManagedPager::await_notice(int socket) {
-  pollfd readable{socket, POLLIN, 0};
-  while (runs_.has_files() && poll(&readable, 1, kWatchMilliseconds) == 0) {
-    const std::lock_guard lock(watch_mutex_);
-    if (left_) return;
-    const RingScope nested(program::kNestedRing);
-    const NodeId node = process_.fabric().node;
-    process_.queue().call(RecordKind::kRoute, {bytes_of(program::RouteRecord{node, node})});
-    if (process_.port().check() != UMA_OK) return runs_.lose_node();
-  }
+void ManagedPager::watch_node() {
+  const std::lock_guard lock(watch_mutex_);
+  if (left_ || !runs_.has_files()) return;
+  const RingScope nested(program::kNestedRing);
+  const NodeId node = process_.fabric().node;
+  process_.queue().call(RecordKind::kRoute, {bytes_of(program::RouteRecord{node, node})});
+  if (process_.port().check() != UMA_OK) runs_.lose_node();
 }
 
 uma_status ManagedPager::ask(const Place& place, uint64_t flags, Run& run) {

@@ -24,7 +24,7 @@ class ManagedPager : public Pager {
 
   // A node that freezes is given up by the others, which then change blocks that this process maps,
   // so this watches it.
-  void await_notice(int socket) override;
+  void watch_node() override;
   uma_status obey(const program::Notice& notice, Fd file) override {
     return runs_.obey(notice, std::move(file));
   }

@@ -88,9 +88,9 @@ uma_status Runs::obey(const program::Notice& notice, Fd file) {
   const std::lock_guard lock(lock_);
   const program::Extent& extent = notice.extent;
   if (notice.kind != coherence::kUnmapNotice) {
-    Fd& kept = files_.at(extent.bytes);
+    KeptFd& kept = files_.at(extent.bytes);
     open_files_ -= kept ? 1 : 0;
-    if (notice.kind == coherence::kCloseNotice || !kept) kept = std::move(file);
+    if (notice.kind == coherence::kCloseNotice || !kept) kept = KeptFd(std::move(file));
     open_files_ += kept ? 1 : 0;
     return kept || notice.kind == coherence::kCloseNotice ? UMA_OK : UMA_ERROR_SYSTEM;
   }

@@ -41,7 +41,7 @@ class Runs {
   AddressSpace& space_;
   Lock lock_;
   PageTable entries_;  // those with a run that may be mapped
-  std::array<Fd, coherence::kMaxFiles> files_;
+  std::array<KeptFd, coherence::kMaxFiles> files_;
   size_t open_files_ = 0;
   std::atomic<uint64_t> withdrawals_{0};
   std::array<Range, 64> last_withdrawn_{};

@@ -68,6 +68,12 @@ std::vector<NodeId> nodes_in(const std::string& dir) {
   return nodes;
 }
 
+KeptFd keep(Fd fd) {
+  KeptFd kept(std::move(fd));
+  if (!kept) throw_errno("cannot take the node's descriptors");
+  return kept;
+}
+
 // One exchange with a node. Whatever may get better by waiting is UMA_ERROR_NO_FABRIC.
 class NodeExchange {
  public:
@@ -108,20 +114,20 @@ class NodeExchange {
       throw trouble("was refused by the manager: " + sentence());
   }
 
-  std::vector<Fd> read_slabs() {
-    std::vector<Fd> slabs(kHostDevice + 1);
+  std::vector<KeptFd> read_slabs() {
+    std::vector<KeptFd> slabs(kHostDevice + 1);
     for (size_t count = 0; count < welcome_.slab_count;) {
       program::SlabMessage message{};
       std::vector<Fd> fds;
       receive(writable_bytes_of(message), fds);
       if (fds.empty()) throw trouble("sent no memory");
-      for (Fd& fd : fds) slabs.at(message.first_gpu++) = std::move(fd);
+      for (Fd& fd : fds) slabs.at(message.first_gpu++) = keep(std::move(fd));
       count += fds.size();
     }
     return slabs;
   }
 
-  Fd take_socket() { return std::move(socket_); }
+  KeptFd take_socket() { return keep(std::move(socket_)); }
 
  private:
   Failure trouble(const std::string& what) const {
@@ -213,9 +219,9 @@ Attachment try_attach(const std::string& dir, const JobIdentity& job, Hello hell
   FabricFacts fabric = visit.read_welcome(fds);
   visit.require_probed();
   if (fds.size() != 2) throw Failure(UMA_ERROR_NO_FABRIC, "the node has only just started");
-  std::vector<Fd> slabs = visit.read_slabs();
+  std::vector<KeptFd> slabs = visit.read_slabs();
   return {hello.incarnation, {job.rank, job.size, port}, std::move(fabric), visit.take_socket(),
-          std::move(fds[0]), std::move(fds[1]),          std::move(slabs)};
+          std::move(fds[0]), keep(std::move(fds[1])),    std::move(slabs)};
 }
 
 }  // namespace

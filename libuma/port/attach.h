@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
-#include "base/fd.h"
+#include "libuma/support/kept_fd.h"
 #include "protocol/program/messages.h"
 
 namespace uma::lib {
@@ -49,10 +49,10 @@ struct Attachment {
   uint32_t incarnation;  // how many times this process has attached before
   Placement placement;
   FabricFacts fabric;
-  Fd socket;
+  KeptFd socket;
   Fd segment;
-  Fd doorbell;
-  std::vector<Fd> slabs;  // by GPU of the node; empty where it may not be mapped
+  KeptFd doorbell;
+  std::vector<KeptFd> slabs;  // by GPU of the node; empty where it may not be mapped
 };
 
 // Both throw a Failure. attach() waits for the node up to the peer timeout; probe() does not wait.

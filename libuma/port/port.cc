@@ -19,6 +19,8 @@ using program::SlotIndex;
 
 // How often a sleeping thread asks whether its node still runs.
 constexpr Duration kNap = 250ms;
+// After a nap this long, the program's handlers no longer wait for the call to end.
+constexpr Duration kLongNap = 100ms;
 
 // Set while this thread may hold the main ring's lock, or must act as if it did.
 [[gnu::tls_model("initial-exec")]] constinit thread_local std::atomic<bool> in_main_ring{false};
@@ -41,7 +43,8 @@ RingScope::RingScope(program::RingIndex ring)
 
 RingScope::~RingScope() { in_main_ring.store(was_nested_, std::memory_order_relaxed); }
 
-Port::Port(Mapping segment, Fd doorbell, PortId home, uint32_t generation, Duration peer_timeout)
+Port::Port(Mapping segment, KeptFd doorbell, PortId home, uint32_t generation,
+           Duration peer_timeout)
     : mapping_(std::move(segment)),
       segment_(*reinterpret_cast<program::Segment*>(mapping_.data())),
       doorbell_(std::move(doorbell)),
@@ -152,17 +155,19 @@ uma_status Port::write(RingWriter& writer, const program::RecordHeader& header, 
   }
   // The node has read these lines since they were last written, and publish() waits for them.
   arch::prefetch_to_write(place + 8 * kCacheLineBytes);
-  if (writer.publish()) ring_doorbell(doorbell_.get());
+  if (writer.publish()) wake_node();
   return UMA_OK;
 }
 
-bool Port::await_answer(SlotIndex slot, RecordKind kind, uint64_t subject, TimePoint deadline) {
+bool Port::await_answer(SlotIndex slot, RecordKind kind, uint64_t subject, TimePoint deadline,
+                        bool may_give_up) {
   std::atomic<uint32_t>& state = segment_.slots[slot].state;
   if (spin([&] { return state.load(std::memory_order_acquire) == Slot::kDone; })) return true;
   for (Waiting waiting(*this);;) {
     uint32_t seen = Slot::kPending;
     state.compare_exchange_strong(seen, Slot::kSleeping);
     if (seen == Slot::kDone || lost_) break;
+    if (may_give_up) safe_point();
     const Duration left = deadline == kNever ? kNap : deadline - Clock::now();
     if (left <= Duration::zero()) return false;
     if (waiting.is_due()) waiting.say_of_record(kind, subject);
@@ -172,15 +177,35 @@ bool Port::await_answer(SlotIndex slot, RecordKind kind, uint64_t subject, TimeP
   return true;
 }
 
+// Orphans are rare, so the next one collects those before it.
+void Port::adopt(SlotIndex slot) {
+  const Exclusive exclusive(orphans_lock_);
+  orphans_.set(slot);
+  for (size_t orphan = 0; orphan < orphans_.size(); ++orphan) {
+    if (!orphans_[orphan] || segment_.slots[orphan].state.load() != Slot::kDone) continue;
+    orphans_.reset(orphan);
+    slots_.give_back(static_cast<SlotIndex>(orphan));
+  }
+}
+
+void Port::wake_node() {
+  const auto ring = [](int doorbell) {
+    if (doorbell >= 0) ring_doorbell(doorbell);
+    return doorbell >= 0;
+  };
+  if (!ring(doorbell_.get()) && owns_kept_descriptors()) mark_closed();
+}
+
 // A nap counts for at most its limit, so a program that was itself stopped blames nobody.
 void Port::nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit) {
-  if (silence.length >= kNap) ring_doorbell(doorbell_.get());
+  if (silence.length >= kNap) wake_node();
   const TimePoint start = Clock::now();
   futex_wait(word, value, limit);
   const Duration slept = Clock::now() - start;
   spin_policy.slept(slept);
   silence.length += std::min(slept, limit);
   if (const uint32_t pulse = segment_.pulse.load(); pulse != silence.pulse) silence = {pulse};
+  if (slept >= kLongNap) run_due_handlers();
   if (silence.length <= peer_timeout_ + kNap) return;
   // The socket stays open: the node must not reuse memory that this process still maps.
   segment_.abandoned = 1;
@@ -198,7 +223,18 @@ void Port::mark_lost() {
   futex_wake(segment_.pulse);
 }
 
+void Port::mark_closed() {
+  closed_ = true;
+  segment_.abandoned = 1;
+  mark_lost();
+}
+
 uma_status Port::fail_lost() const {
+  if (closed_) {
+    return fail(UMA_ERROR_NO_FABRIC,
+                "a raw system call has closed libuma's descriptors; use libc's close, close_range "
+                "and dup2, which spare them");
+  }
   return fail(UMA_ERROR_NO_FABRIC,
               "this process's own node %u has died, stopped or started over; call uma_finalize and "
               "uma_init to attach again",

@@ -4,13 +4,14 @@
 // are never remote memory.
 #pragma once
 
+#include <bitset>
 #include <memory>
 
 #include "base/clock.h"
-#include "base/fd.h"
 #include "base/mapping.h"
 #include "libuma/port/observer.h"
 #include "libuma/port/slots.h"
+#include "libuma/support/kept_fd.h"
 #include "libuma/support/lock.h"
 
 namespace uma::lib {
@@ -31,7 +32,7 @@ class RingScope {
 class Port {
  public:
   // `home` is the GPU that the process attached as.
-  Port(Mapping segment, Fd doorbell, PortId home, uint32_t generation, Duration peer_timeout);
+  Port(Mapping segment, KeptFd doorbell, PortId home, uint32_t generation, Duration peer_timeout);
 
   PortId home() const { return home_; }
   // Tells this port from those of the process's other attachments.
@@ -51,8 +52,11 @@ class Port {
     return segment_.congested[destination].load() == 0 ? UMA_OK : await_relief(destination);
   }
   // False at the deadline. True once the slot is done, or the node is lost. `subject` is the
-  // record's first word.
-  bool await_answer(program::SlotIndex slot, RecordKind kind, uint64_t subject, TimePoint deadline);
+  // record's first word. If it `may_give_up`, the wait has safe points.
+  bool await_answer(program::SlotIndex slot, RecordKind kind, uint64_t subject, TimePoint deadline,
+                    bool may_give_up = false);
+  // Takes over a slot whose answer nobody will wait for, and gives it back once that has come.
+  void adopt(program::SlotIndex slot);
 
   // Says that a record with an answer, or one that is held back, has left posted writes behind.
   void note_posted() { posted_otherwise_.fetch_add(1); }
@@ -63,6 +67,10 @@ class Port {
 
   // Fails every request, now and later.
   void mark_lost();
+  // The same, because a raw system call has closed one of libuma's descriptors.
+  void mark_closed();
+  // In a forked child.
+  void close_files() { doorbell_.close(); }
   bool is_lost() const { return lost_.load(std::memory_order_relaxed); }
   // UMA_OK until then.
   uma_status check() const { return is_lost() ? fail_lost() : UMA_OK; }
@@ -81,11 +89,12 @@ class Port {
   bool spin(Ready ready);
   template <class Ready, class Arm>
   uma_status await_pulse(Ready ready, Arm arm);
+  void wake_node();
   void nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit);
 
   Mapping mapping_;
   program::Segment& segment_;
-  Fd doorbell_;
+  KeptFd doorbell_;
   const PortId home_;
   const uint32_t generation_;
   const Duration peer_timeout_;
@@ -99,6 +108,9 @@ class Port {
   std::atomic<uint64_t> posted_otherwise_{0};
   std::atomic<uint64_t> landed_{0};
   std::atomic<bool> lost_{false};
+  std::atomic<bool> closed_{false};
+  Lock orphans_lock_;
+  std::bitset<program::kSlots> orphans_;
 };
 
 }  // namespace uma::lib

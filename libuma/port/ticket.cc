@@ -1,6 +1,7 @@
 #include "libuma/port/ticket.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "libuma/support/error.h"
 #include "libuma/support/plain.h"
@@ -16,7 +17,13 @@ void Ticket::swap(Ticket& other) noexcept {
   std::swap(in_flight_, other.in_flight_);
 }
 
+void Ticket::abandon() {
+  if (port_ != nullptr && in_flight_) std::exchange(port_, nullptr)->adopt(slot_);
+  *this = Ticket();
+}
+
 void Ticket::give_back() {
+  if (in_flight_ && calls.is_abandoning) return port_->adopt(slot_);
   if (in_flight_) port_->await_answer(slot_, kind_, subject_, kNever);
   port_->slots().give_back(slot_);
 }
@@ -27,6 +34,10 @@ bool Ticket::ready() const {
 
 bool Ticket::wait_for(Duration limit) {
   return port_->await_answer(slot_, kind_, subject_, Clock::now() + limit);
+}
+
+bool Ticket::wait_interruptibly(Duration limit) {
+  return port_->await_answer(slot_, kind_, subject_, Clock::now() + limit, true);
 }
 
 uma_status Ticket::wait() {

@@ -17,7 +17,8 @@ class Ticket {
     swap(other);
     return *this;
   }
-  // Waits for a request in flight, since the node will still write to the slot.
+  // Waits for a request in flight, since the node will still write to the slot. If the call is
+  // being abandoned, it leaves that to the port.
   ~Ticket() {
     if (port_ != nullptr) give_back();
   }
@@ -30,6 +31,10 @@ class Ticket {
   bool ready() const;
   // Waits until ready(), or for this long.
   bool wait_for(Duration limit);
+  // The same with safe points, for an answer that depends on what other programs do.
+  bool wait_interruptibly(Duration limit);
+  // Empties it without waiting.
+  void abandon();
   // For as long as the node lives. A failure's sentence becomes uma_last_error().
   uma_status wait();
   Bytes answer() const { return port_->segment().answer(slot_, answer_bytes_); }

@@ -108,7 +108,11 @@ bool reached(const Mark& mark) {
   return !mark.valid() || mark.wait_for(0s) == std::future_status::ready;
 }
 
-uma_status await(const Mark& mark) { return mark.valid() ? mark.get().result.report() : UMA_OK; }
+uma_status await(const Mark& mark) {
+  if (!mark.valid()) return UMA_OK;
+  await_interruptibly(mark);
+  return mark.get().result.report();
+}
 
 uma_status launch(uma_stream handle, uma_kernel kernel, uma_dim3 grid, Bytes argument,
                   bool cooperative) {

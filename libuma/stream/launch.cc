@@ -7,6 +7,7 @@
 #include "libuma/device/fences.h"
 #include "libuma/device/transfer.h"
 #include "libuma/support/arguments.h"
+#include "libuma/support/on_unwind.h"
 
 namespace uma::lib {
 namespace {
@@ -45,6 +46,7 @@ class Launch {
     all_have_threads_ = !failed_;
     start_.count_down();
     work();
+    const Uninterrupted uninterrupted;  // a join is a cancellation point
     threads.clear();
     note(release(process_));
     return failure_.report();
@@ -85,7 +87,12 @@ class Launch {
     const uma_block block{sizeof block, index, grid, number, plan_.blocks, this};
     // For a kernel that returns a status of its own making.
     fail(UMA_OK, "the kernel gave up");
+    OnUnwind ended([this] {
+      note(fail(UMA_ERROR_SYSTEM, "%s", kThreadEnded));
+      if (barrier_) barrier_->arrive_and_drop();
+    });
     const uma_status status = guarded([&] { return plan_.kernel(&block, plan_.argument.data()); });
+    ended.dismiss();
     if (status != UMA_OK) note(fail_while(status, "in block %zu of a kernel", number));
   }
 

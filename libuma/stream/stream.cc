@@ -2,14 +2,19 @@
 
 #include <uma/stream.h>
 
+#include "libuma/support/on_unwind.h"
+
 namespace uma::lib {
 
 Stream::Stream(Process& process, const Device& device)
     : process_(process),
-      queue_(process.port(), {process.port().new_queue_id(false), device.port().device()}),
-      thread_([this] { run(); }) {}
+      queue_(process.port(), {process.port().new_queue_id(false), device.port().device()}) {
+  const KernelMask mask(kSignalsForTheProgram);  // which the thread inherits, and its kernels'
+  thread_ = std::thread([this] { run({}); });
+}
 
 Stream::~Stream() {
+  const Uninterrupted uninterrupted;
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
@@ -26,7 +31,12 @@ void Stream::forbid_own_kernel() const {
 void Stream::push(Step step) {
   std::unique_lock lock(mutex_);
   if (steps_.size() >= UMA_MAX_STREAM_DEPTH) forbid_own_kernel();
-  changed_.wait(lock, [this] { return steps_.size() < UMA_MAX_STREAM_DEPTH; });
+  while (!changed_.wait_for(lock, kSafePointInterval,
+                            [this] { return steps_.size() < UMA_MAX_STREAM_DEPTH; })) {
+    lock.unlock();
+    safe_point();
+    lock.lock();
+  }
   steps_.push_back(std::move(step));
   changed_.notify_all();
 }
@@ -51,17 +61,33 @@ Mark Stream::mark() {
 uma_status Stream::synchronize() {
   forbid_own_kernel();
   const auto taken = std::make_shared<std::promise<Result>>();
+  const std::shared_future<Result> failure = taken->get_future();
   push([taken](Result& result) { taken->set_value(std::exchange(result, {})); });
-  return taken->get_future().get().report();
+  // A wait that is given up must leave the failure for the next.
+  OnUnwind put_back([&] {
+    const std::lock_guard lock(mutex_);
+    steps_.emplace_back([failure](Result& result) {
+      if (failure.get().status != UMA_OK) result = failure.get();
+    });
+    changed_.notify_all();
+  });
+  await_interruptibly(failure);
+  put_back.dismiss();
+  return failure.get().report();
 }
 
-void Stream::run() {
+void Stream::run(Result result) {
+  pthread_setname_np(pthread_self(), "uma-stream");
+  // A kernel may end this thread. The unwinding cannot be stopped, so another thread takes over.
+  OnUnwind take_over([this] {
+    const Uninterrupted uninterrupted;
+    std::thread([this] { run({UMA_ERROR_SYSTEM, kThreadEnded}); }).join();
+  });
   const QueueScope scope(queue_);
-  Result result;
   std::unique_lock lock(mutex_);
   for (;;) {
     changed_.wait(lock, [this] { return closing_ || !steps_.empty(); });
-    if (steps_.empty()) return;
+    if (steps_.empty()) return take_over.dismiss();
     const Step step = std::move(steps_.front());
     steps_.pop_front();
     changed_.notify_all();

@@ -13,6 +13,12 @@
 
 namespace uma::lib {
 
+// No signal ends a wait for another thread, so it looks this often.
+inline constexpr Duration kSafePointInterval = 20ms;
+
+inline constexpr const char* kThreadEnded =
+    "a kernel's thread was cancelled, or called pthread_exit";
+
 // A status with its sentence, on its way to another thread.
 struct Result {
   // Takes the sentence that this thread recorded with `status`.
@@ -32,6 +38,12 @@ struct Arrival {
   TimePoint time;
 };
 using Mark = std::shared_future<Arrival>;
+
+// Waits for it with safe points.
+template <class Future>
+void await_interruptibly(const Future& future) {
+  while (future.wait_for(kSafePointInterval) != std::future_status::ready) safe_point();
+}
 
 class Stream {
  public:
@@ -55,7 +67,7 @@ class Stream {
   // Is given the stream's failure so far, and may set it.
   using Step = std::function<void(Result&)>;
   void push(Step step);
-  void run();
+  void run(Result result);
 
   Process& process_;
   Queue queue_;

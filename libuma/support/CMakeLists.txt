@@ -7,4 +7,4 @@ list(JOIN names "\",\n\"" names)
 file(CONFIGURE OUTPUT wrapped_names.inc CONTENT "\"${names}\"\n")
 target_include_directories(libuma_support PUBLIC ${CMAKE_CURRENT_BINARY_DIR})
 # A sanitizer's runtime can call the wrappers before it has mapped its shadow memory.
-set_source_files_properties(next.cc scratch.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+set_source_files_properties(jumps.cc next.cc scratch.cc PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)

@@ -26,9 +26,9 @@ inline void require(uma_status status) {
   if (status != UMA_OK) throw Failure(status, last_sentence());
 }
 
-// Runs `body`, and turns an exception into a status.
+// Runs `body`, and turns an exception into a status. A cancellation or a jump unwinds through it.
 template <class Body>
-uma_status guarded(Body&& body) noexcept {
+uma_status guarded(Body&& body) {
   try {
     return body();
   } catch (const Failure& failure) {

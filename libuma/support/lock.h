@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "base/futex.h"
+#include "libuma/support/interruptions.h"
 
 namespace uma::lib {
 
@@ -30,20 +31,44 @@ class Lock {
   std::atomic<uint32_t> state_{kFree};
 };
 
-// Keeps handlers from running on this thread, so none can want a lock that it holds. It calls the
-// kernel, because libuma's own wrapper never blocks the trap's signals.
-class SignalsBlocked {
+// Changes this thread's mask while it lives. It calls the kernel, because libuma's own wrapper
+// never blocks the trap's signals.
+class KernelMask {
  public:
-  SignalsBlocked() {
-    const uint64_t all = ~uint64_t{0};
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before_, sizeof all);
+  static constexpr uint64_t bit_of(int signal) { return uint64_t{1} << (signal - 1); }
+  static constexpr uint64_t kAll = ~uint64_t{0};
+
+  explicit KernelMask(uint64_t blocked) {
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &blocked, &before_, sizeof blocked);
   }
-  SignalsBlocked(const SignalsBlocked&) = delete;
-  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
-  ~SignalsBlocked() { syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before_, nullptr, sizeof before_); }
+  KernelMask(const KernelMask&) = delete;
+  KernelMask& operator=(const KernelMask&) = delete;
+  ~KernelMask() { syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before_, nullptr, sizeof before_); }
 
  private:
   uint64_t before_ = 0;
+};
+
+// What a thread of libuma's blocks if it runs the program's code. A signal for the process, such as
+// a time-out's, must go to the program's own threads. Faults and profilers still get through.
+inline constexpr uint64_t kSignalsForTheProgram = [] {
+  uint64_t mask = KernelMask::kAll;
+  // glibc's own two, for pthread_cancel and setuid, come last.
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPIPE,
+                           SIGPROF, SIGVTALRM, __SIGRTMIN, __SIGRTMIN + 1}) {
+    mask &= ~KernelMask::bit_of(signal);
+  }
+  return mask;
+}();
+
+// Keeps handlers from running on this thread, so none can want a lock that it holds.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() : mask_(KernelMask::kAll & ~KernelMask::bit_of(__SIGRTMIN + 1)) {}
+
+ private:
+  KernelMask mask_;  // without the signal that setuid waits for every thread to take
+  Uninterrupted uninterrupted_;
 };
 
 // Holds a lock that a signal handler may want too.

@@ -6,7 +6,7 @@
 #include <cfenv>
 #include <csetjmp>
 
-#include "libuma/support/error.h"
+#include "libuma/support/interruptions.h"
 
 namespace uma::lib {
 namespace {
@@ -21,7 +21,13 @@ struct Attempt {
   Attempt& operator=(const Attempt&) = delete;
   ~Attempt() { innermost = outer; }
 
+  // For a jump of the program's out of the body.
+  static void forget(void* attempt, const Jump& /*jump*/) {
+    innermost = static_cast<Attempt*>(attempt)->outer;
+  }
+
   Attempt* const outer;
+  const unsigned depth = calls.depth;
   fenv_t rounding;  // a signal handler starts with the defaults, and a jump would keep them
   sigjmp_buf start;
   volatile uma_status status = UMA_OK;
@@ -35,14 +41,17 @@ void leave_try(uma_status status) {
   siglongjmp(innermost->start, 1);
 }
 
-uma_status try_access(void (*body)(void*), void* argument) {
+[[gnu::noinline]] uma_status try_access(void (*body)(void*), void* argument) {
   Attempt attempt;
+  const OnJump on_jump(Attempt::forget, &attempt, __builtin_frame_address(0));
   if (sigsetjmp(attempt.start, 1) == 0) {
     innermost = &attempt;
     body(argument);
   } else {
+    calls.depth = attempt.depth;
     fesetenv(&attempt.rounding);
   }
+  innermost = attempt.outer;
   return attempt.status;
 }
 

@@ -6,11 +6,15 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 
+#include "libuma/support/interruptions.h"
 #include "libuma/support/next.h"
+#include "libuma/support/scoped.h"
 #include "libuma/trap/masks.h"
+#include "libuma/trap/relay.h"
 
 namespace uma::lib {
 namespace {
@@ -51,9 +55,12 @@ class TableLock {
   sigset_t mask_;
 };
 
-int change_kernel_action(int signal, const SignalAction* action, SignalAction* old) {
-  return UMA_NEXT_AS(int (*)(int, const SignalAction*, SignalAction*), sigaction)(signal, action,
-                                                                                  old);
+bool is_taken_over(int signal) { return std::ranges::find(kTakenOver, signal) != kTakenOver.end(); }
+
+// A signal that the thread itself causes cannot wait.
+bool can_wait(int signal, sighandler_t handler) {
+  return handler != SIG_DFL && handler != SIG_IGN && signal != SIGILL && signal != SIGTRAP &&
+         signal != SIGSYS && signal != SIGABRT;
 }
 
 // Our handler takes the program's choice of stack: its handler may be there to report an overflow.
@@ -67,10 +74,9 @@ void adopt(int signal, const SignalAction& action) {
   change_kernel_action(signal, &ours, nullptr);
 }
 
-// Returns whether that changed anything. A signal that the thread itself causes cannot wait.
+// Returns whether that changed anything.
 bool defer_if_handled(int signal, sighandler_t handler) {
-  const bool wanted = handler != SIG_DFL && handler != SIG_IGN && signal != SIGILL &&
-                      signal != SIGTRAP && signal != SIGSYS;
+  const bool wanted = can_wait(signal, handler);
   if (wanted == (sigismember(&deferred, signal) == 1)) return false;
   return (wanted ? sigaddset(&deferred, signal) : sigdelset(&deferred, signal)) == 0;
 }
@@ -83,8 +89,11 @@ void reinstall() {
 int change_other_action(int signal, SignalAction* action, SignalAction& old) {
   const HiddenSignals hidden =
       action != nullptr ? HiddenSignals::take_from(action->sa_mask) : hidden_from_action[signal];
+  const Relayed relayed = Relayed::of(signal);
   if (action != nullptr && defer_if_handled(signal, action->sa_handler)) reinstall();
+  if (action != nullptr && can_wait(signal, action->sa_handler)) put_relay_in(signal, *action);
   if (change_kernel_action(signal, action, &old) != 0) return -1;
+  relayed.restore(old);
   hidden_from_action[signal].add_to(old.sa_mask);
   hidden_from_action[signal] = hidden;
   return 0;
@@ -132,23 +141,26 @@ void take_over_actions(Handler handler) {
       continue;
     }
     defer_if_handled(signal, action.sa_handler);
-    if (const HiddenSignals hidden = HiddenSignals::take_from(action.sa_mask); hidden.any()) {
-      hidden_from_action[signal] = hidden;
-      change_kernel_action(signal, &action, nullptr);
-    }
+    const HiddenSignals hidden = HiddenSignals::take_from(action.sa_mask);
+    if (hidden.any()) hidden_from_action[signal] = hidden;
+    const bool relays = can_wait(signal, action.sa_handler);
+    if (relays) put_relay_in(signal, action);
+    if (relays || hidden.any()) change_kernel_action(signal, &action, nullptr);
   }
   reinstall();
 }
 
-bool is_taken_over(int signal) {
-  for (const int taken : kTakenOver) {
-    if (signal == taken) return our_handler != nullptr;
-  }
-  return false;
+int change_kernel_action(int signal, const SignalAction* action, SignalAction* old) {
+  return UMA_NEXT_AS(int (*)(int, const SignalAction*, SignalAction*), sigaction)(signal, action,
+                                                                                  old);
 }
 
 int change_program_action(int signal, const SignalAction* action, SignalAction* old) {
-  if (!is_in_table(signal)) return change_kernel_action(signal, action, old);
+  if (!is_in_table(signal)) {
+    const int result = change_kernel_action(signal, action, old);
+    if (result == 0 && old != nullptr) Relayed::of(signal).restore(*old);
+    return result;
+  }
   // The arguments may be remote, so they are touched only while signals can be taken.
   SignalAction wanted = action != nullptr ? *action : SignalAction{};
   SignalAction previous{};
@@ -162,13 +174,6 @@ int change_program_action(int signal, const SignalAction* action, SignalAction* 
   return 0;
 }
 
-void note_plain_handler(int signal, sighandler_t handler) {
-  if (!is_in_table(signal)) return;
-  const TableLock lock;
-  hidden_from_action[signal] = {};
-  if (defer_if_handled(signal, handler)) reinstall();
-}
-
 void deliver_to_program(siginfo_t& info, ucontext_t& context) {
   const int signal = info.si_signo;
   SignalAction action = claim_action(signal);
@@ -180,6 +185,8 @@ void deliver_to_program(siginfo_t& info, ucontext_t& context) {
   if ((action.sa_flags & SA_NODEFER) == 0) sigaddset(&action.sa_mask, signal);
   HiddenSignals::take_from(action.sa_mask);
   sigorset(&action.sa_mask, &action.sa_mask, &context.uc_sigmask);
+  // The fault may be libuma's own, on a bad argument, and the handler may never come back to it.
+  const Scoped<unsigned> outside(calls.depth, 0);
   change_kernel_mask(SIG_SETMASK, &action.sa_mask, nullptr);  // which ends the deferral
   // The kernel, too, passes all three arguments to either kind of handler.
   action.sa_sigaction(signal, &info, &context);

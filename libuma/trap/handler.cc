@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "base/arch/emulator/emulate.h"
-#include "libuma/support/error.h"
+#include "libuma/support/interruptions.h"
 #include "libuma/support/try.h"
 #include "libuma/trap/actions.h"
 #include "libuma/trap/fabric_memory.h"
@@ -204,9 +204,15 @@ void on_signal(int /*signal*/, siginfo_t* info, void* context) {
           interrupted);
     }
     const int saved_errno = errno;
+    // If the access is libuma's own, signals may be held, and no wait of the trap may let them in.
+    const unsigned depth = calls.depth;
+    if (depth != 0) calls.depth = depth + Calls::kClosed;
     const bool served = serve(*info, interrupted);
+    calls.depth = depth;
     errno = saved_errno;
     if (served) return;
+  } else if (from_kernel && arch::absorb_probe(interrupted)) {
+    return;
   }
   deliver_to_program(*info, interrupted);
 }

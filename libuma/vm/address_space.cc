@@ -52,7 +52,8 @@ uma_status fail_without_access(const Extent& extent) {
               extent.base.pointer());
 }
 
-AddressSpace::AddressSpace(Port& port, const FabricFacts& fabric, std::vector<Fd> slabs, bool hides)
+AddressSpace::AddressSpace(Port& port, const FabricFacts& fabric, std::vector<KeptFd> slabs,
+                           bool hides)
     : port_(port),
       node_(fabric.node),
       private_base_(fabric.window_base + fabric.window_bytes),

@@ -29,7 +29,7 @@ class Aperture {
 class AddressSpace {
  public:
   // Reserves the window, or throws a Failure. If it `hides`, native memory traps too.
-  AddressSpace(Port& port, const FabricFacts& fabric, std::vector<Fd> slabs, bool hides);
+  AddressSpace(Port& port, const FabricFacts& fabric, std::vector<KeptFd> slabs, bool hides);
   ~AddressSpace();
 
   // The entry that covers an address of the window. A first touch asks the node and maps it.
@@ -110,7 +110,7 @@ class AddressSpace {
   NodeId node_;
   VirtualAddress private_base_;
   uint64_t private_bytes_;
-  std::vector<Fd> slabs_;
+  std::vector<KeptFd> slabs_;
   std::array<std::unique_ptr<Pager>, 4> pagers_;
   Lock lock_;
   PageTable table_;

@@ -57,9 +57,9 @@ class Pager {
   // release follows.
   virtual uma_status leave() { return UMA_OK; }
 
-  // For the service thread, and a pager whose node tells it what to do. The first returns once the
-  // socket has something to read, or need not be watched. `file` is what came with the notice.
-  virtual void await_notice(int /*socket*/) {}
+  // For the service thread, and a pager whose node tells it what to do. The first is called when
+  // no notice has come for a while. `file` is what came with the notice.
+  virtual void watch_node() {}
   virtual uma_status obey(const program::Notice& /*notice*/, Fd /*file*/) { return UMA_OK; }
   virtual void lose_node() {}
   // In a forked child, which must not keep the node's memory alive.

@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "libuma/support/error.h"
+#include "libuma/support/file_holder.h"
 
 namespace uma::lib {
 namespace {
@@ -50,9 +51,9 @@ void note(Backend& backend, const char* way, const char* result) {
 }
 
 bool attempt(Backend& backend, const char* way, int (*create)()) {
-  backend.userfaultfd = with_sigbus(create());
-  note(backend, way, backend.userfaultfd >= 0 ? "works" : std::strerror(errno));
-  return backend.userfaultfd >= 0;
+  backend.userfaultfd = KeptDescriptor(Fd(with_sigbus(create())));
+  note(backend, way, backend.userfaultfd ? "works" : std::strerror(errno));
+  return static_cast<bool>(backend.userfaultfd);
 }
 
 }  // namespace
@@ -73,6 +74,9 @@ uma_status open_backend(Backend& backend) {
                 "UMA_TRAP is \"%.40s\"; set it to userfaultfd or sigsegv, or unset it", variable);
   } else if (forced.empty() && under_valgrind()) {
     note(backend, "valgrind", "does not know userfaultfd");
+  } else if (forced.empty() && !FileHolder::is_available()) {
+    // Remote memory would read as zeros if a raw system call closed the only descriptor.
+    note(backend, "close_range", std::strerror(errno));
   } else if (attempt(backend, "the userfaultfd system call", from_system_call) ||
              attempt(backend, "/dev/userfaultfd", from_device)) {
     backend.name = "userfaultfd";

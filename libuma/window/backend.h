@@ -3,11 +3,13 @@
 
 #include <uma/status.h>
 
+#include "libuma/support/kept_fd.h"
+
 namespace uma::lib {
 
 struct Backend {
   const char* name = "none";  // "userfaultfd" or "sigsegv", as in UMA_TRAP
-  int userfaultfd = -1;
+  KeptDescriptor userfaultfd;
   // Where the descriptor came from, and why each way tried before that one failed.
   char detail[256] = "";
 };

@@ -45,13 +45,13 @@ class FilePages {
   uma_status fill(VirtualAddress address, const void* data, size_t bytes, Protection protection) {
     UMA_TRY(prepare(address, bytes));
     for (size_t done = 0; done < bytes;) {
-      const long written = syscall(SYS_pwrite64, file_, static_cast<const char*>(data) + done,
+      const long written = syscall(SYS_pwrite64, file_.get(), static_cast<const char*>(data) + done,
                                    bytes - done, offset_of(address) + done);
       if (written < 0) return refuse("fill", address, errno);
       done += static_cast<size_t>(written);
     }
-    UMA_TRY(
-        map_native(address, bytes, file_, offset_of(address), protection == Protection::kWrite));
+    UMA_TRY(map_native(address, bytes, file_.get(), offset_of(address),
+                       protection == Protection::kWrite));
     note(address, bytes, static_cast<uint8_t>(protection));
     return UMA_OK;
   }
@@ -75,8 +75,9 @@ class FilePages {
   // A hole under a page that is still readable would read as zeros.
   bool drop(VirtualAddress address, size_t bytes) {
     if (mprotect(address.pointer(), bytes, PROT_NONE) != 0 || !unmap(address, bytes)) return false;
-    fallocate(file_, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
-              static_cast<off_t>(offset_of(address)), static_cast<off_t>(bytes));
+    // fallocate() is a cancellation point.
+    syscall(SYS_fallocate, file_.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+            offset_of(address), bytes);
     note(address, bytes, 0);
     return true;
   }
@@ -105,7 +106,7 @@ class FilePages {
   }
 
   void clear() {
-    if (file_ >= 0) close(std::exchange(file_, -1));
+    file_.close();
     mappings_ = 0;
     if (leaves_ == nullptr) return;
     for (uint8_t* leaf : *leaves_) {
@@ -132,9 +133,9 @@ class FilePages {
   }
 
   uma_status prepare(VirtualAddress address, size_t bytes) {
-    if (file_ < 0) {
-      file_ = memfd_create("uma-pages", MFD_CLOEXEC);
-      if (file_ < 0) return refuse("make a file for", address, errno);
+    if (!file_) {
+      file_ = KeptDescriptor(Fd(memfd_create("uma-pages", MFD_CLOEXEC)));
+      if (!file_) return refuse("make a file for", address, errno);
     }
     // A write beyond the limit would kill the process.
     if (rlimit limit{};
@@ -173,7 +174,7 @@ class FilePages {
     mappings_ += changes_in(address, bytes) - before;
   }
 
-  int file_ = -1;
+  KeptDescriptor file_;
   Leaves* leaves_ = nullptr;
   std::atomic<int> mappings_{0};
 };
@@ -182,7 +183,7 @@ constinit Lock file_lock;
 constinit FilePages file_pages;
 constinit std::atomic<int> registered_ranges{0};
 
-int userfaultfd() { return current_backend().userfaultfd; }
+const KeptDescriptor& userfaultfd() { return current_backend().userfaultfd; }
 
 // Returns 0 or an errno, which is ENOENT if the range is not registered.
 int copy_in(VirtualAddress address, const void* data, size_t bytes, Protection protection) {
@@ -191,7 +192,7 @@ int copy_in(VirtualAddress address, const void* data, size_t bytes, Protection p
                    .len = bytes,
                    .mode = UFFDIO_COPY_MODE_DONTWAKE |
                            (protection == Protection::kRead ? UFFDIO_COPY_MODE_WP : 0)};
-  while (ioctl(userfaultfd(), UFFDIO_COPY, &copy) != 0) {
+  while (ioctl(userfaultfd().get(), UFFDIO_COPY, &copy) != 0) {
     if (errno != EAGAIN) return errno;
     const auto done = static_cast<uint64_t>(std::max<int64_t>(copy.copy, 0));
     copy = {
@@ -205,7 +206,7 @@ uma_status protect_registered(VirtualAddress address, size_t bytes, Protection p
                              .mode = protection == Protection::kRead
                                          ? UFFDIO_WRITEPROTECT_MODE_WP
                                          : UFFDIO_WRITEPROTECT_MODE_DONTWAKE};
-  while (ioctl(userfaultfd(), UFFDIO_WRITEPROTECT, &change) != 0) {
+  while (ioctl(userfaultfd().get(), UFFDIO_WRITEPROTECT, &change) != 0) {
     if (errno != EAGAIN) return refuse("protect", address, errno);
   }
   return UMA_OK;
@@ -222,10 +223,10 @@ void discard_pages(VirtualAddress address, size_t bytes) {
 
 // Access comes only after registration, so that no page ever reads as zeros.
 bool open_pages(VirtualAddress address, size_t bytes) {
-  if (userfaultfd() < 0 || registered_ranges >= kMaxRegisteredRanges) return false;
+  if (!userfaultfd() || registered_ranges >= kMaxRegisteredRanges) return false;
   uffdio_register range{.range = {address.value, bytes},
                         .mode = UFFDIO_REGISTER_MODE_MISSING | UFFDIO_REGISTER_MODE_WP};
-  if (ioctl(userfaultfd(), UFFDIO_REGISTER, &range) != 0) return false;
+  if (ioctl(userfaultfd().get(), UFFDIO_REGISTER, &range) != 0) return false;
   discard_pages(address, bytes);
   if (mprotect(address.pointer(), bytes, PROT_READ | PROT_WRITE) != 0) {
     std::ignore = unmap(address, bytes);  // it has no access in any case
@@ -248,7 +249,7 @@ void close_pages(VirtualAddress address, size_t bytes, bool opened) {
 
 uma_status fill_pages(VirtualAddress address, const void* data, size_t bytes,
                       Protection protection) {
-  const int error = userfaultfd() >= 0 ? copy_in(address, data, bytes, protection) : ENOENT;
+  const int error = userfaultfd() ? copy_in(address, data, bytes, protection) : ENOENT;
   if (error == 0) return UMA_OK;
   if (error != ENOENT) {
     madvise(address.pointer(), bytes, MADV_DONTNEED);

@@ -65,7 +65,7 @@ bool map_empty(void* pointer, size_t bytes, int placement) {
 }
 
 void close_backend() {
-  if (backend.userfaultfd >= 0) close(backend.userfaultfd);
+  backend.userfaultfd.close();
   backend = {};
   forget_pages();
 }
@@ -207,10 +207,10 @@ uma_status map_again(VirtualAddress from, VirtualAddress to, size_t bytes) {
 // Access comes only after registration. It is read-only: a writable range would be charged to the
 // commit limit, and stop merging with its neighbours once written. A store traps as SIGSEGV.
 void map_remote(VirtualAddress address, size_t bytes) {
-  if (backend.userfaultfd < 0 || separate_remote_ranges >= kMaxSeparateRemoteRanges) return;
+  if (!backend.userfaultfd || separate_remote_ranges >= kMaxSeparateRemoteRanges) return;
   if (last_remote_end.exchange(address.value + bytes) != address.value) ++separate_remote_ranges;
   uffdio_register range{.range = {address.value, bytes}, .mode = UFFDIO_REGISTER_MODE_MISSING};
-  if (ioctl(backend.userfaultfd, UFFDIO_REGISTER, &range) == 0) {
+  if (ioctl(backend.userfaultfd.get(), UFFDIO_REGISTER, &range) == 0) {
     discard_pages(address, bytes);
     mprotect(address.pointer(), bytes, PROT_READ);
   }
