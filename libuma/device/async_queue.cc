@@ -92,6 +92,10 @@ uma_status AsyncQueue::move_piece(const uma_piece& piece, bool writes) {
                      writes ? "write" : "read", address, piece.bytes));
   UMA_TRY(locate(process_, VirtualAddress::of(piece.buffer), piece.bytes, !writes, buffer));
   if (!place.by_packets() || !may_defer(buffer)) {
+    // It must not overtake a piece for the same address that waits in a batch.
+    if (!place.local()) {
+      for (Batch& batch : batches_) UMA_TRY(send(batch));
+    }
     return writes ? transfer(process_, piece.fabric, piece.buffer, piece.bytes, Delivery::kPost)
                   : copy(process_, piece.buffer, piece.fabric, piece.bytes);
   }

@@ -206,6 +206,7 @@ void Mappings::set_access(VirtualAddress base, uint64_t bytes,
 
 void Mappings::open(Device& device) {
   const std::lock_guard lock(mutex_);
+  if (device.is_open()) return;
   device.set_open();
   for (auto& [start, mapped] : mapped_) apply_access(mapped);
 }
@@ -253,7 +254,7 @@ Device& open_device(Process& process, int number) {
                  port.node(), process.node()));
   }
   Device& device = process.devices()[port.device()];
-  if (!device.is_open()) process.feature<Mappings>().open(device);
+  if (port != process.port().home()) process.feature<Mappings>().open(device);
   return device;
 }
 

@@ -119,7 +119,7 @@ void ManagerLink::note_refusal(const std::string& sentence) {
 
 void ManagerLink::call_raw(const std::string& method, const Document& params, OnRawReply on_reply) {
   send(std::make_shared<RetriedCall>(
-      RetriedCall{method, params, std::move(on_reply), Clock::now() + topology_->peer_timeout}));
+      RetriedCall{method, params, std::move(on_reply), loop_.now() + topology_->peer_timeout}));
 }
 
 void ManagerLink::send(const std::shared_ptr<RetriedCall>& call) {

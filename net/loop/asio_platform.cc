@@ -14,6 +14,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <deque>
+#include <map>
 #include <optional>
 #include <thread>
 #include <utility>
@@ -89,7 +90,8 @@ class AsioPlatform final : public Platform {
   TimePoint round_time_;
   TimePoint next_ask_;
   uint64_t rounds_ = 0;
-  size_t look_ups_ = 0;
+  // By host. Asio has one thread for all look-ups and cannot drop one, so a redial joins the last.
+  std::map<std::string, std::vector<std::function<void(HostAddresses)>>> look_ups_;
   int lone_wake_ups_ = 0;
 };
 
@@ -160,7 +162,7 @@ struct AsioPlatform::Descriptor final : Watch::State {
 AsioPlatform::~AsioPlatform() {
   asio_->signals.reset();
   // Asio would wait here for a name server, which cannot be hurried.
-  if (look_ups_ == 0) return;
+  if (look_ups_.empty()) return;
   try {
     std::thread([abandoned = std::move(asio_)] {}).detach();
   } catch (const std::system_error&) {
@@ -260,8 +262,8 @@ void AsioPlatform::sleep(TimePoint deadline) {
   const TimePoint alarm = alarm_at_;
   while (ready_.empty() && finished_.empty() && alarm_at_ == alarm) asio_->context.run_one();
   // Asio cannot say whether more came with that event, except by asking the kernel again. If this
-  // guesses wrong, the next round has the rest.
-  if (lone_wake_ups_ > 0) {
+  // guesses wrong, the next round has the rest. But a timeout must not overtake a reply.
+  if (lone_wake_ups_ > 0 && Clock::now() < deadline) {
     --lone_wake_ups_;
     next_ask_ = {};
   } else if (run_handlers() == 0) {
@@ -308,16 +310,19 @@ std::shared_ptr<void> AsioPlatform::look_up(const std::string& host,
     finish({{host}});
     return handle;
   }
+  if (const auto pending = look_ups_.find(host); pending != look_ups_.end()) {
+    pending->second.emplace_back(finish);
+    return handle;
+  }
   using Resolver = asio::ip::tcp::resolver;
-  const auto on_answer = [this, host, finish](error_code error,
-                                              const Resolver::results_type& results) {
-    --look_ups_;
+  const auto on_answer = [this, host](error_code error, const Resolver::results_type& results) {
     HostAddresses found;
     if (error) found.error = "cannot find the host " + host + ": " + error.message();
     for (const auto& entry : results) {
       found.numeric.push_back(entry.endpoint().address().to_string());
     }
-    finish(std::move(found));
+    const auto waiting = look_ups_.extract(host);
+    for (const auto& tell : waiting.mapped()) tell(found);
   };
   try {
     if (!asio_->resolver) asio_->resolver.emplace(asio_->context);
@@ -325,7 +330,7 @@ std::shared_ptr<void> AsioPlatform::look_up(const std::string& host,
   } catch (const boost::system::system_error& error) {
     throw Failure(UMA_ERROR_SYSTEM, "cannot look " + host + " up: " + error.code().message());
   }
-  ++look_ups_;
+  look_ups_[host].emplace_back(finish);
   return handle;
 }
 

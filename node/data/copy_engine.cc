@@ -21,9 +21,9 @@ struct Copy : std::enable_shared_from_this<Copy> {
     const NodeId node = record.remote.node();
     if (record.kind == CopyRecord::kPostedPut && posted->drops(queue, node)) return count_out();
     while (sent_bytes < record.bytes && !failure && completion.program() != nullptr) {
-      if (!std::exchange(has_turn, false) && (must_queue || !outbox.has_room(source, node))) {
+      if (!std::exchange(has_turn, false) && (must_queue || !outbox.has_room(paced_as, node))) {
         must_queue = true;
-        outbox.wait_for_room(source, node, [self = shared_from_this()] { self->advance(true); });
+        outbox.wait_for_room(paced_as, node, [self = shared_from_this()] { self->advance(true); });
         return;
       }
       send_packet();
@@ -57,7 +57,7 @@ struct Copy : std::enable_shared_from_this<Copy> {
                     bytes);
     if (record.kind == CopyRecord::kPostedPut) return post(std::move(request));
     ++pending;
-    outbox.send(source, std::move(request),
+    outbox.send(paced_as, std::move(request),
                 [self = shared_from_this(), offset](const Answer& answer) {
                   self->take_answer(offset, answer);
                 });
@@ -111,6 +111,7 @@ struct Copy : std::enable_shared_from_this<Copy> {
   Meter& meter;
   Outbox& outbox;
   PortId source;
+  PortId paced_as;
   PortId local_port;  // of the memory, which need not be the program's GPU
   Timing timing;
   ChannelId channel{};
@@ -134,6 +135,7 @@ void start_copy(const Context& context, Outbox& outbox, const Origin& origin,
   }
   const auto copy = std::make_shared<Copy>(context, outbox);
   copy->source = origin.port;
+  copy->paced_as = origin.paced_as;
   copy->channel = origin.channel;
   copy->queue = origin.queue;
   copy->record = record;

@@ -9,6 +9,7 @@ namespace uma::node {
 // Who makes a request.
 struct Origin {
   PortId port;
+  PortId paced_as;  // one GPU for a whole program, whose requests must stay in order
   ChannelId channel;
   program::QueueId queue;
 };

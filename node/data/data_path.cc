@@ -58,7 +58,8 @@ DataPath::DataPath(const Context& context) : context_(context), outbox_(context)
 }
 
 Origin DataPath::origin_of(const Program& program, const RecordHeader& header) const {
-  return {context_.gpu_of(header), program.identity().channel, header.queue};
+  return {context_.gpu_of(header), program.identity().port, program.identity().channel,
+          header.queue};
 }
 
 bool DataPath::on_record(Program& program, const RecordHeader& header, Bytes body) {
@@ -105,11 +106,13 @@ void DataPath::request(const Origin& origin, const Operation& first, Bytes opera
   request.answer_bytes = static_cast<uint32_t>(answered);
   const Timing timing =
       meter.begin(activity_of(first, false), origin.port, first.address.port(), first.length);
-  outbox_.send(origin.port, std::move(request), [completion, &meter, timing](const Answer& answer) {
-    if (answer.status != UMA_OK) return completion.fail(answer.status, answer.sentence);
-    completion.succeed(answer.data);
-    meter.end(timing);
-  });
+  outbox_.send(origin.paced_as, std::move(request),
+               [completion, &meter, timing](const Answer& answer) {
+                 if (answer.status != UMA_OK)
+                   return completion.fail(answer.status, answer.sentence);
+                 completion.succeed(answer.data);
+                 meter.end(timing);
+               });
 }
 
 DataPath::Batch& DataPath::batch_for(PortId port) {
@@ -130,7 +133,7 @@ bool DataPath::post(Program& program, const Origin& origin, PortId port, Bytes o
   std::byte* place = continues ? batch.request.extend(operations.size()) : nullptr;
   if (place == nullptr) {
     if (batch.request) send(batch);
-    if (!admit(program, origin.port, port.node())) return false;
+    if (!admit(program, origin.paced_as, port.node())) return false;
     batching_ = &program;
     batch = {Request(origin.port, port, origin.channel, operations.size()), port, origin};
     open_.push_back(&batch);
@@ -181,7 +184,7 @@ void DataPath::send(Batch& batch) {
       if (answer.status == UMA_OK) context_.meter.end(timing);
     };
   }
-  outbox_.send(source, std::move(request), std::move(landed));
+  outbox_.send(batch.origin.paced_as, std::move(request), std::move(landed));
 }
 
 void DataPath::flush() {

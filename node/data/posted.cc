@@ -39,11 +39,12 @@ void Posted::note_failure(QueueId queue, uint64_t wave, NodeId destination, Fail
 
 void Posted::count_out(QueueId queue, uint64_t wave) {
   if (const auto own = in_flight_.find(queue); --own->second == 0) in_flight_.erase(own);
-  queue_quiets_.remove_if([&](Quiet& quiet) {
-    const bool done = quiet.queue == queue && wave <= quiet.wave && --quiet.own_requests == 0;
+  for (auto [entry, end] = queue_quiets_.equal_range(queue); entry != end;) {
+    Quiet& quiet = entry->second;
+    const bool done = wave <= quiet.wave && --quiet.own_requests == 0;
     if (done) answer(quiet);
-    return done;
-  });
+    entry = done ? queue_quiets_.erase(entry) : std::next(entry);
+  }
   --waves_[wave - first_wave_].requests;
   settle();
 }
@@ -55,9 +56,9 @@ void Posted::quiet(QueueId queue, const QuietRecord& record, Completion completi
   if (record.scope != QuietRecord::kQueue) {
     waves_.back().quiet = std::move(quiet);
   } else if (quiet.own_requests != 0) {
-    queue_quiets_.push_back(std::move(quiet));
+    queue_quiets_.emplace(queue, std::move(quiet));
   } else {
-    answer(quiet);
+    return answer(quiet);
   }
   waves_.emplace_back();
   settle();

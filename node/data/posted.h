@@ -3,7 +3,7 @@
 
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <deque>
-#include <list>
+#include <map>
 
 #include "node/core/program.h"
 #include "node/data/write_failures.h"
@@ -47,7 +47,7 @@ class Posted : public std::enable_shared_from_this<Posted> {
   std::deque<Wave> waves_{1};  // all but the last are closed
   uint64_t first_wave_ = 0;
   boost::unordered_flat_map<program::QueueId, size_t> in_flight_;
-  std::list<Quiet> queue_quiets_;  // that wait for their own queue only
+  std::multimap<program::QueueId, Quiet> queue_quiets_;  // that wait for their own queue only
   WriteFailures failures_;
 };
 

@@ -13,29 +13,35 @@ bool WriteFailures::note(QueueId queue, uint64_t wave, NodeId destination, Failu
       failed_, [&](const Failed& failed) { return failed.queue == queue && failed.wave == wave; });
   const bool is_new = entry == failed_.end();
   if (is_new) {
-    if (failed_.size() == kMaxKept) failed_.pop_front();
+    if (failed_.size() == kMaxKept) {
+      const auto old = std::ranges::find(failed_, false, &Failed::is_untold);
+      failed_.erase(old != failed_.end() ? old : failed_.begin());
+    }
     entry = failed_.insert(failed_.end(), {queue, wave, noted_++, std::move(failure)});
   }
   if (is_timeout && std::ranges::count(entry->timed_out, destination) == 0)
     entry->timed_out.push_back(destination);
+  may_drop_ = may_drop_ || is_timeout;
   return is_new;
 }
 
 bool WriteFailures::timed_out(QueueId queue, NodeId destination) const {
-  return std::ranges::any_of(failed_, [&](const Failed& failed) {
-    return failed.concerns(queue, {}) && failed.told.empty() &&
-           std::ranges::count(failed.timed_out, destination) != 0;
-  });
+  return may_drop_ && std::ranges::any_of(failed_, [&](const Failed& failed) {
+           return failed.concerns(queue, {}) && failed.is_untold() &&
+                  std::ranges::count(failed.timed_out, destination) != 0;
+         });
 }
 
 bool WriteFailures::Failed::concerns(QueueId asker, const QuietRecord& quiet) const {
   if (queue == asker) return true;
+  // Its writes are dropped until some queue has heard of this.
+  if (queue == program::kEveryQueue && is_untold() && !timed_out.empty()) return true;
   if (quiet.scope != QuietRecord::kProcess) return false;
   if (queue == program::kEveryQueue) {
     const bool was_at_work = static_cast<int32_t>(number - quiet.failures_before) >= 0;
-    return told.empty() || (was_at_work && std::ranges::count(told, asker) == 0);
+    return is_untold() || (was_at_work && std::ranges::count(told, asker) == 0);
   }
-  return told.empty() && program::is_host_thread(queue) && program::is_host_thread(asker);
+  return is_untold() && program::is_host_thread(queue) && program::is_host_thread(asker);
 }
 
 std::optional<Failure> WriteFailures::take(QueueId queue, uint64_t wave, const QuietRecord& quiet) {
@@ -49,6 +55,9 @@ std::optional<Failure> WriteFailures::take(QueueId queue, uint64_t wave, const Q
   Failure failure = first->failure;
   std::erase_if(failed_,
                 [&](const Failed& failed) { return failed.queue == queue && failed.wave <= wave; });
+  may_drop_ = std::ranges::any_of(failed_, [](const Failed& failed) {
+    return failed.is_untold() && !failed.timed_out.empty();
+  });
   return failure;
 }
 

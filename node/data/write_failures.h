@@ -14,7 +14,7 @@ namespace uma::node {
 // other host thread that asks before it, since threads often leave their fences to one of them.
 class WriteFailures {
  public:
-  // Beyond this many, the oldest is forgotten.
+  // Beyond this many, the oldest is forgotten: if possible, one that a queue has heard of.
   static constexpr size_t kMaxKept = 4096;
 
   // Keeps a queue's first failure in each wave, and returns true for that one.
@@ -34,11 +34,13 @@ class WriteFailures {
     std::vector<NodeId> timed_out;
     std::vector<program::QueueId> told;
 
+    bool is_untold() const { return told.empty(); }
     bool concerns(program::QueueId asker, const program::QuietRecord& quiet) const;
   };
 
   std::deque<Failed> failed_;
   uint32_t noted_ = 0;
+  bool may_drop_ = false;  // spares each posted packet a search
 };
 
 }  // namespace uma::node

@@ -78,6 +78,19 @@ TEST(Queue, KeepsThousandsOfRequestsInFlightWithoutWaiting) {
   EXPECT_EQ(seen, values);
 }
 
+TEST(Queue, KeepsPiecesForOneAddressInOrderWhereverTheyComeFrom) {
+  const Fabric fabric;
+  const Attached attached(fabric);
+  const Allocation<uint64_t> word(1, 1);
+  const Allocation<uint64_t> second(0, 1);
+  uint64_t first = 1;
+  second[0] = 2;
+  const std::array<uma_piece, 2> pieces{
+      {{word.data(), &first, 8}, {word.data(), second.data(), 8}}};
+  check(uma_queue_scatter(make_queue().get(), pieces.data(), pieces.size()));
+  EXPECT_EQ(word[0], 2);
+}
+
 TEST(Queue, PacksAGatherIntoFewPackets) {
   const Fabric fabric({"--nodes", "3"});
   const Attached attached(fabric);
@@ -171,6 +184,18 @@ TEST(Queue, OutlivesFinalizeHarmlessly) {
   const Attached again(fabric);
   EXPECT_TRUE(refused(uma_queue_fence(queue, nullptr), UMA_ERROR_NOT_INITIALIZED, "uma_finalize"));
   EXPECT_EQ(uma_queue_destroy(queue), UMA_OK);
+}
+
+TEST(PacedDevices, KeepOneThreadsRequestsInOrder) {
+  const Fabric fabric({"--nodes", "2", "--gpus-per-node", "2", "--dilate", "100000"});
+  const Attached attached(fabric);
+  const Allocation<char> far(2, 1 << 18, UMA_POSTED);
+  const std::string data(far.size(), 'x');
+  check(uma_put(far.data(), data.data(), data.size()));
+  check(uma_set_device(1));
+  check(uma_memset(&far[data.size() - 1], 'y', 1));
+  check(uma_quiet());
+  EXPECT_EQ(far[data.size() - 1], 'y');
 }
 
 class Devices : public testing::Test {
