@@ -2,6 +2,7 @@
 
 #include <array>
 #include <bit>
+#include <memory>
 #include <new>
 #include <vector>
 
@@ -22,7 +23,12 @@ struct Pool {
   std::array<std::vector<void*>, kSizeClasses> free;
 };
 
-thread_local Pool pool;
+// On the heap, since libuma links this file and must fit the 1.6 KiB of thread-local storage that
+// glibc leaves for dlopen.
+Pool& this_threads_pool() {
+  thread_local const auto pool = std::make_unique<Pool>();
+  return *pool;
+}
 
 }  // namespace
 
@@ -32,7 +38,7 @@ Buffer Buffer::with_capacity(size_t capacity) {
   UMA_ASSERT(size_class < kSizeClasses);
   const auto rounded = static_cast<uint32_t>((size_t{1} << size_class) + kHeadroomBytes);
 
-  auto& free = pool.free[size_class];
+  auto& free = this_threads_pool().free[size_class];
   void* memory = nullptr;
   if (free.empty()) {
     memory = operator new(sizeof(Block) + rounded);
@@ -52,7 +58,7 @@ Buffer Buffer::copy_of(Bytes bytes) {
 }
 
 void Buffer::recycle(Block* block) {
-  auto& free = pool.free[block->size_class];
+  auto& free = this_threads_pool().free[block->size_class];
   if ((free.size() + 1) * block->capacity > kMaxPooledBytesPerClass) {
     operator delete(block);
   } else {
