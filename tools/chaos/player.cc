@@ -54,6 +54,7 @@ Player::Player(Loop& loop, const Manager& manager, const Scenario& scenario, uns
                    timer_.set_after({});
                  },
              .channel = {.on_close = [this](const Failure&) {
+               manager_is_dying_ = false;
                if (!done_) timeline_.note("  the manager is gone");
              }}});
   started_ = scenario.start_programs == 0 && scenario.start_traffic_bytes == 0;
@@ -132,7 +133,18 @@ void Player::send(const Parcel& parcel) {
     return hear(parcel, {{UMA_ERROR_NODE_LOST, "the manager is dead"}});
   }
   if (client_->channel() == nullptr) return unsent_.push_back(parcel);
-  client_->channel()->call(delivery, [this, parcel](const auto& reply) { hear(parcel, reply); });
+  // The answer to a fatal order must not die with the manager: a second try would find no victim.
+  const bool fatal = is_fatal(delivery.order);
+  const bool ends_manager = fatal && delivery.role == messages::Role::kManager;
+  if ((fatal && manager_is_dying_) || (ends_manager && fatal_calls_ != 0))
+    return unsent_.push_back(parcel);
+  manager_is_dying_ = manager_is_dying_ || ends_manager;
+  fatal_calls_ += fatal ? 1 : 0;
+  client_->channel()->call(delivery, [this, parcel, fatal, ends_manager](const auto& reply) {
+    fatal_calls_ -= fatal ? 1 : 0;
+    if (ends_manager && !reply.ok()) manager_is_dying_ = false;
+    hear(parcel, reply);
+  });
 }
 
 void Player::hear(const Parcel& parcel, const control::Reply<messages::Struck>& reply) {

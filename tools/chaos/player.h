@@ -62,6 +62,8 @@ class Player {
   size_t hits_ = 0;
   size_t lasting_ = 0;  // faults that only a heal ends
   std::list<Parcel> unsent_;
+  size_t fatal_calls_ = 0;         // kills and restarts that have no answer yet
+  bool manager_is_dying_ = false;  // from such an order until its connection closes
   std::multimap<TimePoint, std::string> endings_;
   TimePoint last_end_;
   std::map<std::string, std::set<unsigned>> ranks_on_;  // a node, when it was struck
