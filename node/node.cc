@@ -58,8 +58,10 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
   services_.push_back(std::move(chaos));
   services_.push_back(make_profile_service(context_));
   services_.push_back(make_managed_service(context_, hbm_));
-  services_.push_back(make_team_service(context_));
-  services_.push_back(make_multicast_service(context_));
+  auto teams = make_team_service(context_, [this] { return data_path_->is_draining(); });
+  auto multicast = make_multicast_service(context_, *teams);
+  services_.push_back(std::move(teams));
+  services_.push_back(std::move(multicast));
   services_.push_back(make_counter_service(context_));
   services_.push_back(make_wait_service(context_));
   for (size_t kind = 0; kind < servers_.size(); ++kind) {

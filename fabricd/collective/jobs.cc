@@ -17,6 +17,7 @@ constexpr Duration kSweepInterval = 1s;
 Jobs::Jobs(Registry& registry)
     : registry_(registry), sweeper_(registry.loop(), [this] { sweep(); }) {
   registry.listen<messages::RankNews>(std::bind_front(&Jobs::on_rank, this));
+  registry.listen<messages::RanksEnded>(std::bind_front(&Jobs::on_ranks_ended, this));
 }
 
 void Jobs::on_rank(const Caller& caller, const messages::RankNews& news) {
@@ -32,15 +33,29 @@ void Jobs::on_rank(const Caller& caller, const messages::RankNews& news) {
     return;
   }
   Rank& rank = run->ranks[number];
-  rank = {news.state == messages::RankState::kJoined ? Rank::kJoined : Rank::kAttached, node,
-          news.token};
+  rank = {Rank::kAttached, node, news.token, registry_.nodes()[node].epoch};
+  if (news.state == messages::RankState::kJoined) rank.state = Rank::kJoined;
+  if (news.state == messages::RankState::kSurviving) rank.state = Rank::kSurviving;
   if (left) {
-    rank.state = Rank::kGone;
-    fail(*run, {UMA_ERROR_RANK_LOST, collective::rank_exited_sentence(number, node)});
-  } else if (run->failure) {
-    tell_failure(*run, rank);
-  } else if (std::ranges::all_of(run->ranks, [](Rank r) { return r.state == Rank::kJoined; })) {
-    form(*run);
+    lose(*run, rank, {UMA_ERROR_RANK_LOST, collective::rank_exited_sentence(number, node)});
+  } else if (run->failure && rank.state != Rank::kSurviving) {
+    tell_failure(rank, *run->failure, false);
+  }
+  advance(*run);
+}
+
+void Jobs::on_ranks_ended(const Caller& /*caller*/, const messages::RanksEnded& news) {
+  for (auto& [key, runs] : jobs_) {
+    for (Run& run : runs) {
+      if (run.formed || run.label != news.label) continue;
+      for (const uint32_t rank : news.ranks) {
+        if (rank >= run.ranks.size() || run.ranks[rank].state != Rank::kAbsent) continue;
+        lose(run, run.ranks[rank],
+             {UMA_ERROR_RANK_LOST,
+              fmt::format("rank {} exited or died before it had made this collective call", rank)});
+      }
+      advance(run);
+    }
   }
 }
 
@@ -63,15 +78,44 @@ Jobs::Run* Jobs::run_of(const messages::RankNews& news, bool may_add) {
   return &runs.emplace_back(Run{news.label, news.channel, std::vector<Rank>(size)});
 }
 
+void Jobs::lose(Run& run, Rank& rank, const Failure& failure) {
+  rank.state = Rank::kGone;
+  run.touched = registry_.loop().now();
+  if (run.failure) return;
+  run.failure = failure;
+  for (Rank& other : run.ranks) {
+    if (other.state == Rank::kAttached || other.state == Rank::kJoined)
+      tell_failure(other, failure, false);
+  }
+}
+
+void Jobs::advance(Run& run) {
+  const auto is_awaited = [](const Rank& rank) { return rank.state <= Rank::kAttached; };
+  if (std::ranges::none_of(run.ranks, is_awaited) &&
+      std::ranges::any_of(run.ranks, &Rank::is_there)) {
+    form(run);
+  }
+}
+
 void Jobs::form(Run& run) {
   std::set<NodeId> nodes;
-  for (const Rank& rank : run.ranks) nodes.insert(rank.node);
+  for (const Rank& rank : run.ranks) {
+    if (rank.is_there()) nodes.insert(rank.node);
+  }
   for (const NodeId node : nodes) {
     const Route route = registry_.topology().route(*nodes.begin(), node);
-    if (route.path != Route::Path::kDirect) {
-      return fail(run, {UMA_ERROR_NO_ROUTE,
-                        "a team stays within one clique and partition, and " + route.reason});
+    if (route.path == Route::Path::kDirect) continue;
+    run.failure.emplace(UMA_ERROR_NO_ROUTE,
+                        "a team stays within one clique and partition, and " + route.reason);
+    for (Rank& rank : run.ranks) {
+      if (rank.is_there()) tell_failure(rank, *run.failure, true);
     }
+    return;
+  }
+  // The seats of those that are gone go to a node that is there to find them empty.
+  const Rank first = *std::ranges::find_if(run.ranks, &Rank::is_there);
+  for (Rank& rank : run.ranks) {
+    if (!rank.is_there()) rank = {Rank::kGone, first.node, 0, first.epoch};
   }
   run.formed = true;
   for (const NodeId node : nodes) announce(run, node);
@@ -86,34 +130,30 @@ void Jobs::announce(const Run& run, NodeId node) {
     const auto number = static_cast<uint32_t>(job.nodes.size());
     if (rank.node == node) job.seats.push_back({number, rank.token});
     job.nodes.push_back(rank.node);
+    const Member& member = registry_.nodes()[rank.node];
+    if (member.epoch != rank.epoch || !member.why.empty()) job.lost.push_back(rank.node);
   }
   job.team = collective::TeamId{team};
   Registry::notify(registry_.nodes()[node], job);
 }
 
-void Jobs::fail(Run& run, const Failure& failure) {
-  if (run.failure) return;
-  run.failure = failure;
-  for (Rank& rank : run.ranks) {
-    if (rank.state == Rank::kAttached || rank.state == Rank::kJoined) tell_failure(run, rank);
-  }
-}
-
-void Jobs::tell_failure(const Run& run, Rank& rank) {
-  rank.state = Rank::kGone;
+// Its call ends, and it may yet ask for a shrink.
+void Jobs::tell_failure(Rank& rank, const Failure& failure, bool is_final) {
+  rank.state = Rank::kAttached;
   Registry::notify(registry_.nodes()[rank.node],
-                   messages::JobFailed{rank.token, run.failure->status(), run.failure->what()});
+                   messages::JobFailed{rank.token, failure.status(), failure.what(), is_final});
 }
 
 void Jobs::on_node_lost(NodeId node, Epoch /*epoch*/) {
   for (auto& [key, runs] : jobs_) {
     for (Run& run : runs) {
-      const auto lost = std::ranges::find_if(
-          run.ranks, [&](Rank rank) { return rank.state != Rank::kAbsent && rank.node == node; });
-      if (run.formed || lost == run.ranks.end()) continue;
-      run.touched = registry_.loop().now();
-      const auto number = static_cast<uint32_t>(lost - run.ranks.begin());
-      fail(run, {UMA_ERROR_NODE_LOST, collective::node_lost_sentence(number, node)});
+      if (run.formed) continue;
+      for (uint32_t number = 0; number < run.ranks.size(); ++number) {
+        Rank& rank = run.ranks[number];
+        if (!rank.is_there() || rank.node != node) continue;
+        lose(run, rank, {UMA_ERROR_NODE_LOST, collective::node_lost_sentence(number, node)});
+      }
+      advance(run);
     }
   }
 }
@@ -126,7 +166,7 @@ void Jobs::sweep() {
     runs.remove_if([&](const Run& run) {
       const bool awaits_ranks =
           &run == newest && std::ranges::count(run.ranks, Rank::kAbsent, &Rank::state) != 0;
-      return (run.formed || run.failure) &&
+      return (run.formed || std::ranges::none_of(run.ranks, &Rank::is_there)) &&
              now - run.touched > (awaits_ranks ? kKeepFailure : registry_.topology().peer_timeout);
     });
   }
@@ -137,14 +177,16 @@ void Jobs::sweep() {
 void Jobs::add_waits(std::vector<Wait>& waits) const {
   for (const auto& [key, runs] : jobs_) {
     for (const Run& run : runs) {
-      if (run.formed || run.failure) continue;
+      if (run.formed) continue;
       std::vector<uint32_t> waiting;
       std::vector<uint32_t> absent;
       for (uint32_t rank = 0; rank < run.ranks.size(); ++rank) {
-        (run.ranks[rank].state == Rank::kJoined ? waiting : absent).push_back(rank);
+        const Rank::State state = run.ranks[rank].state;
+        if (state != Rank::kGone) (state >= Rank::kJoined ? waiting : absent).push_back(rank);
       }
       if (waiting.empty()) continue;
-      waits.push_back(describe_wait(key, run.label, "the job's first collective", waiting, absent));
+      const char* call = run.failure ? "uma_team_shrink" : "the job's first collective";
+      waits.push_back(describe_wait(key, run.label, call, waiting, absent));
     }
   }
 }

@@ -25,7 +25,7 @@ class Shrinks : public Service {
   struct Survey {
     std::vector<Responder<ShrinkState>> askers;
     size_t unanswered = 1;
-    bool complete = true;  // every node has answered, or is lost
+    bool complete = true;  // every node is lost, or has answered and is not draining
     ShrinkState state;     // with what another manager decided, if anything
   };
 
@@ -42,7 +42,7 @@ class Shrinks : public Service {
     if (!is_new) return;
     for (const NodeId node : request.nodes) {
       ++survey.unanswered;
-      registry_.call_node(node, messages::GetShrinkState{team},
+      registry_.call_node(node, messages::GetShrinkState{team, request.parent},
                           [this, team, &survey](const control::Reply<ShrinkState>& reply) {
                             note(survey, reply);
                             count_answer(team);
@@ -56,6 +56,7 @@ class Shrinks : public Service {
       survey.complete = survey.complete && reply.status == UMA_ERROR_NODE_LOST;
       return;
     }
+    survey.complete = survey.complete && !reply.result.draining;
     std::ranges::copy(reply.result.arrived, std::back_inserter(survey.state.arrived));
     std::ranges::copy(reply.result.awaited, std::back_inserter(survey.state.awaited));
     if (reply.result.decision) survey.state.decision = reply.result.decision;

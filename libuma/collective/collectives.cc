@@ -12,7 +12,10 @@ namespace {
 // A barrier `is_split` if the thread goes on to other work before it departs.
 uma_status arrive(Team& team, bool is_split) {
   const uma_status released = release(team.process);
-  // A failed write is this rank's to report. It still arrives, or the others would wait for ever.
+  // After a timeout, the others could read memory that lives and lacks this rank's writes.
+  if (released == UMA_ERROR_TIMEOUT && team.size() > 1) return team.abandon_call(released);
+  // Any other failed write is this rank's to report. It still arrives, or the others would wait for
+  // ever.
   if (team.size() > 1) {
     const collective::RoundRecord record{team.id, {}};
     team.process.observer().note(check::Kind::kArrive, static_cast<uint64_t>(team.id), team.size());

@@ -22,7 +22,12 @@ uint64_t* step_counter(std::byte* landing) {
 class Ring {
  public:
   Ring(Team& team, collective::Reduction reduction, size_t seat, std::byte* next)
-      : team_(team), reduction_(reduction), seat_(seat), next_(next) {}
+      : team_(team),
+        reduction_(reduction),
+        seat_(seat),
+        next_(next),
+        puts_(team.process.port(),
+              {team.process.port().new_queue_id(false), team.process.queue().gpu()}) {}
 
   size_t place_bytes() const { return round_down(kLandingBytes / 2 / team_.size(), 8); }
 
@@ -46,11 +51,19 @@ class Ring {
       if (step < 2 * ranks - 2) UMA_TRY(pass_on(step, data, bytes));
       if (step >= ranks - 1) UMA_TRY(copy(team_.process, dst + first, data, bytes));
     }
-    return UMA_OK;
+    // A put that fails sends no signal, so the next rank takes each later step for the one before.
+    return await_puts();
   }
 
  private:
+  uma_status await_puts() {
+    Ticket ticket = puts_.take_ticket();
+    puts_.submit_own_quiet(ticket);
+    return ticket.wait();
+  }
+
   uma_status pass_on(size_t step, const std::byte* data, size_t bytes) {
+    const QueueScope scope(puts_);
     UMA_TRY(fence(team_.process));
     return put_signal(team_.process, next_ + step * place_bytes(), data, bytes, step_counter(next_),
                       AtomicOp::kAdd, 1);
@@ -62,8 +75,8 @@ class Ring {
       const uma_status status = wait_for_word(team_.process, step_counter(team_.landing), UMA_GE,
                                               team_.ring_steps, kCheckEveryNs, nullptr);
       if (status != UMA_ERROR_TIMEOUT) return status;
-      UMA_TRY(team_.process.queue().call(collective::kCheckTeam, {bytes_of(team_.id)}));
-      UMA_TRY(quiet(team_.process));
+      UMA_TRY(team_.check());
+      UMA_TRY(await_puts());
     }
   }
 
@@ -71,6 +84,7 @@ class Ring {
   collective::Reduction reduction_;
   size_t seat_;
   std::byte* next_;  // the next seat's landing
+  Queue puts_;       // of their own, so that their failures are not left for a later call to find
 };
 
 }  // namespace
@@ -93,11 +107,9 @@ uma_status ring_allreduce(Team& team, Signature signature, void* dst, const void
                                         std::min(per_pass, signature.amount - first));
     if (status != UMA_OK) {
       // A rank that is gone explains more than the put to it that failed.
-      const uma_status cause =
-          team.process.queue().call(collective::kCheckTeam, {bytes_of(team.id)});
+      const uma_status cause = team.check();
       // The next rank waits for a step that will not come.
-      team.leave();
-      return cause != UMA_OK ? cause : status;
+      return team.abandon_call(cause != UMA_OK ? cause : status);
     }
     // Frees the landings for the next pass, and keeps a rank from exiting while others check on it.
     UMA_TRY(agree(team, signature, UMA_OK));

@@ -55,6 +55,12 @@ class Copier {
   size_t bytes_ = 0;
 };
 
+// A wrong pointer, as against a fault of the fabric.
+bool is_refusal(uma_status status) {
+  return status == UMA_ERROR_NOT_MAPPED || status == UMA_ERROR_OUT_OF_BOUNDS ||
+         status == UMA_ERROR_ACCESS_DENIED || status == UMA_ERROR_INVALID_ARGUMENT;
+}
+
 class Rounds {
  public:
   Rounds(Team& team, const Signature& signature, const Blocks& dst, const Blocks& src,
@@ -69,9 +75,10 @@ class Rounds {
     // The first round goes alone. If the ranks disagree, all have then made exactly one.
     uma_status status = run(0, 1);
     if (status == UMA_OK) status = run(1, rounds);
-    // The others are in the middle of a call that this rank will not finish.
-    if (status != UMA_OK && rounds > 1 && is_in_call_) team_.leave();
-    return status;
+    if (status == UMA_OK || node_refused_ || sent_ == rounds) return status;
+    if (!team_.has_joined && is_refusal(status)) return status;
+    // The others would wait for the missing rounds, and take those of the next call for them.
+    return team_.abandon_call(status);
   }
 
  private:
@@ -103,12 +110,14 @@ class Rounds {
     }
     UMA_TRY(copier.finish());
     team_.process.queue().submit(ticket, collective::kRound, {bytes_of(record)});
+    team_.has_joined = true;
+    ++sent_;
     return UMA_OK;
   }
 
   uma_status finish(Ticket& ticket, size_t round) {
     const uma_status status = await_ranks(team_, ticket);
-    is_in_call_ = status == UMA_OK;
+    node_refused_ = status != UMA_OK;
     UMA_TRY(status);
     if (round == 0)
       team_.process.observer().note(check::Kind::kDepart, static_cast<uint64_t>(team_.id));
@@ -134,7 +143,8 @@ class Rounds {
   size_t piece_;
   HbmPlace operand_;
   HbmPlace result_;
-  bool is_in_call_ = false;  // as the other ranks see it
+  size_t sent_ = 0;
+  bool node_refused_ = false;  // a round, which then ends at every rank
 };
 
 }  // namespace

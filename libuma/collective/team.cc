@@ -50,6 +50,7 @@ class Teams : public Feature {
   ~Teams() override {
     for (const auto& [handle, membership] : table_) {
       membership->joining.abandon();
+      if (membership->team) membership->team->shrinking.abandon();
       // Or its slot would keep uma_finalize waiting for the other ranks.
       if (membership->team && membership->team->arrival) membership->team->leave();
     }
@@ -98,12 +99,14 @@ std::unique_ptr<Team> team_of_answer(Process& process, Bytes answer) {
   return std::make_unique<Team>(process, id, rank, std::move(places));
 }
 
-uma_status form_world(Process& process, Ticket& ticket, std::unique_ptr<Team>& team) {
+uma_status form_world(Process& process, RecordKind kind, Ticket& ticket, std::unique_ptr<Team>& team) {
   if (process.size() == 1) {
     team = std::make_unique<Team>(process, TeamId{}, 0, std::vector<collective::Place>(1));
     return UMA_OK;
   }
-  if (!ticket) ticket = process.queue().submit(collective::kJoinWorld, {});
+  // What ended an earlier call need not end this one, which may be a shrink.
+  if (ticket && await_ranks(process, ticket, {WaitRecord::kJob, 0}) != UMA_OK) ticket = {};
+  if (!ticket) ticket = process.queue().submit(kind, {});
   const uma_status status = await_ranks(process, ticket, {WaitRecord::kJob, 0});
   if (status == UMA_OK) team = team_of_answer(process, ticket.answer());
   ticket = {};
@@ -115,8 +118,15 @@ uma_status shrink(Team& parent, uma_team& handle) {
     handle = teams().add(std::make_unique<Team>(parent.process, parent.id, 0, parent.places));
     return UMA_OK;
   }
-  parent.has_left = true;
-  Ticket ticket = parent.process.queue().submit(collective::kShrinkTeam, {bytes_of(parent.id)});
+  if (!parent.shrinking) {
+    // No write of the old team may land in a buffer that the new one uses.
+    Queue& queue = parent.process.queue();
+    queue.drain();
+    parent.shrinking = queue.submit(collective::kShrinkTeam, {bytes_of(parent.id)});
+  }
+  const HoldingSlots holding;
+  for (bool done = false; !done;) done = wait_making_progress(parent.shrinking, std::chrono::hours(1));
+  Ticket ticket = std::exchange(parent.shrinking, {});
   UMA_TRY(ticket.wait());
   handle = teams().add(team_of_answer(parent.process, ticket.answer()));
   return UMA_OK;
@@ -201,8 +211,22 @@ uma_status Team::open() {
 }
 
 uma_status Team::leave() {
-  if (size() == 1 || std::exchange(has_left, true)) return UMA_OK;
+  if (size() == 1) return UMA_OK;
+  // A shrink that was given up still makes this rank part of the new team.
+  if (Ticket ticket = std::exchange(shrinking, {}); ticket && ticket.wait() == UMA_OK)
+    return team_of_answer(process, ticket.answer())->leave();
   return process.queue().call(collective::kLeaveTeam, {bytes_of(id)});
+}
+
+uma_status Team::abandon_call(uma_status status) {
+  if (size() == 1) return status;
+  const std::string sentence = last_sentence();
+  process.queue().call(collective::kFailTeam, {bytes_of(id)});
+  return fail(status, "%s", sentence.c_str());
+}
+
+uma_status Team::check() {
+  return size() == 1 ? UMA_OK : process.queue().call(collective::kCheckTeam, {bytes_of(id)});
 }
 
 uma_status with_team(const char* name, uma_team handle,
@@ -214,16 +238,19 @@ uma_status with_team(const char* name, uma_team handle,
     }
     // A thread that is cancelled, or jumps out, must not leave the other ranks waiting.
     OnUnwind give_up([&] {
-      if (membership->team) membership->team->leave();
+      if (membership->team) membership->team->abandon_call(UMA_ERROR_RANK_LOST);
       membership->in_use.clear(std::memory_order_release);
     });
     const uma_status status = guarded([&] {
       const bool has_arrived = membership->team && membership->team->has_arrived;
-      if (phase != Phase::kAnyTime && has_arrived != (phase == Phase::kBarrierWait)) {
+      if (phase < Phase::kAnyTime && has_arrived != (phase == Phase::kBarrierWait)) {
         return fail(UMA_ERROR_INVALID_ARGUMENT, "%s needs %s first", name,
                     has_arrived ? "uma_barrier_wait" : "uma_barrier_arrive");
       }
-      if (!membership->team) UMA_TRY(form_world(process, membership->joining, membership->team));
+      const RecordKind join =
+          phase == Phase::kShrink ? collective::kJoinSurvivors : collective::kJoinWorld;
+      if (!membership->team) UMA_TRY(form_world(process, join, membership->joining, membership->team));
+      membership->team->has_joined = false;
       return body(*membership->team);
     });
     give_up.dismiss();
@@ -285,7 +312,15 @@ uma_status uma_team_shrink(uma_team parent, uma_team* team) {
   if (team == nullptr) return fail(UMA_ERROR_INVALID_ARGUMENT, "uma_team_shrink: team is null");
   *team = UMA_NO_TEAM;
   return with_team(
-      __func__, parent, [&](Team& self) { return shrink(self, *team); }, Phase::kAnyTime);
+      __func__, parent, [&](Team& self) { return shrink(self, *team); }, Phase::kShrink);
+}
+
+uma_status uma_team_check(uma_team team) {
+  return with_process([&](Process& process) {
+    if (team != UMA_WORLD) return teams().at(team)->team->check();
+    // Another thread may be forming it, so the node is left to find it.
+    return process.queue().call(uma::collective::kCheckTeam, {uma::bytes_of(TeamId{})});
+  });
 }
 
 uma_status uma_team_destroy(uma_team team) {

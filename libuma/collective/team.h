@@ -26,6 +26,11 @@ struct Team {
   uma_status open();
   // The others' later calls fail, as do this rank's.
   uma_status leave();
+  // The same for a rank that cannot finish a call, except that a shrink still counts on it. Returns
+  // `status`.
+  uma_status abandon_call(uma_status status);
+  // Fails if the team has.
+  uma_status check();
 
   Process& process;
   TeamId id;
@@ -37,16 +42,17 @@ struct Team {
   uint32_t fullest_node = 0;  // the most seats on one node
 
   uint64_t splits = 0;
-  bool has_left = false;
+  bool has_joined = false;   // the call that it is in, as the other ranks see it
   bool has_arrived = false;  // between the halves of a barrier
   Ticket arrival;
+  Ticket shrinking;  // outlasts a call that is given up, for the next to wait on
   std::byte* landing = nullptr;  // see landing.h
   uint64_t ring_steps = 0;
 };
 
 // Runs the API call `name` on a team that no other thread is in. The job's team is formed by the
 // first such call. It catches what `body` throws.
-enum class Phase { kWholeCall, kBarrierWait, kAnyTime };
+enum class Phase { kWholeCall, kBarrierWait, kAnyTime, kShrink };
 uma_status with_team(const char* name, uma_team handle,
                      const std::function<uma_status(Team&)>& body, Phase phase = Phase::kWholeCall);
 

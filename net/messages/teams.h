@@ -11,8 +11,11 @@
 
 namespace uma::messages {
 
-enum class RankState { kAttached, kJoined, kLeft };
-constexpr auto names_of(RankState /*any*/) { return std::array{"attached", "joined", "left"}; }
+// A rank that is `kSurviving` has joined, and does not need the ranks that are gone.
+enum class RankState { kAttached, kJoined, kSurviving, kLeft };
+constexpr auto names_of(RankState /*any*/) {
+  return std::array{"attached", "joined", "surviving", "left"};
+}
 
 // To the manager.
 struct RankNews {
@@ -26,6 +29,15 @@ struct RankNews {
   uint64_t token = 0;  // tells the process from any other with that job and rank
   RankState state{};
   UMA_FIELDS(job, label, channel, size, rank, token, state)
+};
+
+// To the manager, from a launcher, again and again. Only it knows of a rank that never attached.
+struct RanksEnded {
+  static constexpr auto kMethod = "job.ended";
+
+  std::string label;
+  std::vector<uint32_t> ranks;
+  UMA_FIELDS(label, ranks)
 };
 
 struct RankToken {
@@ -43,7 +55,8 @@ struct JobFormed {
   ChannelId channel{};
   std::vector<NodeId> nodes;     // by rank
   std::vector<RankToken> seats;  // the ranks on this node
-  UMA_FIELDS(team, label, channel, nodes, seats)
+  std::vector<NodeId> lost;      // since it formed
+  UMA_FIELDS(team, label, channel, nodes, seats, lost)
 };
 
 struct JobFailed {
@@ -52,7 +65,8 @@ struct JobFailed {
   uint64_t token = 0;
   uma_status status{};
   std::string sentence;
-  UMA_FIELDS(token, status, sentence)
+  bool is_final = false;  // the survivors cannot form a team either
+  UMA_FIELDS(token, status, sentence, is_final)
 };
 
 struct Survivor {
@@ -66,7 +80,8 @@ struct ShrinkState {
   std::vector<Survivor> arrived;
   std::vector<uint32_t> awaited;  // ranks in the job
   std::optional<std::vector<Survivor>> decision;
-  UMA_FIELDS(arrived, awaited, decision)
+  bool draining = false;  // writes of a rank that is gone may still land
+  UMA_FIELDS(arrived, awaited, decision, draining)
 };
 
 // To the manager, again and again until the result has a decision.
@@ -75,8 +90,9 @@ struct ShrinkTeam {
   using Result = ShrinkState;
 
   collective::TeamId team{};
+  collective::TeamId parent{};  // if a shrink made the team
   std::vector<NodeId> nodes;
-  UMA_FIELDS(team, nodes)
+  UMA_FIELDS(team, parent, nodes)
 };
 
 // From the manager, to each of those nodes.
@@ -85,7 +101,8 @@ struct GetShrinkState {
   using Result = ShrinkState;
 
   collective::TeamId team{};
-  UMA_FIELDS(team)
+  collective::TeamId parent{};
+  UMA_FIELDS(team, parent)
 };
 
 }  // namespace uma::messages

@@ -43,25 +43,37 @@ void Jobs::on_program_attached(const Program& program) {
          RankState::kAttached);
 }
 
-void Jobs::join(const Program& program, const Completion& done) {
+void Jobs::join(const Program& program, bool to_shrink, const Completion& done) {
   const auto entry = ranks_.find(&program);
   if (entry == ranks_.end()) {
     throw Failure(UMA_ERROR_LIMIT, fmt::format("a team has at most {} ranks, and this job has {}",
                                                kMaxTeamRanks, program.identity().size));
   }
   Rank& rank = entry->second;
-  if (rank.failure) throw Failure(*rank.failure);
+  if (rank.answer) return done.succeed(std::exchange(rank.answer, {}).bytes());
+  if (rank.failure && !to_shrink) throw Failure(*rank.failure);
   if (rank.joining || rank.team) {
     throw Failure(UMA_ERROR_PROTOCOL, "it joined its job twice");
   }
   rank.joining = done;
-  report(rank, RankState::kJoined);
+  rank.shrinks = to_shrink;
+  report(rank, rank.joined_state());
   keep_ticking(timer_);
+}
+
+std::optional<Failure> Jobs::failure_of(const Program& program) const {
+  const auto entry = ranks_.find(&program);
+  return entry != ranks_.end() ? entry->second.failure : std::nullopt;
+}
+
+std::optional<TeamId> Jobs::team_of(const Program& program) const {
+  const auto entry = ranks_.find(&program);
+  return entry != ranks_.end() ? entry->second.team : std::nullopt;
 }
 
 void Jobs::on_program_gone(const Program& program) {
   auto entry = ranks_.extract(&program);
-  if (entry.empty() || entry.mapped().failure) return;
+  if (entry.empty()) return;
   if (context_.manager.joined()) {
     report(entry.mapped(), RankState::kLeft);
   } else if (!entry.mapped().team && unreported_.size() < kMaxUnreported) {
@@ -77,8 +89,8 @@ void Jobs::on_manager_joined() {
   for (const auto& [program, rank] : ranks_) {
     // Until a round has finished, some node may not have heard that the team was formed.
     const Team* team = rank.team ? find_team_(*rank.team) : nullptr;
-    if (rank.failure || (rank.team && (team == nullptr || team->has_finished_a_round()))) continue;
-    report(rank, rank.joining || rank.team ? RankState::kJoined : RankState::kAttached);
+    if (rank.team && (team == nullptr || team->has_finished_a_round())) continue;
+    report(rank, rank.joining || rank.team ? rank.joined_state() : RankState::kAttached);
   }
 }
 
@@ -106,19 +118,20 @@ void Jobs::formed(const messages::JobFormed& job) {
   answer.append(listed);
 
   Team& team = open_team_(job.channel, id, job.label, std::move(places));
+  for (const NodeId node : job.lost) team.on_node_lost(node);
   for (const messages::RankToken& seat : job.seats) {
     const auto [program, rank] = find(seat.token);
     if (team.is_taken(seat.rank)) continue;
-    // A rank that has given up on the manager is as good as gone.
-    const bool present = rank != nullptr && rank->joining;
+    const bool present = rank != nullptr && !rank->team;
     team.seat(seat.rank, present ? program : nullptr);
-    if (rank != nullptr && !present) {
-      rank->failure.emplace(UMA_ERROR_NO_MANAGER,
-                            "the job's team formed after this rank had given up on the manager");
-    }
     if (!present) continue;
     rank->team = team.id();
-    std::exchange(rank->joining, {})->succeed(answer.bytes());
+    rank->failure.reset();
+    if (rank->joining) {
+      std::exchange(rank->joining, {})->succeed(answer.bytes());
+    } else {
+      rank->answer = answer;
+    }
   }
 }
 
@@ -126,7 +139,8 @@ void Jobs::failed(const messages::JobFailed& news) {
   Rank* rank = find(news.token).second;
   if (rank == nullptr || rank->team) return;
   rank->failure.emplace(news.status, news.sentence);
-  if (rank->joining) std::exchange(rank->joining, {})->fail(*rank->failure);
+  if (rank->joining && (news.is_final || !rank->shrinks))
+    std::exchange(rank->joining, {})->fail(*rank->failure);
 }
 
 void Jobs::tick() {

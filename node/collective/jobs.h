@@ -15,13 +15,18 @@ class Jobs {
  public:
   using OpenTeam = std::function<Team&(ChannelId, collective::TeamId, const std::string& job,
                                        std::vector<collective::Place>)>;
-  using FindTeam = std::function<const Team*(collective::TeamId)>;
+  using FindTeam = std::function<Team*(collective::TeamId)>;
 
   Jobs(const Context& context, OpenTeam open_team, FindTeam find_team);
 
   void on_program_attached(const Program& program);
-  // Answers with the job's TeamId and places. Throws if the team can never form.
-  void join(const Program& program, const Completion& done);
+  // Answers with the job's TeamId and places. Throws if the team cannot form, which ranks that are
+  // gone do not prevent if it is to be shrunk.
+  void join(const Program& program, bool to_shrink, const Completion& done);
+  // Why the team of the program's job has not formed and will not.
+  std::optional<Failure> failure_of(const Program& program) const;
+  // The node's name for that team, once it has formed.
+  std::optional<collective::TeamId> team_of(const Program& program) const;
   void on_program_gone(const Program& program);
   void on_manager_joined();
 
@@ -35,7 +40,13 @@ class Jobs {
     std::optional<Completion> joining;
     std::optional<Failure> failure;
     std::optional<collective::TeamId> team;
+    Buffer answer;  // for a rank that had given up on the manager when the team formed
+    bool shrinks = false;
     Patience no_manager;
+
+    messages::RankState joined_state() const {
+      return shrinks ? messages::RankState::kSurviving : messages::RankState::kJoined;
+    }
   };
 
   void report(const Rank& rank, messages::RankState state);

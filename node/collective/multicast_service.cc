@@ -1,6 +1,8 @@
 // The multicast objects that this node's programs hold: their life cycle, and their requests.
 #include <fmt/core.h>
 
+#include <list>
+
 #include "node/collective/bindings.h"
 #include "node/collective/services.h"
 #include "node/core/meter.h"
@@ -10,10 +12,19 @@ namespace {
 
 using namespace collective;
 
+// A bind or a map that waits for the devices.
+struct DeviceWait {
+  Completion done;
+  Patience failed_team;
+  Patience no_manager;
+};
+
 struct Group {
   messages::GroupState state;  // as the manager last gave it; it has no bytes until then
   std::map<const Program*, unsigned> references;
   unsigned opening = 0;  // calls in flight that may add a reference
+  std::list<DeviceWait> waits;
+  bool awaiting = false;  // one call to the manager serves all of them
   // Once all devices are added.
   std::optional<RequestStream> stream;
   std::vector<std::byte> node_set;
@@ -38,8 +49,11 @@ Failure failure_at(uma_status status, PortId device, uint64_t offset) {
 
 class MulticastService : public Service {
  public:
-  explicit MulticastService(const Context& context)
-      : context_(context), bindings_(context), timer_(context.loop, [this] { tick(); }) {
+  MulticastService(const Context& context, const Teams& teams)
+      : context_(context),
+        teams_(teams),
+        bindings_(context),
+        timer_(context.loop, [this] { tick(); }) {
     // A manager that has just started waits to hear from every node.
     report_groups();
   }
@@ -130,11 +144,12 @@ class MulticastService : public Service {
     Group& group = group_of(program, record.group);
     switch (record.step) {
       case GroupRecord::kAddDevice:
-        return ask_manager(messages::AddToGroup{record.group, record.address.port(), random_id()},
-                           done);
+        return add_device({record.group, record.address.port(), random_id()}, done);
       case GroupRecord::kAwaitDevices:
-        return group.stream ? done.succeed()
-                            : ask_manager(messages::AwaitGroup{record.group}, done);
+        if (group.stream) return done.succeed();
+        group.waits.push_back({done});
+        keep_ticking(timer_);
+        return await_devices(record.group, group);
       case GroupRecord::kBind:
       case GroupRecord::kUnbind:
         return ask_home(group, record, done);
@@ -169,8 +184,7 @@ class MulticastService : public Service {
                           });
   }
 
-  template <class M>
-  void ask_manager(const M& message, const Completion& done) {
+  void add_device(const messages::AddToGroup& message, const Completion& done) {
     const uint64_t id = message.id;
     context_.manager.call(message,
                           [this, id, done](const control::Reply<messages::GroupState>& reply) {
@@ -178,6 +192,45 @@ class MulticastService : public Service {
                             if (groups_.contains(id)) learn(groups_[id], reply.result);
                             done.succeed();
                           });
+  }
+
+  void await_devices(uint64_t id, Group& group) {
+    if (group.waits.empty() || std::exchange(group.awaiting, true)) return;
+    context_.manager.call(messages::AwaitGroup{id},
+                          std::bind_front(&MulticastService::on_devices, this, id));
+  }
+
+  void on_devices(uint64_t id, const control::Reply<messages::GroupState>& reply) {
+    const auto entry = groups_.find(id);
+    if (entry == groups_.end()) return;
+    Group& group = entry->second;
+    group.awaiting = false;
+    // The call's time ran from its start, and that of a wait runs from the manager's loss.
+    if (reply.status == UMA_ERROR_NO_MANAGER) return await_devices(id, group);
+    if (reply.ok()) learn(group, reply.result);
+    for (const DeviceWait& wait : std::exchange(group.waits, {})) complete_with(wait.done, reply);
+  }
+
+  // Nobody knows who is meant to add a device, and it may be a rank that is gone and never held the
+  // object. So a program waits without limit only while all its teams are whole.
+  bool ends(DeviceWait& wait) const {
+    const Program* program = wait.done.program();
+    if (program == nullptr) return true;
+    const TimePoint now = context_.loop.now();
+    const Duration limit = context_.topology.peer_timeout;
+    const std::optional<Failure> cause = teams_.failure_of(*program);
+    if (wait.no_manager.runs_out(!context_.manager.joined(), now, limit)) {
+      wait.done.fail(UMA_ERROR_NO_MANAGER,
+                     fmt::format("the manager has not answered for {:g} s; see `uma status`",
+                                 to_seconds(limit)));
+      return true;
+    }
+    if (!wait.failed_team.runs_out(cause.has_value(), now, limit) || !cause) return false;
+    wait.done.fail(cause->status(),
+                   fmt::format("the multicast object still lacks devices after {:g} s, and a team "
+                               "of this process has failed: {}",
+                               to_seconds(limit), cause->what()));
+    return true;
   }
 
   void ask_home(const Group& group, const GroupRecord& record, const Completion& done) {
@@ -218,6 +271,9 @@ class MulticastService : public Service {
     for (const PortId port : state.ports) {
       if (nodes.empty() || nodes.back() != port.node()) nodes.push_back(port.node());
     }
+    for (const NodeId node : nodes) {
+      if (context_.members[node].lost) group.lost_node = node;
+    }
     group.node_set = encode_node_set(nodes);
     group.stream.emplace(context_, ~PlaneSet{0}, std::move(nodes));
     streams_[group.stream->stream()] = &*group.stream;
@@ -231,6 +287,8 @@ class MulticastService : public Service {
   void release_if_unused(uint64_t id) {
     Group& group = groups_.at(id);
     if (!group.references.empty() || group.opening != 0) return;
+    for (const DeviceWait& wait : group.waits)
+      wait.done.fail(UMA_ERROR_NOT_OWNED, "the multicast object has been released");
     if (group.stream) {
       group.stream->fail(UMA_ERROR_NOT_OWNED, {});
       streams_.erase(group.stream->stream());
@@ -288,6 +346,10 @@ class MulticastService : public Service {
   }
 
   void tick() {
+    for (auto& [id, group] : groups_) {
+      group.waits.remove_if([this](DeviceWait& wait) { return ends(wait); });
+      if (!group.waits.empty()) keep_ticking(timer_);
+    }
     for (const auto& [id, stream] : streams_) {
       stream->on_tick();
       if (!stream->idle()) keep_ticking(timer_);
@@ -295,6 +357,7 @@ class MulticastService : public Service {
   }
 
   const Context& context_;
+  const Teams& teams_;
   Bindings bindings_;
   std::map<uint64_t, Group> groups_;
   std::unordered_map<uint64_t, RequestStream*> streams_;  // the groups', by stream ID
@@ -303,8 +366,8 @@ class MulticastService : public Service {
 
 }  // namespace
 
-std::unique_ptr<Service> make_multicast_service(const Context& context) {
-  return std::make_unique<MulticastService>(context);
+std::unique_ptr<Service> make_multicast_service(const Context& context, const Teams& teams) {
+  return std::make_unique<MulticastService>(context, teams);
 }
 
 }  // namespace uma::node

@@ -16,18 +16,22 @@ constexpr Duration kFirstPause = 2ms;
 
 }  // namespace
 
-Shrinks::Shrinks(const Context& context, Jobs::OpenTeam open_team, Jobs::FindTeam find_team)
+Shrinks::Shrinks(const Context& context, Jobs::OpenTeam open_team, Jobs::FindTeam find_team,
+                 std::function<bool()> is_draining)
     : context_(context),
       open_team_(std::move(open_team)),
       find_team_(std::move(find_team)),
+      is_draining_(std::move(is_draining)),
       timer_(context.loop, [this] { tick(); }) {
   context.manager.serve<messages::GetShrinkState>(
-      [this](messages::GetShrinkState request) { return standing(request.team); });
+      [this](messages::GetShrinkState request) { return standing(request); });
 }
 
 void Shrinks::arrive(const Program& program, TeamId id, TeamId key, Team* team,
                      const Completion& done) {
   if (team == nullptr) {
+    if (const auto decided = unclaimed_.extract({&program, key}))
+      return done.succeed(decided.mapped().answer.bytes());
     if (const auto shrink = shrinks_.find(key); shrink != shrinks_.end()) {
       for (auto& [rank, arrival] : shrink->second.arrivals) {
         if (arrival.program != &program) continue;
@@ -49,7 +53,20 @@ void Shrinks::arrive(const Program& program, TeamId id, TeamId key, Team* team,
   if (shrink.ask_at != kNever) ask(key, shrink);
 }
 
+void Shrinks::withdraw(const Program& program, TeamId key) {
+  if (const auto decided = unclaimed_.extract({&program, key})) {
+    if (Team* team = find_team_(decided.mapped().successor))
+      team->leave(program, Breach::kRankLeft);
+  }
+  const auto shrink = shrinks_.find(key);
+  if (shrink == shrinks_.end()) return;
+  for (auto& [rank, arrival] : shrink->second.arrivals) {
+    if (arrival.program == &program && !arrival.done) arrival = {};
+  }
+}
+
 void Shrinks::on_program_gone(const Program& program) {
+  std::erase_if(unclaimed_, [&](const auto& entry) { return entry.first.first == &program; });
   for (auto& [key, shrink] : shrinks_) {
     for (auto& [rank, arrival] : shrink.arrivals) {
       if (arrival.program == &program) arrival = {};
@@ -58,8 +75,16 @@ void Shrinks::on_program_gone(const Program& program) {
 }
 
 // A rank that is in neither list is gone, as are all those of a team that this node never knew.
-messages::ShrinkState Shrinks::standing(TeamId key) const {
-  messages::ShrinkState answer;
+messages::ShrinkState Shrinks::standing(const messages::GetShrinkState& request) const {
+  const TeamId key = request.team;
+  messages::ShrinkState answer{.draining = is_draining_()};
+  // Other nodes may be shrinking the new team before this one has heard of it.
+  if (const auto parent = shrinks_.find(request.parent); parent != shrinks_.end()) {
+    for (const auto& [rank, arrival] : parent->second.arrivals) {
+      if (arrival.program != nullptr)
+        answer.awaited.push_back(parent->second.places[rank].job_rank);
+    }
+  }
   if (const Team* team = find_team_(key)) {
     for (const auto& [rank, program] : team->present()) {
       answer.awaited.push_back(team->places()[rank].job_rank);
@@ -74,8 +99,8 @@ messages::ShrinkState Shrinks::standing(TeamId key) const {
       }
     }
   }
-  for (const auto& [decided, decision] : decisions_) {
-    if (decided == key) answer.decision = decision;
+  for (const Decision& decision : decisions_) {
+    if (decision.team == key) answer.decision = decision.survivors;
   }
   return answer;
 }
@@ -93,15 +118,17 @@ void Shrinks::ask(TeamId key, Shrink& shrink) {
     if (!context_.members[place.node].lost) nodes.insert(place.node);
   }
   shrink.ask_at = kNever;
-  context_.manager.call(messages::ShrinkTeam{key, {nodes.begin(), nodes.end()}},
+  const auto origin = std::ranges::find(decisions_, key, &Decision::successor);
+  const TeamId parent = origin != decisions_.end() ? origin->team : TeamId{};
+  context_.manager.call(messages::ShrinkTeam{key, parent, {nodes.begin(), nodes.end()}},
                         std::bind_front(&Shrinks::hear, this, key));
 }
 
 void Shrinks::hear(TeamId key, const control::Reply<messages::ShrinkState>& reply) {
   if (const auto& decision = reply.result.decision) {
-    decisions_.emplace_back(key, *decision);
+    decisions_.push_back({key, finish(key, shrinks_.extract(key).mapped(), *decision), *decision});
     if (decisions_.size() > kMaxDecisions) decisions_.pop_front();
-    return finish(shrinks_.extract(key).mapped(), *decision);
+    return;
   }
   Shrink& shrink = shrinks_.at(key);
   const Duration waited = context_.loop.now() - shrink.started;
@@ -119,7 +146,8 @@ void Shrinks::hear(TeamId key, const control::Reply<messages::ShrinkState>& repl
 }
 
 // The node opens the team for its ranks, so one that dies from here on is missed like any other.
-void Shrinks::finish(const Shrink& shrink, const std::vector<messages::Survivor>& decision) {
+TeamId Shrinks::finish(TeamId key, const Shrink& shrink,
+                       const std::vector<messages::Survivor>& decision) {
   auto id = static_cast<uint64_t>(shrink.id);
   std::vector<Place> places;
   places.reserve(decision.size());
@@ -136,6 +164,7 @@ void Shrinks::finish(const Shrink& shrink, const std::vector<messages::Survivor>
   Team* team = needs_team ? &open_team_(shrink.identity.channel, TeamId{id},
                                         job_label(shrink.identity), places)
                           : nullptr;
+  const TeamId successor = team != nullptr ? team->id() : TeamId{};
   std::map<uint32_t, Arrival> arrivals = shrink.arrivals;
   for (size_t rank = 0; rank < places.size(); ++rank) {
     const Member& member = context_.members[places[rank].node];
@@ -145,13 +174,18 @@ void Shrinks::finish(const Shrink& shrink, const std::vector<messages::Survivor>
     const auto arrival = arrivals.extract(decision[rank].rank);
     if (arrival.empty()) continue;
     const auto& [program, done] = arrival.mapped();
-    if (team != nullptr) team->seat(rank, done ? program : nullptr);
-    if (done) done->succeed(answer.bytes());
+    if (team != nullptr) team->seat(rank, program);
+    if (done) {
+      done->succeed(answer.bytes());
+    } else if (program != nullptr) {
+      unclaimed_[{program, key}] = {answer, successor};
+    }
   }
   for (const auto& [rank, arrival] : arrivals) {
     if (arrival.done)
       arrival.done->fail(UMA_ERROR_RANK_LOST, "the team has shrunk without this rank");
   }
+  return successor;
 }
 
 }  // namespace uma::node

@@ -9,12 +9,15 @@ namespace uma::node {
 
 class Shrinks {
  public:
-  Shrinks(const Context& context, Jobs::OpenTeam open_team, Jobs::FindTeam find_team);
+  Shrinks(const Context& context, Jobs::OpenTeam open_team, Jobs::FindTeam find_team,
+          std::function<bool()> is_draining);
 
   // `key` is the node's name for the team that programs call `id`. `team` is null if the program is
   // not in it, and then this throws unless it is waiting here already.
   void arrive(const Program& program, collective::TeamId id, collective::TeamId key, Team* team,
               const Completion& done);
+  // The program leaves the team instead of calling again after a failure.
+  void withdraw(const Program& program, collective::TeamId key);
   void on_program_gone(const Program& program);
 
  private:
@@ -32,18 +35,33 @@ class Shrinks {
     bool logged = false;
   };
 
-  messages::ShrinkState standing(collective::TeamId key) const;
+  struct Decision {
+    collective::TeamId team;
+    collective::TeamId successor;
+    std::vector<messages::Survivor> survivors;
+  };
+  // What a survivor gets when it calls again, having given up on the manager.
+  struct Unclaimed {
+    Buffer answer;
+    collective::TeamId successor;
+  };
+
+  messages::ShrinkState standing(const messages::GetShrinkState& request) const;
   void tick();
   void ask(collective::TeamId key, Shrink& shrink);
   void hear(collective::TeamId key, const control::Reply<messages::ShrinkState>& reply);
-  void finish(const Shrink& shrink, const std::vector<messages::Survivor>& decision);
+  // Returns the node's name for the new team.
+  collective::TeamId finish(collective::TeamId key, const Shrink& shrink,
+                            const std::vector<messages::Survivor>& decision);
 
   const Context& context_;
   Jobs::OpenTeam open_team_;
   Jobs::FindTeam find_team_;
+  std::function<bool()> is_draining_;
   std::map<collective::TeamId, Shrink> shrinks_;
   // The latest decisions, from which a new manager learns what the last one said.
-  std::list<std::pair<collective::TeamId, std::vector<messages::Survivor>>> decisions_;
+  std::list<Decision> decisions_;
+  std::map<std::pair<const Program*, collective::TeamId>, Unclaimed> unclaimed_;
   Timer timer_;
 };
 

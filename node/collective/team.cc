@@ -74,12 +74,30 @@ void Team::leave(const Program& program, Breach::Cause cause) {
   advance();
 }
 
-// Rounds that the rank has posted still count, as long as they need nothing from its memory.
+void Team::fail(const Program& program) {
+  give_up_rounds(*std::ranges::find(seats_, &program, &Seat::program), Breach::kRankFailed);
+  advance();
+}
+
+std::optional<Failure> Team::failure() const {
+  if (participant_.breach().round == kNoRound) return std::nullopt;
+  return breach_failure();
+}
+
 void Team::vacate(Seat& seat, Breach::Cause cause) {
   seat.program = nullptr;
+  give_up_rounds(seat, cause);
+}
+
+// Rounds that the rank has posted still count, as long as they need nothing from its memory.
+void Team::give_up_rounds(Seat& seat, Breach::Cause cause) {
   RoundNumber first_missing = seat.next_round;
   for (auto& [round, posted] : seat.posted) {
-    std::exchange(posted.done, {}).fail(UMA_ERROR_RANK_LOST, "this rank has left the team");
+    std::exchange(posted.done, {})
+        .fail(UMA_ERROR_RANK_LOST, seat.program == nullptr
+                                       ? "this rank has left the team"
+                                       : "this rank has given the collective up");
+    posted.result = {};
     if (round >= participant_.next_round() &&
         operand_bytes(posted.signature, seating(seat, posted.signature)) != 0) {
       first_missing = std::min(first_missing, round);
@@ -105,7 +123,7 @@ void Team::post(const Program& program, const RoundRecord& record, const Complet
 
 void Team::check() {
   checked_until_ = context_.loop.now() + 5 * kCollectiveTick;
-  if (participant_.breach().round != kNoRound) throw breach_failure();
+  if (const std::optional<Failure> cause = failure()) throw Failure(*cause);
 }
 
 Seats Team::seating(const Seat& seat, const Signature& signature) const {
@@ -164,7 +182,7 @@ void Team::on_result(const Result& result, Bytes payload) {
 }
 
 void Team::deliver(Seat& seat, Posted& posted, Bytes result) {
-  if (result.empty() || posted.result.key == GrantKey::kNone || seat.program == nullptr) {
+  if (result.empty() || posted.result.key == GrantKey::kNone) {
     posted.done.succeed(result);
   } else if (std::byte* data = open(seat, posted, Access::kWrite, result.size())) {
     write_words(data, result.data(), result.size());
@@ -183,7 +201,7 @@ std::byte* Team::open(Seat& seat, Posted& posted, Access access, size_t bytes) {
     return data;
   }
   std::exchange(posted.done, {}).fail(status, "a buffer was freed during the collective");
-  vacate(seat, Breach::kRankLeft);
+  give_up_rounds(seat, Breach::kRankFailed);
   return nullptr;
 }
 
@@ -253,6 +271,9 @@ Failure Team::breach_failure() const {
       return {UMA_ERROR_RANK_LOST, rank_exited_sentence(rank, breach.node)};
     case Breach::kRankLeft:
       return {UMA_ERROR_RANK_LOST, fmt::format("rank {} has left the team", rank)};
+    case Breach::kRankFailed:
+      return {UMA_ERROR_RANK_LOST,
+              fmt::format("rank {} could not finish a collective, so the team has failed", rank)};
     case Breach::kNodeLost:
       return {UMA_ERROR_NODE_LOST, node_lost_sentence(rank, breach.node)};
     default:

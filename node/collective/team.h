@@ -28,6 +28,10 @@ class Team {
   // The ranks on this node that have not left.
   std::map<uint32_t, const Program*> present() const;
   void leave(const Program& program, Breach::Cause cause);
+  // Fails the team from the first round that this rank will not make. It keeps its seat.
+  void fail(const Program& program);
+  // Why some round will never finish.
+  std::optional<Failure> failure() const;
   bool deserted() const;
   bool has_finished_a_round() const { return participant_.received() > 0; }
 
@@ -69,6 +73,7 @@ class Team {
 
   collective::Seats seating(const Seat& seat, const collective::Signature& signature) const;
   void vacate(Seat& seat, Breach::Cause cause);
+  void give_up_rounds(Seat& seat, Breach::Cause cause);
   void advance();
   void contribute(RoundNumber round);
   void deliver(Seat& seat, Posted& posted, Bytes result);

@@ -23,14 +23,14 @@ TeamId scoped(ChannelId channel, TeamId id) {
   return TeamId{mix(static_cast<uint64_t>(channel), static_cast<uint64_t>(id))};
 }
 
-class TeamService : public Service {
+class TeamService : public Teams {
  public:
-  explicit TeamService(const Context& context)
+  TeamService(const Context& context, std::function<bool()> is_draining)
       : context_(context),
         jobs_(context, std::bind_front(&TeamService::open, this),
               std::bind_front(&TeamService::find, this)),
         shrinks_(context, std::bind_front(&TeamService::open, this),
-                 std::bind_front(&TeamService::find, this)),
+                 std::bind_front(&TeamService::find, this), std::move(is_draining)),
         timer_(context.loop, [this] { tick(); }) {
     context.manager.serve<messages::GetTeamProgress>([this](messages::GetTeamProgress) {
       std::vector<messages::TeamProgress> teams;
@@ -41,16 +41,17 @@ class TeamService : public Service {
   }
 
   bool serves(RecordKind kind) const override {
-    return (kind >= kJoinWorld && kind <= kExplainWait) || kind == kShrinkTeam;
+    return (kind >= kJoinWorld && kind <= kExplainWait) ||
+           (kind >= kShrinkTeam && kind <= kJoinSurvivors);
   }
 
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override {
     const Completion done = program.completion(header);
     if (header.kind == kRound) {
       const auto record = body_as<RoundRecord>(body);
-      team_of(program, record.team).post(program, record, done);
-    } else if (header.kind == kJoinWorld) {
-      jobs_.join(program, done);
+      team_of(program, scoped(program.identity().channel, record.team)).post(program, record, done);
+    } else if (header.kind == kJoinWorld || header.kind == kJoinSurvivors) {
+      jobs_.join(program, header.kind == kJoinSurvivors, done);
     } else if (header.kind == kShrinkTeam) {
       const auto id = body_as<TeamId>(body);
       const TeamId key = scoped(program.identity().channel, id);
@@ -96,14 +97,21 @@ class TeamService : public Service {
   void on_manager_joined() override { jobs_.on_manager_joined(); }
   void report(messages::NodeReport& status) const override { status.teams = teams_in_use(); }
 
+  std::optional<Failure> failure_of(const Program& program) const override {
+    for (const auto& [id, team] : teams_) {
+      if (team->has(program) && team->failure()) return team->failure();
+    }
+    return jobs_.failure_of(program);
+  }
+
  private:
   Team* find(TeamId id) {
     const auto entry = teams_.find(id);
     return entry != teams_.end() ? entry->second.get() : nullptr;
   }
 
-  Team& team_of(const Program& program, TeamId id) {
-    Team* team = find(scoped(program.identity().channel, id));
+  Team& team_of(const Program& program, TeamId key) {
+    Team* team = find(key);
     if (team != nullptr && team->has(program)) return *team;
     throw Failure(UMA_ERROR_RANK_LOST, "this rank has left the team");
   }
@@ -123,9 +131,18 @@ class TeamService : public Service {
 
   void serve_at_once(const Program& program, RecordKind kind, Bytes body) {
     if (kind == kOpenTeam) return open_split(program, body);
-    Team& team = team_of(program, body_as<TeamId>(body));
-    if (kind == kCheckTeam) return team.check();
-    team.leave(program, Breach::kRankLeft);
+    const auto id = body_as<TeamId>(body);
+    const TeamId key = scoped(program.identity().channel, id);
+    if (kind == kFailTeam) return team_of(program, key).fail(program);
+    if (kind == kCheckTeam)
+      return id == TeamId{} ? check_job(program) : team_of(program, key).check();
+    shrinks_.withdraw(program, key);
+    if (Team* team = find(key)) team->leave(program, Breach::kRankLeft);
+  }
+
+  void check_job(const Program& program) {
+    if (const std::optional<Failure> failure = jobs_.failure_of(program)) throw Failure(*failure);
+    if (const std::optional<TeamId> key = jobs_.team_of(program)) team_of(program, *key).check();
   }
 
   void open_split(const Program& program, Bytes body) {
@@ -203,8 +220,9 @@ class TeamService : public Service {
 
 }  // namespace
 
-std::unique_ptr<Service> make_team_service(const Context& context) {
-  return std::make_unique<TeamService>(context);
+std::unique_ptr<Teams> make_team_service(const Context& context,
+                                         std::function<bool()> is_draining) {
+  return std::make_unique<TeamService>(context, std::move(is_draining));
 }
 
 }  // namespace uma::node

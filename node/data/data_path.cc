@@ -94,6 +94,20 @@ bool DataPath::on_record(Program& program, const RecordHeader& header, Bytes bod
   return true;
 }
 
+void DataPath::on_program_gone(Program& program) {
+  if (const auto sender = senders_.extract(&program)) departed_.push_back(sender.mapped().posted);
+  forget_drained();
+}
+
+bool DataPath::is_draining() {
+  forget_drained();
+  return !departed_.empty();
+}
+
+void DataPath::forget_drained() {
+  std::erase_if(departed_, [](const std::weak_ptr<Posted>& posted) { return posted.expired(); });
+}
+
 // A request with a slot never waits for room: the slots bound them, and a frozen peer must not hold
 // up the program's other threads.
 void DataPath::request(const Origin& origin, const Operation& first, Bytes operations,

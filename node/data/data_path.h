@@ -15,7 +15,9 @@ class DataPath : public Service {
     return kind >= RecordKind::kOperations && kind <= RecordKind::kQuiet;
   }
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
-  void on_program_gone(Program& program) override { senders_.erase(&program); }
+  void on_program_gone(Program& program) override;
+  // Whether posted writes of programs that are gone have yet to land or fail.
+  bool is_draining();
 
   // Sends the posted writes that were being packed together. It must come before any other
   // program's record, and before any record that another service gets.
@@ -40,6 +42,7 @@ class DataPath : public Service {
     return senders_.try_emplace(&program, program).first->second;
   }
   Origin origin_of(const Program& program, const RecordHeader& header) const;
+  void forget_drained();
   Batch& batch_for(PortId port);
   bool post(Program& program, const Origin& origin, PortId port, Bytes operations);
   bool admit(Program& program, PortId source, NodeId destination);
@@ -50,6 +53,7 @@ class DataPath : public Service {
   const Context& context_;
   Outbox outbox_;
   std::unordered_map<Program*, Sender> senders_;
+  std::vector<std::weak_ptr<Posted>> departed_;  // each lasts while it has writes in flight
 
   // One open packet for each port that the current program has written to. A packet has one
   // queue's writes, so that its failure has one owner.

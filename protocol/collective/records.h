@@ -21,11 +21,11 @@ struct Place {
 inline constexpr auto kJoinWorld = record_kind(0);
 // OpenTeamRecord, then a Place for each rank.
 inline constexpr auto kOpenTeam = record_kind(1);
-// TeamId.
+// TeamId. It does nothing if the rank has left already.
 inline constexpr auto kLeaveTeam = record_kind(2);
 // RoundRecord, with the operand in the slot's staging block. Answers the rank's result.
 inline constexpr auto kRound = record_kind(3);
-// TeamId. Fails if a rank or node of the team is gone.
+// TeamId, or zero for the job's. Fails if the team has failed.
 inline constexpr auto kCheckTeam = record_kind(4);
 // WaitRecord. Answers the first waiting rank with a sentence on who has not arrived, and the others
 // with nothing.
@@ -39,6 +39,10 @@ inline constexpr auto kMultimem = record_kind(8);
 // TeamId. Leaves the team, and answers as kJoinWorld does once all ranks that are left have sent
 // it.
 inline constexpr auto kShrinkTeam = record_kind(9);
+// TeamId. The rank cannot finish a call that the others are in. It stays, to take part in a shrink.
+inline constexpr auto kFailTeam = record_kind(10);
+// As kJoinWorld, but if ranks are gone, the team forms with their seats empty, to be shrunk.
+inline constexpr auto kJoinSurvivors = record_kind(11);
 
 struct OpenTeamRecord {
   TeamId team;

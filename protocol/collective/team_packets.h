@@ -35,7 +35,7 @@ struct View {
 // Why rounds from `round` on will never finish. The earlier round wins, and else the older news:
 // ranks that exit because of a failure must not take the blame for it.
 struct Breach {
-  enum Cause : uint16_t { kRankExited, kRankLeft, kNodeLost, kNoPlane };
+  enum Cause : uint16_t { kRankExited, kRankLeft, kNodeLost, kNoPlane, kRankFailed };
 
   RoundNumber round = kNoRound;
   uint32_t rank = 0;

@@ -155,6 +155,8 @@ int main(int argc, char** argv) {
     return 99;
   }
   if (is("crash") && shmem_my_pe() == 1) return 5;
+  if (is("vanish") && shmem_my_pe() == 1) _exit(0);
+  if (is("vanish")) shmem_long_wait_until(&word, SHMEM_CMP_EQ, 7);
   if (is("forever")) {
     puts("started");
     fflush(stdout);

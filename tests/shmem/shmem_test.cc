@@ -64,6 +64,10 @@ TEST(ShmemJob, OnlyAGoodExitWaitsForTheOthers) {
   EXPECT_TRUE(result.ended(result.status == 5 ? 5 : 1, "uma: PE 0: shmem_"));
 }
 
+TEST(ShmemJob, NoPeWaitsForEverForTheSignalOfOneThatIsGone) {
+  EXPECT_TRUE(oshrun({"-np", "2"}, {"vanish"}).ended(1, "the job cannot go on: "));
+}
+
 // The PE on that node has its variables, and with them its table of imported functions, in its HBM.
 TEST(ShmemJob, ALostNodeEndsEveryPeWithTheCause) {
   for (const int signal : {SIGKILL, SIGTERM}) {

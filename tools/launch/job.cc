@@ -10,6 +10,7 @@
 
 #include "net/link/key_file.h"
 #include "net/messages/waits.h"
+#include "tools/launch/ended_ranks.h"
 #include "tools/launch/files.h"
 #include "tools/launch/job_environment.h"
 #include "tools/launch/manager.h"
@@ -76,6 +77,7 @@ class Supervisor {
                .errors = job_.errors,
                .group = keeper_.foreground_group(),
                .inherit_fds = true};
+    if (job_.ranks > 1) ended_.emplace(keeper_.loop(), fabric_, spec.environment.at("UMA_JOB"));
     for (unsigned rank = 0; rank < std::max(job_.ranks, 1U); ++rank) {
       if (job_.ranks > 0) set_rank(spec.environment, rank);
       spec.input = rank == 0 ? 0 : -1;
@@ -86,6 +88,7 @@ class Supervisor {
   void on_exit(unsigned rank, int wait_status) {
     const pid_t pid = running_.extract(rank).mapped();
     if (job_.on_rank_end) job_.on_rank_end(rank, wait_status);
+    if (ended_) ended_->add(rank);
     if (wait_status == 0) return;
     const bool first = status_ == 0;
     if (first) status_ = shell_status(wait_status);
@@ -114,6 +117,7 @@ class Supervisor {
   const Job& job_;
   const Folder& fabric_;
   std::map<unsigned, pid_t> running_;
+  std::optional<EndedRanks> ended_;
   TimePoint grace_end_ = kNever;
   int status_ = 0;  // Of the first rank that failed.
   int signal_ = 0;

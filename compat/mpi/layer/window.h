@@ -84,7 +84,7 @@ class Window {
   Typed locate(Target target) const;
   void take_lock(uint64_t* word, bool exclusive) const;
   void unlock_first(int ranks);
-  void check_nodes() const;
+  void check_ranks() const;
   // Runs `update` while no other accumulation on that rank's part does.
   void exclusively(int rank, const std::function<void()>& update) const;
 

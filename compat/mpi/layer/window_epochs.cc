@@ -1,5 +1,6 @@
 // A window's synchronization. Active targets exchange empty messages; passive ones have lock words.
 #include <uma/pools.h>
+#include <uma/recovery.h>
 
 #include <numeric>
 #include <set>
@@ -14,7 +15,7 @@ enum Tag { kPosted, kCompleted };
 
 // A lock word that one holds alone has this value.
 constexpr uint64_t kExclusive = uint64_t{1} << 63;
-constexpr uint64_t kNodeCheckIntervalNs = 1'000'000'000;
+constexpr uint64_t kRankCheckIntervalNs = 1'000'000'000;
 
 void notify(int rank, Tag tag, MPI_Comm comm) {
   MPI_Request request = MPI_REQUEST_NULL;
@@ -42,9 +43,9 @@ void Window::take_lock(uint64_t* word, bool exclusive) const {
     if (seen == expected) return check(uma_fence_acquire());
     while (seen > most_holders) {
       const uma_status status =
-          uma_wait_u64(word, UMA_LE, most_holders, kNodeCheckIntervalNs, &seen);
+          uma_wait_u64(word, UMA_LE, most_holders, kRankCheckIntervalNs, &seen);
       if (status == UMA_ERROR_TIMEOUT) {
-        check_nodes();
+        check_ranks();
       } else {
         check(status);
       }
@@ -52,8 +53,8 @@ void Window::take_lock(uint64_t* word, bool exclusive) const {
   }
 }
 
-// A lock outlives its holder's node, and the word does not say who holds it.
-void Window::check_nodes() const {
+// A lock outlives its holder, and the word does not say who holds it.
+void Window::check_ranks() const {
   std::set<int> asked;
   for (int rank = 0; rank < comm_.size; ++rank) {
     if (!asked.insert(parts_[rank].device).second) continue;
@@ -62,6 +63,7 @@ void Window::check_nodes() const {
     throw Error{MPI_ERR_OTHER, "UMA_ERROR_NODE_LOST: rank " + std::to_string(rank) +
                                    " may hold the lock, and is gone: " + uma_last_error()};
   }
+  if (comm_.team != UMA_NO_TEAM) check(uma_team_check(comm_.team));
 }
 
 void Window::exclusively(int rank, const std::function<void()>& update) const {

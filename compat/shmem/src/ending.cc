@@ -17,6 +17,9 @@ namespace uma::shmem {
 namespace {
 
 constexpr Duration kWatchPeriod = 50ms;
+constexpr Duration kCheckPeriod = 1s;
+// PEs that are about to end by themselves, or by their launcher, get the time to.
+constexpr unsigned kFailedChecks = 3;
 constexpr Duration kLongestMeeting = 5s;
 constexpr uint64_t kTold = uint64_t{1} << 32;  // above the status
 
@@ -90,8 +93,14 @@ Ending::~Ending() {
 void Ending::watch() {
   pthread_setname_np(pthread_self(), "uma-shmem");
   std::unique_lock lock(mutex_);
+  TimePoint next_check = Clock::now() + kCheckPeriod;
+  unsigned failures = 0;
   while (!changed_.wait_for(lock, kWatchPeriod, [this] { return stopping_; })) {
     follow_if_job_is_ending();
+    if (expects_departures_ || Clock::now() < next_check) continue;
+    next_check = Clock::now() + kCheckPeriod;
+    if (uma_team_check(team_) != UMA_OK && ++failures == kFailedChecks)
+      Call{.name = "the job cannot go on"}.fail("%s", uma_last_error());
   }
 }
 

@@ -3,6 +3,7 @@
 
 #include <uma/collective.h>
 
+#include <atomic>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -20,6 +21,7 @@ void follow_if_job_is_ending();
 bool is_leaving();
 
 // Each PE has a word in which any other can write an exit status, and a thread that watches it.
+// That thread also ends the job if a PE is gone, since others may wait for its signal or its lock.
 class Ending {
  public:
   // Collective. Throws a Failure.
@@ -31,6 +33,8 @@ class Ending {
   bool was_told(int& status) const;
   // Waits, though not for long, until every PE knows.
   void meet() const;
+  // Before the last barrier, after which PEs may leave.
+  void expect_departures() { expects_departures_ = true; }
 
  private:
   void watch();
@@ -41,6 +45,7 @@ class Ending {
   std::mutex mutex_;
   std::condition_variable changed_;
   bool stopping_ = false;
+  std::atomic<bool> expects_departures_{false};
   std::thread watcher_;
 };
 

@@ -34,6 +34,7 @@ void leave_in_child() {
 void wait_at_exit(int status, void* /*argument*/) {
   if (Runtime::current() == nullptr || status != 0 || is_leaving()) return;
   std::fflush(stdout);
+  Runtime::current()->ending.expect_departures();
   uma_barrier(UMA_WORLD);
   follow_if_job_is_ending();
 }
@@ -111,6 +112,7 @@ void start_pes(const Call& call, int /*unused*/) {
 
 void finalize(const Call& call) {
   if (init_depth == 0 || is_leaving()) return;
+  if (init_depth == 1) runtime(call).ending.expect_departures();
   call.check(uma_barrier(UMA_WORLD));
   if (--init_depth != 0) return;
   const Runtime* job = Runtime::current();

@@ -45,8 +45,13 @@ UMA_API uma_status uma_try(void (*body)(void* argument), void* argument);
 
 /* A collective on the ranks of `parent` that are still there: all get the same new team, in the
    same order. The caller leaves `parent`, so the other ranks' collectives on it fail and bring them
-   here too. After UMA_ERROR_NO_MANAGER it may be called again. */
+   here too. On return, the posted writes of all ranks whose nodes live have landed or failed. After
+   UMA_ERROR_NO_MANAGER it may be called again. */
 UMA_API uma_status uma_team_shrink(uma_team parent, uma_team* team);
+
+/* UMA_OK while the team is whole; else the error that its collectives will come to. It waits for no
+   other rank, and any thread may call it at any time. */
+UMA_API uma_status uma_team_check(uma_team team);
 
 #ifdef __cplusplus
 }

@@ -39,6 +39,15 @@ class CollectiveFabric : public testing::Test {
     return job_->wait();
   }
 
+  void inflict(Words fault) const {
+    fault.insert(fault.begin(), "chaos");
+    fault.emplace_back("--detach");
+    EXPECT_TRUE(run_uma(fault, fabric().environment()).ok());
+  }
+  void poison(const std::string& node, const std::string& offset) const {
+    inflict({"poison", node, "--gpu", "0", "--offset", offset});
+  }
+
   uint64_t port_bytes(size_t node, const char* direction) const {
     uint64_t bytes = 0;
     const nlohmann::json status = fabric().status();
@@ -190,6 +199,54 @@ TEST_F(CollectiveFabric, ACounterReportsTheLossOfItsSwitch) {
   fabric().kill("switch-0");
   fabric().repair();
   EXPECT_TRUE(finish().ended(1, "UMA_ERROR_SWITCH_LOST"));
+}
+
+TEST_F(CollectiveFabric, ARankWhoseSourceIsLostFailsTheTeamAndSurvivesItsShrink) {
+  start(4);
+  begin(3, "reduce_from_afar");
+  fabric().kill("node-3");
+  EXPECT_TRUE(finish().ok());
+}
+
+TEST_F(CollectiveFabric, ARankWhoseSourceFailsHalfWayFailsTheTeamAndSurvivesItsShrink) {
+  start(4);
+  begin(3, "reduce_from_afar");
+  poison("node-3", "512KiB");
+  EXPECT_TRUE(finish().ok());
+}
+
+TEST_F(CollectiveFabric, NoRankPassesABarrierWhoseWritesHaveTimedOut) {
+  start(3, {"--peer-timeout", "2"});
+  begin(2, "write_afar_and_meet");
+  inflict({"black-hole", "node-2", "--for", "100s"});
+  EXPECT_TRUE(finish().ok());
+}
+
+TEST_F(CollectiveFabric, ARingFailsAtEveryRankIfOnlyOneStepIsLost) {
+  start(3);
+  begin(3, "ring_twice");
+  poison("node-1", "0");
+  EXPECT_TRUE(finish().ok());
+}
+
+TEST_F(CollectiveFabric, ACountedPutCountsOnlyWhatHasLanded) {
+  start(2);
+  begin(1, "put_counted_afar");
+  poison("node-1", "64KiB");
+  EXPECT_TRUE(finish().ok());
+}
+
+TEST_F(CollectiveFabric, NoWriteOfADeadRankLandsAfterAShrink) {
+  start(3);
+  begin(3, "write_and_die");
+  inflict({"delay", "link-2-0", "--by", "400ms"});
+  EXPECT_TRUE(finish().ended(128 + SIGKILL, "the word is 1"));
+}
+
+TEST_F(CollectiveFabric, ARankThatEndsBeforeItAttachesIsMissedAndLeftBehind) {
+  start(2);
+  const std::string script = R"([ "$UMA_RANK" = 1 ] || exec "$0" miss_one)";
+  EXPECT_TRUE(fabric().run(3, {"sh", "-c", script, program("collective_scenario")}).ok());
 }
 
 TEST_F(CollectiveFabric, TheTeamTableIsFinite) {

@@ -188,6 +188,88 @@ void split_until_refused() {
   for (uma_team team = UMA_NO_TEAM;;) check(uma_team_split(UMA_WORLD, 0, 0, &team));
 }
 
+// After a call that must have failed at every rank.
+void recover(uma_status status, int survivors) {
+  require(status != UMA_OK && uma_team_check(UMA_WORLD) != UMA_OK, "success");
+  uma_team team = UMA_NO_TEAM;
+  check(uma_team_shrink(UMA_WORLD, &team));
+  check(uma_team_check(team));
+  check(uma_barrier(team));
+  int count = 1;
+  check(uma_allreduce(team, &count, &count, 1, UMA_I32, UMA_SUM));
+  require(count == survivors, "team");
+}
+
+// Rank 0 has the first mebibyte of a device that no rank is on, which the test then strikes.
+void* memory_apart() {
+  void* memory = nullptr;
+  if (uma_rank() == 0) check(uma_alloc(uma_size(), 1 << 20, UMA_DIRECT, &memory));
+  check(uma_team_check(UMA_WORLD));
+  barrier();
+  say_ready();
+  await_cue();
+  return memory;
+}
+
+void reduce_from_afar() {
+  std::vector<int> data(1 << 18);
+  const void* source = memory_apart();
+  recover(uma_allreduce(UMA_WORLD, data.data(), source != nullptr ? source : data.data(),
+                        data.size(), UMA_I32, UMA_SUM),
+          uma_size());
+}
+
+void write_afar_and_meet() {
+  const int word = 1;
+  if (void* memory = memory_apart()) check(uma_put(memory, &word, sizeof word));
+  recover(uma_barrier(UMA_WORLD), uma_size());
+}
+
+// Its second packet meets poison.
+void put_counted_afar() {
+  auto* memory = static_cast<uint64_t*>(memory_apart());
+  const std::vector<char> data(3 << 16);
+  uint64_t* counter = memory + (1 << 16);
+  check(uma_put_counted(memory, data.data(), data.size(), counter));
+  require(uma_quiet() == UMA_ERROR_POISONED, "status");
+  uint64_t landed = 0;
+  check(uma_load_acquire_u64(counter, &landed));
+  require(landed == 2 << 16, "count");
+}
+
+// The first call takes the landing buffers.
+void ring_twice() {
+  check(uma_team_set_allreduce(UMA_WORLD, UMA_ALGORITHM_RING));
+  std::vector<int> data(30);
+  const auto sum = [&] {
+    return uma_allreduce(UMA_WORLD, data.data(), data.data(), data.size(), UMA_I32, UMA_SUM);
+  };
+  check(sum());
+  say_ready();
+  await_cue();
+  recover(sum(), uma_size());
+}
+
+void write_and_die() {
+  std::vector<void*> words(static_cast<size_t>(uma_size()));
+  check(uma_alloc_all(UMA_WORLD, sizeof(int), UMA_DIRECT, words.data()));
+  const int word = 1;
+  // The first access looks the memory up.
+  if (is_last()) check(uma_memset(words[0], 0, sizeof word));
+  barrier();
+  say_ready();
+  await_cue();
+  if (is_last()) {
+    check(uma_put(words[0], &word, sizeof word));
+    raise(SIGKILL);
+  }
+  uma_team team = UMA_NO_TEAM;
+  check(uma_team_shrink(UMA_WORLD, &team));
+  if (uma_rank() == 0) std::printf("the word is %d\n", *static_cast<int*>(words[0]));
+}
+
+void miss_one() { recover(uma_barrier(UMA_WORLD), uma_size() - 1); }
+
 struct Scenario {
   std::string_view name;
   void (*run)();
@@ -210,6 +292,12 @@ constexpr Scenario kScenarios[] = {
     {"store_a_mebibyte", store_a_mebibyte},
     {"reduce_a_mebibyte", reduce_a_mebibyte},
     {"split_until_refused", split_until_refused},
+    {"reduce_from_afar", reduce_from_afar},
+    {"write_afar_and_meet", write_afar_and_meet},
+    {"put_counted_afar", put_counted_afar},
+    {"ring_twice", ring_twice},
+    {"write_and_die", write_and_die},
+    {"miss_one", miss_one},
     {"nothing", [] {}},
 };
 
