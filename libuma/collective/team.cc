@@ -99,7 +99,8 @@ std::unique_ptr<Team> team_of_answer(Process& process, Bytes answer) {
   return std::make_unique<Team>(process, id, rank, std::move(places));
 }
 
-uma_status form_world(Process& process, RecordKind kind, Ticket& ticket, std::unique_ptr<Team>& team) {
+uma_status form_world(Process& process, RecordKind kind, Ticket& ticket,
+                      std::unique_ptr<Team>& team) {
   if (process.size() == 1) {
     team = std::make_unique<Team>(process, TeamId{}, 0, std::vector<collective::Place>(1));
     return UMA_OK;
@@ -125,7 +126,8 @@ uma_status shrink(Team& parent, uma_team& handle) {
     parent.shrinking = queue.submit(collective::kShrinkTeam, {bytes_of(parent.id)});
   }
   const HoldingSlots holding;
-  for (bool done = false; !done;) done = wait_making_progress(parent.shrinking, std::chrono::hours(1));
+  for (bool done = false; !done;)
+    done = wait_making_progress(parent.shrinking, std::chrono::hours(1));
   Ticket ticket = std::exchange(parent.shrinking, {});
   UMA_TRY(ticket.wait());
   handle = teams().add(team_of_answer(parent.process, ticket.answer()));
@@ -249,7 +251,8 @@ uma_status with_team(const char* name, uma_team handle,
       }
       const RecordKind join =
           phase == Phase::kShrink ? collective::kJoinSurvivors : collective::kJoinWorld;
-      if (!membership->team) UMA_TRY(form_world(process, join, membership->joining, membership->team));
+      if (!membership->team)
+        UMA_TRY(form_world(process, join, membership->joining, membership->team));
       membership->team->has_joined = false;
       return body(*membership->team);
     });

@@ -45,7 +45,7 @@ struct Team {
   bool has_joined = false;   // the call that it is in, as the other ranks see it
   bool has_arrived = false;  // between the halves of a barrier
   Ticket arrival;
-  Ticket shrinking;  // outlasts a call that is given up, for the next to wait on
+  Ticket shrinking;              // outlasts a call that is given up, for the next to wait on
   std::byte* landing = nullptr;  // see landing.h
   uint64_t ring_steps = 0;
 };

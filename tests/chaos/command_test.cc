@@ -121,6 +121,17 @@ TEST_F(Chaos, TheVerdictExcusesOnlyTheRanksThatWereStruck) {
   EXPECT_TRUE(run_job(file, "-n 2", script).ended(1, "FAIL: rank 0 exited with status 1"));
 }
 
+TEST_F(Chaos, AKillIsNotForgottenWithTheManagerThatPassedItOn) {
+  const std::string file = scenario(R"({"fault": "kill", "target": "rank-1"},
+      {"fault": "restart", "target": "manager"}, {"fault": "kill", "target": "rank-2"})",
+                                    R"("start": {"programs": 2},)");
+  // The victims wait for rank 0, which never attaches.
+  const Words script = {"sh", "-c", R"([ "$UMA_RANK" = 0 ] || exec "$0" meet /
+      until [ -e "$UMA_CHAOS_DONE" ]; do sleep 0.05; done)",
+                        program("chaos_actor")};
+  EXPECT_TRUE(run_job(file, "-n 3", script).ended(0, "without the 2 ranks that it lost"));
+}
+
 TEST_F(Chaos, TheExampleSurvivesTheLossOfANode) {
   for (const char* seed : {"1", "2"}) {
     const Result result = run_job(source_path("examples/lose_a_node.json"),
@@ -138,6 +149,20 @@ TEST_P(Bank, Balances) {
                               (GetParam() % 2 == 0 ? " --medium shm" : " --medium tcp");
   EXPECT_TRUE(
       run_bank(source_path("tests/chaos/bank.json"), options).ended(0, "account 0: balanced"));
+}
+
+class Teamwork : public Chaos, public testing::WithParamInterface<int> {};
+INSTANTIATE_TEST_SUITE_P(Seeds, Teamwork, testing::Range(1, 5));
+
+TEST_P(Teamwork, HasNoWrongResultAndRecovers) {
+  const std::string seed = std::to_string(GetParam());
+  const Result result = run_job(
+      source_path("tests/chaos/teamwork.json"),
+      "-n 5 --gpus-per-node 2 --planes 2 --peer-timeout 2 --set multicast_groups=4 --seed " + seed +
+          (GetParam() % 2 == 0 ? " --medium shm" : " --medium tcp"),
+      {program("chaos_teamwork"), seed});
+  EXPECT_TRUE(result.ended(0, "rank 0 is done"));
+  EXPECT_EQ(result.out.find("WRONG"), std::string::npos) << result.out << result.err;
 }
 
 TEST_F(Chaos, TheBankFailsWithoutDuplicateSuppression) {
