@@ -19,7 +19,7 @@ ORDERS = [
     "base/arch/. base protocol libuma compat",
     "libuma/include libuma/support libuma/window libuma/port libuma/vm libuma/device "
     "libuma/pagers,libuma/collective,libuma/stream,libuma/inspect "
-    "libuma/api libuma/trap libuma/interpose libuma/.,libuma/order",
+    "libuma/api libuma/trap libuma/interpose libuma/sync libuma/.,libuma/order",
     # Only the commands and their options know the command line.
     "tools tools/args tools/options tools/.",
 ]

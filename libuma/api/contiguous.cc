@@ -28,6 +28,14 @@ class Ranges : public Feature {
     const std::lock_guard lock(mutex_);
     parts_[base] = std::move(parts);
   }
+  std::vector<Span> spans(VirtualAddress base) {
+    const std::lock_guard lock(mutex_);
+    std::vector<Span> found;
+    if (const auto entry = parts_.find(base); entry != parts_.end()) {
+      for (const Extent& part : entry->second) found.push_back({part.base, part.bytes});
+    }
+    return found;
+  }
   // Empty unless there is such a range, with that many parts.
   std::vector<Extent> take(VirtualAddress base, size_t ranks) {
     const std::lock_guard lock(mutex_);
@@ -116,6 +124,14 @@ uma_status uma_alloc_contiguous(uma_team team, size_t bytes, unsigned flags, voi
 
 uma_status uma_free_contiguous(uma_team team, void** ptrs) {
   if (ptrs == nullptr) return fail(UMA_ERROR_INVALID_ARGUMENT, "ptrs is null");
+  bool kept = false;
+  // What fails here fails again below, where the other ranks are not left waiting.
+  with_process([&](Process& process) {
+    UMA_TRY(require_team(team));
+    const std::vector<Span> parts = process.feature<Ranges>().spans(VirtualAddress::of(ptrs[0]));
+    kept = !parts.empty() && keep_parts_for_work(process, parts, uma_team_rank(team));
+    return UMA_OK;
+  });
   return free_together(__func__, team, Collective::kFreeAll, [&](const Team& self) {
     if (ptrs[0] == nullptr) return UMA_OK;
     Process& process = *Process::current();
@@ -126,7 +142,8 @@ uma_status uma_free_contiguous(uma_team team, void** ptrs) {
                   "%p is not from this team's uma_alloc_contiguous, or was freed already", ptrs[0]);
     }
     for (size_t rank = 0; rank < parts.size(); ++rank) {
-      if (rank != self.rank && parts[rank].bytes != 0) process.space().forget(parts[rank].base);
+      if (!kept && rank != self.rank && parts[rank].bytes != 0)
+        process.space().forget(parts[rank].base);
     }
     return uma_free(parts[self.rank].base.pointer());
   });

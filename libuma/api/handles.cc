@@ -4,6 +4,7 @@
 #include "libuma/api/handle.h"
 #include "libuma/api/open_objects.h"
 #include "libuma/device/allocation.h"
+#include "libuma/device/queued_work.h"
 #include "libuma/device/strict.h"
 #include "libuma/device/transfer.h"
 #include "libuma/support/arguments.h"
@@ -38,7 +39,9 @@ struct uma_import_request {
       if (status == UMA_OK) process.space().forget_other_rights(extent);
       if (status == UMA_OK)
         status = guarded([&] {
+          const uint64_t offset = pointer - extent.base;
           pointer = process.feature<Strict>().relocate(extent, pointer, Strict::Hold::kReference);
+          process.feature<QueuedWork>().hold(pointer, {{pointer.value - offset}, extent.bytes});
           return UMA_OK;
         });
       if (status != UMA_OK) process.queue().call(RecordKind::kFree, {bytes_of(pointer)});

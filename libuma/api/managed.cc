@@ -87,7 +87,8 @@ uma_status uma_prefetch_async(const void* ptr, size_t bytes, int device, uma_str
       UMA_TRY(in_context(find_managed(process, ptr, bytes, place), "prefetch",
                          VirtualAddress::of(ptr), bytes));
     }
-    return add_to_stream(stream, [=] { return uma_prefetch(ptr, bytes, device); });
+    return add_to_stream(stream, {{Span::of(ptr, bytes)}},
+                         [=] { return uma_prefetch(ptr, bytes, device); });
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include "libuma/device/allocation.h"
 #include "libuma/device/device_numbers.h"
+#include "libuma/device/queued_work.h"
 #include "libuma/device/strict.h"
 #include "libuma/support/arguments.h"
 #include "protocol/program/devices.h"
@@ -114,9 +115,10 @@ uma_status uma_alloc_interleaved(const int* pools, int count, size_t stripe_byte
     // Each stripe is mapped when it is first used.
     program::Extent first{};
     const uma_status status =
-        process.queue().call(program::kInterleave, {bytes_of(record)}, writable_bytes_of(first));
+        ask_for_memory(process, program::kInterleave, bytes_of(record), first);
     if (status != UMA_OK) return fail_while(status, "cannot interleave %zu bytes", bytes);
     strict.allocated(first.base);
+    process.feature<QueuedWork>().hold(first.base, {first.base, bytes});
     *ptr = first.base.pointer();
     return UMA_OK;
   });

@@ -2,20 +2,29 @@
 #include <uma/queue.h>
 
 #include <cinttypes>
+#include <mutex>
 #include <optional>
 
 #include "libuma/api/open_objects.h"
 #include "libuma/collective/arguments.h"
 #include "libuma/collective/multimem.h"
 #include "libuma/device/mappings.h"
+#include "libuma/device/queued_work.h"
 #include "protocol/semantic/atomics.h"
 
 using namespace uma;
 using namespace uma::lib;
 
-struct uma_queue {
+struct uma_queue final : InFlight {
   void detach() { work.reset(); }
+  void land() override {
+    const std::lock_guard lock(mutex);
+    if (work) work->land();
+  }
 
+  // The program uses it from one thread at a time, but any thread may free memory. A progress
+  // callback may do so inside one of the queue's calls.
+  std::recursive_mutex mutex;
   std::optional<AsyncQueue> work;
 };
 
@@ -30,6 +39,7 @@ uma_status with_queue(uma_queue* queue, Body body) {
     require_pointer(queue, "queue");
     if (!queue->work)
       return fail(UMA_ERROR_NOT_INITIALIZED, "the queue was made before uma_finalize");
+    const std::lock_guard lock(queue->mutex);
     const QueueScope scope(queue->work->queue());
     return body(process, *queue->work);
   });
@@ -74,6 +84,7 @@ uma_status uma_queue_create(int device, uma_queue** queue) {
     auto made = std::make_unique<uma_queue>();
     made->work.emplace(process, open_device(process, device));
     process.feature<OpenObjects<uma_queue>>().add(made.get());
+    process.feature<QueuedWork>().watch(*made);
     *queue = made.release();
     return UMA_OK;
   });
@@ -85,11 +96,13 @@ uma_status uma_queue_destroy(uma_queue* queue) {
   if (queue->work && Process::current() == nullptr) return fail_without_process();
   const std::unique_ptr<uma_queue> owned(queue);
   if (!queue->work) return UMA_OK;
-  return with_ticket(queue, nullptr, [&](Process& process, AsyncQueue& work) {
-    process.feature<OpenObjects<uma_queue>>().remove(queue);
+  const uma_status status = with_ticket(queue, nullptr, [&](Process&, AsyncQueue& work) {
     UMA_TRY(work.fence());
     return work.complete(work.last_call(), true);
   });
+  Process::current()->feature<QueuedWork>().unwatch(*queue);
+  Process::current()->feature<OpenObjects<uma_queue>>().remove(queue);
+  return status;
 }
 
 uma_status uma_queue_gather(uma_queue* queue, const uma_piece* pieces, size_t count,

@@ -84,6 +84,7 @@ uma_status lib::allocate_parts(const char* call, Process& process, uma_team team
     return status;
   }
 
+  if (own.bytes != 0) process.feature<QueuedWork>().hold(own.base, {own.base, own.bytes});
   AddressSpace& space = process.space();
   for (size_t rank = 0; rank < grants.size(); ++rank) {
     program::Extent extent = parts[rank];
@@ -99,6 +100,21 @@ uma_status lib::allocate_parts(const char* call, Process& process, uma_team team
     }
   }
   return UMA_OK;
+}
+
+bool lib::keep_parts_for_work(Process& process, std::span<const Span> parts, size_t own) {
+  if (process.feature<QueuedWork>().await(parts, QueuedWork::Then::kDefer).empty()) return false;
+  for (size_t rank = 0; rank < parts.size(); ++rank) {
+    if (rank == own || parts[rank].bytes == 0) continue;
+    // It fails for a rank that is gone, and the barrier will say so.
+    uma_handle handle;
+    void* reference = nullptr;
+    if (uma_export(parts[rank].base.pointer(), &handle) == UMA_OK &&
+        uma_import(&handle, 0, &reference) == UMA_OK) {
+      uma_free(reference);
+    }
+  }
+  return true;
 }
 
 uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptrs) {
@@ -128,12 +144,26 @@ uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptr
 
 uma_status uma_free_all(uma_team team, void** ptrs) {
   if (ptrs == nullptr) return fail(UMA_ERROR_INVALID_ARGUMENT, "ptrs is null");
+  bool kept = false;
+  // What fails here fails again below, where the other ranks are not left waiting.
+  with_process([&](Process& process) {
+    UMA_TRY(require_team(team));
+    const size_t own = uma_team_rank(team);
+    const auto memory = process.feature<QueuedWork>().held(VirtualAddress::of(ptrs[own]));
+    if (!memory) return UMA_OK;
+    std::vector<Span> parts(uma_team_size(team));
+    for (size_t rank = 0; rank < parts.size(); ++rank)
+      parts[rank] = Span::of(ptrs[rank], memory->bytes);
+    kept = keep_parts_for_work(process, parts, own);
+    return UMA_OK;
+  });
   return free_together(__func__, team, Collective::kFreeAll, [&](const Team& self) {
     Process& process = *Process::current();
     for (uint32_t rank = 0; rank < self.size(); ++rank) {
       if (rank == self.rank) continue;
-      process.space().forget(
-          process.feature<Strict>().release(VirtualAddress::of(ptrs[rank]), Strict::Hold::kPeer));
+      const VirtualAddress shared =
+          process.feature<Strict>().release(VirtualAddress::of(ptrs[rank]), Strict::Hold::kPeer);
+      if (!kept) process.space().forget(shared);
     }
     return uma_free(ptrs[self.rank]);
   });

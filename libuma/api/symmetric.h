@@ -3,7 +3,7 @@
 
 #include <uma/memory.h>
 
-#include "libuma/device/process.h"
+#include "libuma/device/queued_work.h"
 
 namespace uma::lib {
 
@@ -25,5 +25,10 @@ uma_status exchange_wishes(const char* call, uma_team team, const Wish& own,
 // key yet, and is skipped if it has no bytes.
 uma_status allocate_parts(const char* call, Process& process, uma_team team,
                           std::span<const program::Extent> parts);
+
+// Before a team frees its parts. Each rank frees its own once all have arrived, so this waits for
+// the work on all of them. If a kernel outlasts that, it takes a reference to each of the others'
+// parts until the kernel ends, and returns true.
+bool keep_parts_for_work(Process& process, std::span<const Span> parts, size_t own);
 
 }  // namespace uma::lib

@@ -5,6 +5,7 @@
 #include "libuma/device/allocation.h"
 #include "libuma/device/device_numbers.h"
 #include "libuma/device/mappings.h"
+#include "libuma/device/queued_work.h"
 #include "libuma/support/arguments.h"
 
 using namespace uma;
@@ -34,7 +35,7 @@ uma_status free_unused(Process& process, const Mappings::Unused& unused) {
 uma_status adopt(Process& process, Mappings& mappings, RecordKind kind, Bytes record,
                  uma_mem& mem) {
   Extent allocation{};
-  UMA_TRY(process.queue().call(kind, {record}, writable_bytes_of(allocation)));
+  UMA_TRY(ask_for_memory(process, kind, record, allocation));
   mem = mappings.adopt(allocation);
   return UMA_OK;
 }
@@ -149,7 +150,7 @@ uma_status uma_mem_map(void* ptr, size_t bytes, size_t offset, uma_mem mem) {
 
 uma_status uma_mem_unmap(void* ptr, size_t bytes) {
   return with_mappings(__func__, [&](Process& process, Mappings& mappings) {
-    process.queue().drain();
+    await_work_on(process, Span::of(ptr, bytes));
     return free_unused(process, mappings.unmap(VirtualAddress::of(ptr), bytes));
   });
 }

@@ -6,6 +6,7 @@
 
 #include "libuma/collective/multimem.h"
 #include "libuma/collective/team.h"
+#include "libuma/device/queued_work.h"
 #include "libuma/device/transfer.h"
 
 namespace uma::lib {
@@ -79,6 +80,14 @@ class Object : public MulticastAperture {
     }
     pointer = extent_->base.pointer();
     return UMA_OK;
+  }
+
+  void await_work() {
+    std::unique_lock lock(mutex_);
+    if (!extent_) return;
+    const Span mapped{extent_->base, extent_->bytes};
+    lock.unlock();
+    await_work_on(process_, mapped);
   }
 
  private:
@@ -195,6 +204,7 @@ uma_status uma_multicast_bind(uma_multicast object, size_t offset, void* memory,
 
 uma_status uma_multicast_unbind(uma_multicast object, int device, size_t offset) {
   return with_object(object, [&](Object& self) {
+    self.await_work();
     self.note(check::Kind::kUnbind, offset, self.address_of(device));
     return self.step({.step = GroupRecord::kUnbind,
                       .address = self.address_of(device),
@@ -210,6 +220,7 @@ uma_status uma_multicast_map(uma_multicast object, void** ptr) {
 
 uma_status uma_multicast_release(uma_multicast object) {
   return with_object(object, [&](Object& self) {
+    self.await_work();
     Process::current()->feature<Objects>().remove(object);
     return self.step({.step = GroupRecord::kRelease});
   });

@@ -5,6 +5,7 @@
 #include "libuma/collective/multimem.h"
 #include "libuma/collective/rounds.h"
 #include "libuma/device/allocation.h"
+#include "libuma/device/queued_work.h"
 
 namespace uma::lib {
 namespace {
@@ -63,6 +64,12 @@ uma_status uma_multicast_alloc(uma_team team, size_t bytes, void** local, void**
 }
 
 uma_status uma_multicast_free(uma_team team, void* local, void* multicast) {
+  // Before the first barrier, after which the others take their copies away.
+  with_process([&](Process& process) {
+    if (const auto copy = process.feature<QueuedWork>().held(uma::VirtualAddress::of(local)))
+      await_work_on(process, Span::of(multicast, copy->bytes));
+    return UMA_OK;
+  });
   return free_together(__func__, team, Collective::kMulticastFree, [&](Team& self) {
     UMA_TRY(release_multicast(multicast));
     return free_memory(self.process, local);

@@ -6,13 +6,15 @@
 namespace uma::lib {
 
 uma_status check_allocation(size_t bytes, unsigned flags);
+// Sends a record that allocates. Frees that were put off are not left in its way.
+uma_status ask_for_memory(Process& process, RecordKind kind, Bytes record, program::Extent& extent);
 // At `base` unless that is 0. It stays open to peers, under --strict too.
 uma_status allocate(Process& process, PortId port, size_t bytes, unsigned flags,
                     VirtualAddress base, program::Extent& extent, uint32_t shape = 0);
 // As the program's own uma_alloc.
 uma_status allocate_for_program(Process& process, PortId port, size_t bytes, unsigned flags,
                                 void*& pointer);
-// Drops one reference. Null is no failure.
+// Drops one reference, after the queued work that may use it. Null is no failure.
 uma_status free_memory(Process& process, void* pointer);
 
 // The extent of the whole allocation that `extent` is, or is a stripe of.

@@ -49,6 +49,10 @@ class AsyncQueue {
   // Retires the requests up to that call's, and returns the first failure among them, once. Unless
   // it `waits`, it gives UMA_ERROR_NOT_READY for one that has no answer yet.
   uma_status complete(uma_ticket call, bool waits);
+  // Retires every request, and keeps their failures for complete().
+  void land() {
+    while (!requests_.empty()) retire_oldest();
+  }
 
  private:
   struct Request {

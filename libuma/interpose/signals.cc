@@ -4,9 +4,11 @@
 #include <pthread.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
+#include <sys/syscall.h>
 
 #include <cerrno>
 
+#include "libuma/interpose/system_calls.h"
 #include "libuma/support/next.h"
 #include "libuma/trap/actions.h"
 #include "libuma/trap/masks.h"
@@ -130,7 +132,7 @@ UMA_WRAPPER(int, sigsuspend, const sigset_t* mask) {
 }
 
 UMA_WRAPPER(int, ppoll, pollfd* fds, nfds_t count, const timespec* timeout, const sigset_t* mask) {
-  return UMA_NEXT(ppoll)(fds, count, timeout, WaitMask(mask).get());
+  return call_like(SYS_ppoll, UMA_NEXT(ppoll), fds, count, timeout, WaitMask(mask).get());
 }
 
 UMA_WRAPPER(int, __ppoll_chk, pollfd* fds, nfds_t count, const timespec* timeout,
@@ -140,17 +142,20 @@ UMA_WRAPPER(int, __ppoll_chk, pollfd* fds, nfds_t count, const timespec* timeout
 
 UMA_WRAPPER(int, pselect, int count, fd_set* readable, fd_set* writable, fd_set* exceptional,
             const timespec* timeout, const sigset_t* mask) {
-  return UMA_NEXT(pselect)(count, readable, writable, exceptional, timeout, WaitMask(mask).get());
+  return call_like(SYS_pselect6, UMA_NEXT(pselect), count, readable, writable, exceptional, timeout,
+                   WaitMask(mask).get());
 }
 
 UMA_WRAPPER(int, epoll_pwait, int fd, epoll_event* events, int count, int timeout_ms,
             const sigset_t* mask) {
-  return UMA_NEXT(epoll_pwait)(fd, events, count, timeout_ms, WaitMask(mask).get());
+  return call_like(SYS_epoll_pwait, UMA_NEXT(epoll_pwait), fd, events, count, timeout_ms,
+                   WaitMask(mask).get());
 }
 
 UMA_WRAPPER(int, epoll_pwait2, int fd, epoll_event* events, int count, const timespec* timeout,
             const sigset_t* mask) {
-  return UMA_NEXT(epoll_pwait2)(fd, events, count, timeout, WaitMask(mask).get());
+  return call_like(SYS_epoll_pwait2, UMA_NEXT(epoll_pwait2), fd, events, count, timeout,
+                   WaitMask(mask).get());
 }
 
 }  // namespace uma::lib

@@ -186,4 +186,16 @@ UMA_WRAPPER(int, recvmmsg, int fd, mmsghdr* messages, unsigned count, int flags,
   });
 }
 
+// Only the caller's side can be staged: the other list names another process's addresses.
+#define UMA_PROCESS_WRAPPER(name, flow)                                                      \
+  UMA_WRAPPER(ssize_t, name, pid_t pid, const iovec* list, size_t count, const iovec* other, \
+              size_t other_count, unsigned long flags) {                                     \
+    return transfer_list(flow, list, count, [&](const iovec* parts, size_t size) {           \
+      return UMA_NEXT(name)(pid, parts, size, other, other_count, flags);                    \
+    });                                                                                      \
+  }
+
+UMA_PROCESS_WRAPPER(process_vm_writev, Flow::kOut)
+UMA_PROCESS_WRAPPER(process_vm_readv, Flow::kIn)
+
 }  // namespace uma::lib

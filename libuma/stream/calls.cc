@@ -13,7 +13,8 @@ namespace {
 // A handle is a number that is never used again, so a stale one is an error and not a crash.
 class Streams : public Feature {
  public:
-  explicit Streams(Process& process) : process_(process) {}
+  // The streams end before the record of their work does.
+  explicit Streams(Process& process) : process_(process) { process.feature<QueuedWork>(); }
 
   Process& process() const { return process_; }
 
@@ -118,14 +119,15 @@ uma_status launch(uma_stream handle, uma_kernel kernel, uma_dim3 grid, Bytes arg
                   bool cooperative) {
   return with_streams([&](Streams& streams) {
     const auto stream = streams.stream(handle);
-    stream->add(prepare_launch(*stream, kernel, grid, argument, cooperative));
+    add_launch(*stream, kernel, grid, argument, cooperative);
   });
 }
 
 }  // namespace
 
-uma_status lib::add_to_stream(uma_stream stream, std::function<uma_status()> work) {
-  return with_streams([&](Streams& streams) { streams.stream(stream)->add(std::move(work)); });
+uma_status lib::add_to_stream(uma_stream stream, Use use, std::function<uma_status()> work) {
+  return with_streams(
+      [&](Streams& streams) { streams.stream(stream)->add(std::move(use), std::move(work)); });
 }
 
 void lib::finish_streams(Process& process) { process.feature<Streams>().finish(); }
@@ -161,13 +163,14 @@ uma_status uma_stream_query(uma_stream stream) {
 uma_status uma_copy_async(void* dst, const void* src, size_t bytes, uma_stream stream) {
   return with_streams([&](Streams& streams) {
     streams.stream(stream)->add(
+        {{Span::of(dst, bytes), Span::of(src, bytes)}},
         [=, &process = streams.process()] { return copy(process, dst, src, bytes); });
   });
 }
 
 uma_status uma_memset_async(void* dst, int value, size_t bytes, uma_stream stream) {
   return with_streams([&](Streams& streams) {
-    streams.stream(stream)->add([=, &process = streams.process()] {
+    streams.stream(stream)->add({{Span::of(dst, bytes)}}, [=, &process = streams.process()] {
       return fill(process, dst, static_cast<unsigned char>(value), bytes, Delivery::kWait);
     });
   });
@@ -217,7 +220,7 @@ uma_status uma_event_elapsed(uma_event start, uma_event end, double* seconds) {
 
 uma_status uma_stream_wait_event(uma_stream stream, uma_event event) {
   return with_streams([&](Streams& streams) {
-    streams.stream(stream)->add([mark = streams.mark(event)] { return await(mark); });
+    streams.stream(stream)->add({}, [mark = streams.mark(event)] { return await(mark); });
   });
 }
 

@@ -1,6 +1,7 @@
 #include "libuma/stream/launch.h"
 
 #include <barrier>
+#include <cstring>
 #include <latch>
 #include <optional>
 
@@ -8,6 +9,7 @@
 #include "libuma/device/transfer.h"
 #include "libuma/support/arguments.h"
 #include "libuma/support/on_unwind.h"
+#include "libuma/window/window.h"
 
 namespace uma::lib {
 namespace {
@@ -113,10 +115,22 @@ class Launch {
   Result failure_;
 };
 
+// Any aligned word of the argument may be a pointer.
+Use use_of(const Plan& plan, size_t argument_bytes) {
+  Use use{.is_kernel = true};
+  const auto* bytes = reinterpret_cast<const std::byte*>(plan.argument.data());
+  for (size_t at = 0; at + sizeof(void*) <= argument_bytes; at += sizeof(void*)) {
+    const void* word = nullptr;
+    std::memcpy(static_cast<void*>(&word), bytes + at, sizeof word);
+    if (touches_window(word, 1)) use.named.push_back(Span::of(word, 1));
+  }
+  return use;
+}
+
 }  // namespace
 
-std::function<uma_status()> prepare_launch(Stream& stream, uma_kernel kernel, uma_dim3 grid,
-                                           Bytes argument, bool cooperative) {
+void add_launch(Stream& stream, uma_kernel kernel, uma_dim3 grid, Bytes argument,
+                bool cooperative) {
   grid = {grid.x, std::max(grid.y, 1U), std::max(grid.z, 1U)};
   size_t blocks = 0;
   if (kernel == nullptr || grid.x == 0 ||
@@ -135,7 +149,8 @@ std::function<uma_status()> prepare_launch(Stream& stream, uma_kernel kernel, um
   Plan plan{&stream, kernel, grid, blocks, cooperative};
   plan.argument.resize(argument.size() / sizeof(std::max_align_t) + 1);
   require(copy(stream.process(), plan.argument.data(), argument.data(), argument.size()));
-  return [plan = std::move(plan)] { return Launch(plan).run(); };
+  Use use = use_of(plan, argument.size());
+  stream.add(std::move(use), [plan = std::move(plan)] { return Launch(plan).run(); });
 }
 
 }  // namespace uma::lib

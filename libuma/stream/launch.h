@@ -9,8 +9,7 @@
 
 namespace uma::lib {
 
-// Checks the launch and copies its argument, or throws a Failure. The result is the stream's work.
-std::function<uma_status()> prepare_launch(Stream& stream, uma_kernel kernel, uma_dim3 grid,
-                                           Bytes argument, bool cooperative);
+// Checks the launch, copies its argument and queues it, or throws a Failure.
+void add_launch(Stream& stream, uma_kernel kernel, uma_dim3 grid, Bytes argument, bool cooperative);
 
 }  // namespace uma::lib

@@ -8,6 +8,7 @@ namespace uma::lib {
 
 Stream::Stream(Process& process, const Device& device)
     : process_(process),
+      queued_(process.feature<QueuedWork>()),
       queue_(process.port(), {process.port().new_queue_id(false), device.port().device()}) {
   const KernelMask mask(kSignalsForTheProgram);  // which the thread inherits, and its kernels'
   thread_ = std::thread([this] { run({}); });
@@ -41,10 +42,15 @@ void Stream::push(Step step) {
   changed_.notify_all();
 }
 
-void Stream::add(std::function<uma_status()> work) {
+void Stream::add(Use use, std::function<uma_status()> work) {
   // The step is destroyed once it has run, or if push() throws.
+  const bool uses_memory = use.is_kernel || !use.named.empty();
+  const QueuedWork::Id id = uses_memory ? queued_.begin(queue_, std::move(use)) : 0;
   ++unfinished_work_;
-  std::shared_ptr<void> counted(nullptr, [this](void*) { --unfinished_work_; });
+  std::shared_ptr<void> counted(nullptr, [this, id](void*) {
+    if (id != 0) queued_.finish(id);
+    --unfinished_work_;
+  });
   const check::Stack origin = process_.observer().caller();
   push([work = std::move(work), counted = std::move(counted), origin](Result& result) {
     const Scoped<const check::Stack*> blame(access_context.origin, &origin);
@@ -88,11 +94,12 @@ void Stream::run(Result result) {
   for (;;) {
     changed_.wait(lock, [this] { return closing_ || !steps_.empty(); });
     if (steps_.empty()) return take_over.dismiss();
-    const Step step = std::move(steps_.front());
+    Step step = std::move(steps_.front());
     steps_.pop_front();
     changed_.notify_all();
     lock.unlock();
     step(result);
+    step = nullptr;  // which may free memory
     lock.lock();
   }
 }

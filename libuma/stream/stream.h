@@ -9,7 +9,7 @@
 #include <future>
 #include <string>
 
-#include "libuma/device/process.h"
+#include "libuma/device/queued_work.h"
 
 namespace uma::lib {
 
@@ -52,7 +52,7 @@ class Stream {
   ~Stream();
 
   // Skipped if earlier work has failed.
-  void add(std::function<uma_status()> work);
+  void add(Use use, std::function<uma_status()> work);
   Mark mark();
   uma_status synchronize();
   bool idle() const { return unfinished_work_ == 0; }
@@ -70,6 +70,7 @@ class Stream {
   void run(Result result);
 
   Process& process_;
+  QueuedWork& queued_;
   Queue queue_;
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -80,7 +81,7 @@ class Stream {
 };
 
 // As Stream::add, by the program's handle.
-uma_status add_to_stream(uma_stream stream, std::function<uma_status()> work);
+uma_status add_to_stream(uma_stream stream, Use use, std::function<uma_status()> work);
 
 // Lets the process's streams run dry, while all that their work may use is still there.
 void finish_streams(Process& process);

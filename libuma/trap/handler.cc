@@ -18,6 +18,7 @@
 #include "libuma/support/interruptions.h"
 #include "libuma/support/try.h"
 #include "libuma/trap/actions.h"
+#include "libuma/trap/debugger.h"
 #include "libuma/trap/fabric_memory.h"
 #include "libuma/trap/survey.h"
 #include "libuma/window/backend.h"
@@ -119,7 +120,7 @@ bool emulate(VirtualAddress address, siginfo_t& info, ucontext_t& context, bool 
   const TrapSample sample = observer != nullptr ? observer->on_trap_begin() : TrapSample{};
   FabricMemory memory;
   const uint64_t interrupted = std::exchange(access_context.instruction, instruction.value);
-  const arch::Outcome outcome = arch::emulate(context, memory);
+  const arch::Outcome outcome = emulate_past_breakpoint(context, memory);
   access_context.instruction = interrupted;
   switch (outcome.kind) {
     case arch::Outcome::Kind::kDone:
@@ -132,6 +133,7 @@ bool emulate(VirtualAddress address, siginfo_t& info, ucontext_t& context, bool 
     case arch::Outcome::Kind::kFaulted:
       info = make_signal(outcome.signal, outcome.code, outcome.address);
       return false;
+    case arch::Outcome::Kind::kHidden:
     case arch::Outcome::Kind::kUnsupported:
       if (!needed) return true;
   }
@@ -214,6 +216,7 @@ void on_signal(int /*signal*/, siginfo_t* info, void* context) {
   } else if (from_kernel && arch::absorb_probe(interrupted)) {
     return;
   }
+  tell_debugger(DebuggerEvent::kFault, static_cast<uint64_t>(info->si_signo));
   deliver_to_program(*info, interrupted);
 }
 
@@ -223,6 +226,7 @@ void install_fault_handler() {
   [[maybe_unused]] static const bool prepared = (arch::prepare(), true);
   registers_are_stale = under_valgrind();
   take_over_actions(on_signal);
+  tell_debugger(DebuggerEvent::kTrapsBegin);
 }
 
 void raise_access_failure(uma_status status, VirtualAddress address, const void* caller) {

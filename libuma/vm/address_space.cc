@@ -346,6 +346,24 @@ void AddressSpace::unmap_erased(const Entry& entry) {
     UMA_ASSERT(unmap(entry.extent.base, entry.extent.span()));
   }
   if (mapped_runs_ >= kMaxMappedRuns) evict();
+  free_tables_around(entry);
+}
+
+// Memory that is being revoked has left the table, but stays in use while it has pins.
+void AddressSpace::free_tables_around(const Entry& entry) const {
+  const VirtualAddress base = entry.extent.base;
+  Entry other{};
+  const VirtualAddress begin = table_.floor(base, other) ? other.span_end() : VirtualAddress{};
+  const VirtualAddress end =
+      table_.ceiling(base, other) ? other.extent.base : VirtualAddress{UINT64_MAX};
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (const auto& [bases] : pins_.first(pins_used_)) {
+    const auto in_gap = [&](uint64_t pinned) {
+      return pinned >= begin.value && pinned < end.value;
+    };
+    if (bases[0] != 0 && (in_gap(bases[0]) || (bases[1] != 0 && in_gap(bases[1])))) return;
+  }
+  free_page_tables(base, entry.extent.span(), begin, end);
 }
 
 void AddressSpace::revoke(const Extent& extent) {

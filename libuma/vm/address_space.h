@@ -101,6 +101,7 @@ class AddressSpace {
   void remove(const Entry& entry);
   void erase(const Entry& entry);
   void unmap_erased(const Entry& entry);
+  void free_tables_around(const Entry& entry) const;
   void wait_for_pins(VirtualAddress base) const;
   bool has(VirtualAddress base) const;
   int mappings_added_by(const Entry& entry) const;

@@ -15,7 +15,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <tuple>
 
+#include "base/bytes.h"
 #include "libuma/support/error.h"
 #include "libuma/window/backend.h"
 #include "libuma/window/hidden.h"
@@ -230,6 +232,24 @@ bool unmap(VirtualAddress address, size_t bytes) {
   }
   ++generation;
   return closed;
+}
+
+void free_page_tables(VirtualAddress address, size_t bytes, VirtualAddress gap_begin,
+                      VirtualAddress gap_end) {
+  constexpr uint64_t kTableSpan = 2 * kMiB;
+  constexpr uint64_t kDirectorySpan = kGiB;
+  const uint64_t begin = round_up(
+      std::max({round_down(address.value, kDirectorySpan), gap_begin.value, window_begin.load()}),
+      kTableSpan);
+  const uint64_t end = round_down(
+      std::min({round_up(address.value + bytes, kDirectorySpan), gap_end.value, window_end.load()}),
+      kTableSpan);
+  if (begin < end) std::ignore = unmap({begin}, end - begin);  // it has no access in any case
+}
+
+// A debugger's access ignores protection, but not userfaultfd.
+bool open_to_debugger(VirtualAddress page) {
+  return map_empty(page.pointer(), kPageBytes, MAP_FIXED);
 }
 
 uint64_t mapping_generation() { return generation; }

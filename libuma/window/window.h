@@ -43,6 +43,12 @@ void map_remote(VirtualAddress address, size_t bytes);
 // Takes all access away again, so the next touch calls resolve(). At the limit on mappings it
 // fails, and changes nothing, for a range that shares one mapping with both its neighbours.
 [[nodiscard]] bool unmap(VirtualAddress address, size_t bytes);
+// For a range that has just gone out of use, within a gap of which nothing is in use. Linux frees a
+// page table only when all that it covers is unmapped at once.
+void free_page_tables(VirtualAddress address, size_t bytes, VirtualAddress gap_begin,
+                      VirtualAddress gap_end);
+// Lets a debugger write a copy over a page that traps. It goes on trapping.
+bool open_to_debugger(VirtualAddress page);
 
 // Changes with every map_native() and unmap().
 uint64_t mapping_generation();

@@ -32,4 +32,6 @@ std::string installed_library() { return beside_executable(UMA_LIBRARY); }
 
 std::string installed_mpi_library() { return beside_executable(UMA_MPI_LIBRARY); }
 
+std::string installed_gdb_script() { return beside_executable("../share/uma/uma-gdb.py"); }
+
 }  // namespace uma::tools

@@ -11,5 +11,6 @@ std::string installed_program(const std::string& name);
 std::string installed_daemon(const std::string& name);
 std::string installed_library();
 std::string installed_mpi_library();
+std::string installed_gdb_script();
 
 }  // namespace uma::tools

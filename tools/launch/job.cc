@@ -12,12 +12,20 @@
 #include "net/messages/waits.h"
 #include "tools/launch/ended_ranks.h"
 #include "tools/launch/files.h"
+#include "tools/launch/installation.h"
 #include "tools/launch/job_environment.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/private_fabric.h"
 
 namespace uma::tools {
 namespace {
+
+// gdb loads a library's script by itself only from folders that the user has marked as safe.
+Words with_gdb_script(Words command) {
+  if (command[0] == "gdb" || command[0].ends_with("/gdb"))
+    command.insert(command.begin() + 1, {"-ix", installed_gdb_script()});
+  return command;
+}
 
 // How long the other ranks have to report their own errors, or to act on a signal.
 constexpr Duration kGrace = 2s;
@@ -71,7 +79,7 @@ class Supervisor {
 
  private:
   void start() {
-    Spawn spec{.command = job_.command,
+    Spawn spec{.command = with_gdb_script(job_.command),
                .environment = job_environment(job_, fabric_, keeper_.folder()),
                .output = job_.output,
                .errors = job_.errors,

@@ -4,8 +4,10 @@
 #include <ucontext.h>
 #include <uma/status.h>
 
+#include <array>
 #include <csignal>
 #include <cstddef>
+#include <cstdint>
 
 #include "base/arch/emulator/memory.h"
 
@@ -16,6 +18,7 @@ struct Outcome {
     kDone,         // the context is past the instruction
     kRefused,      // memory gave `status` at `address`; the instruction can be restarted
     kFaulted,      // the instruction raises `signal` with `code` at `address`, as it would natively
+    kHidden,       // a debugger's breakpoint is in the instruction's place; nothing was done
     kUnsupported,  // `mnemonic` cannot be run, because of `reason`
   };
   Kind kind = Kind::kDone;
@@ -30,8 +33,15 @@ struct Outcome {
 // Called once before the first fault, outside any handler.
 void prepare();
 
-// Runs the instruction at which `context` stopped.
-Outcome emulate(ucontext_t& context, Memory& memory);
+// Has room for any instruction.
+using InstructionBytes = std::array<uint8_t, 16>;
+
+// Runs the instruction at which `context` stopped, or `code` as if that were there.
+Outcome emulate(ucontext_t& context, Memory& memory, const InstructionBytes* code = nullptr);
+
+// Moves the context back to `instruction`, and gives the address of one instruction that jumps to
+// where it was. Gives 0 and changes nothing if the system has no executable memory.
+VirtualAddress rewind(ucontext_t& context, VirtualAddress instruction);
 
 // If the signal came from an instruction that emulate() was running out of line, makes that
 // emulate() return kFaulted once this handler returns.

@@ -24,8 +24,10 @@ typedef struct uma_handle {
 
 /* Zeroed, page-aligned memory on any device. The caller holds one reference to it. */
 UMA_API uma_status uma_alloc(int device, size_t bytes, unsigned flags, void** ptr);
-/* Completes posted writes and drops one of the caller's references. With the last reference of all,
-   every process loses access before this returns. NULL is ignored. */
+/* Completes posted writes and the queued work on this memory, and drops one of the caller's
+   references. With the last reference of all, every process loses access before this returns. If a
+   kernel that may use the memory runs on, the reference is dropped when it ends. NULL is ignored.
+ */
 UMA_API uma_status uma_free(void* ptr);
 
 /* Collective: each rank allocates on its own device, and ptrs[r] is rank r's memory. If one rank

@@ -1,7 +1,10 @@
 // Sorts an instruction into its family, and emulates the moves, branches and stack operations.
 #include "base/arch/emulator/emulate.h"
 
+#include <cstring>
+
 #include "base/arch/emulator/x86/step.h"
+#include "base/arch/emulator/x86/stub.h"
 
 namespace uma::arch {
 namespace {
@@ -127,15 +130,31 @@ void prepare() {
   instruction.decode(kLoad.data());
 }
 
-Outcome emulate(ucontext_t& context, Memory& memory) {
+Outcome emulate(ucontext_t& context, Memory& memory, const InstructionBytes* code) {
   Step step(context, memory);
-  if (!step.instruction.decode(reinterpret_cast<const uint8_t*>(step.registers.rip()))) {
+  const auto* in_place = reinterpret_cast<const uint8_t*>(step.registers.rip());
+  if (!step.instruction.decode(code != nullptr ? code->data() : in_place)) {
     return {.kind = Outcome::Kind::kUnsupported,
             .mnemonic = "unknown",
             .reason = "this version of Zydis does not decode it"};
   }
+  if (step.instruction.mnemonic == ZYDIS_MNEMONIC_INT3) {
+    return {.kind = Outcome::Kind::kHidden,
+            .mnemonic = "int3",
+            .reason = "a debugger's breakpoint hides the instruction; give gdb uma-gdb.py"};
+  }
   if (dispatch(step)) step.registers.rip() += step.instruction.length;
   return step.outcome;
+}
+
+VirtualAddress rewind(ucontext_t& context, VirtualAddress instruction) {
+  Registers registers(context);
+  constexpr size_t kJumpBytes = 6;
+  StubCode jump = {0xFF, 0x25};  // jmp *0(%rip), which its target follows
+  std::memcpy(&jump[kJumpBytes], &registers.rip(), sizeof registers.rip());
+  const void* copy = executable_copy(jump);
+  if (copy != nullptr) registers.rip() = instruction.value;
+  return VirtualAddress::of(copy);
 }
 
 }  // namespace uma::arch
