@@ -1,4 +1,4 @@
-// Hands syscall()'s reads and writes to the wrappers of those calls.
+// Hands syscall()'s reads, writes and closes to the wrappers of those calls.
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "libuma/interpose/system_calls.h"
+#include "libuma/support/kept_fd.h"
 #include "libuma/window/window.h"
 
 namespace uma::lib {
@@ -64,6 +65,17 @@ std::optional<long> transfer_by_number(long number, const CallWords& words) {
       return call_with(process_vm_readv, words);
     case SYS_process_vm_writev:
       return call_with(process_vm_writev, words);
+    case SYS_close:
+      if (is_kept(word_as<int>(words[0]))) return call_with(close, words);
+      break;
+    case SYS_close_range:
+      return call_with(close_range, words);
+#ifdef SYS_dup2
+    case SYS_dup2:
+      return call_with(dup2, words);
+#endif
+    case SYS_dup3:
+      return call_with(dup3, words);
     default:
       break;
   }

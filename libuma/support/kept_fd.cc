@@ -9,6 +9,7 @@
 #include <new>
 #include <span>
 
+#include "base/arch/system_call.h"
 #include "libuma/support/lock.h"
 
 namespace uma::lib {
@@ -139,7 +140,7 @@ bool vacate(int number) {
 }
 
 int close_range_directly(unsigned first, unsigned last, int flags) {
-  return static_cast<int>(syscall(SYS_close_range, first, last, flags));
+  return static_cast<int>(arch::system_call(SYS_close_range, first, last, flags, 0, 0, 0));
 }
 
 int next_kept(unsigned first) {

@@ -35,6 +35,7 @@ long shared_futex(const void* word, int operation, long value, const timespec* t
 }
 
 bool entry_of(const void* object, Entry& entry) {
+  const SignalsDeferred deferred;
   Process* process = Process::current();
   return process != nullptr && process->space().find(VirtualAddress::of(object), entry) == UMA_OK;
 }

@@ -65,6 +65,10 @@ INSTANTIATE_TEST_SUITE_P(Hosting, Descriptors, testing::Values("", "sigsegv"),
 
 TEST_P(Descriptors, SurviveEveryWayToCloseAll) {
   const std::function<void()> ways[] = {[] { closefrom(3); },
+                                        [] { EXPECT_EQ(syscall(SYS_close_range, 3, ~0U, 0), 0); },
+                                        [] {
+                                          for (int fd = 3; fd < 1024; ++fd) syscall(SYS_close, fd);
+                                        },
                                         [] { EXPECT_EQ(close_range(3, ~0U, 0), 0); },
                                         [] {
                                           for (int fd = 3; fd < 1024; ++fd) close(fd);
