@@ -22,7 +22,7 @@ set_target_properties(uma PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJ
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS support/exports.txt)
 file(STRINGS support/exports.txt versioned REGEX "^pthread_cond_(wait|timedwait|signal|broadcast|destroy)$")
 list(JOIN versioned "; " versioned)
-file(CONFIGURE OUTPUT exports.map CONTENT "GLIBC_2.3.2 { global: ${versioned}; local: _Z*; };\n")
+file(CONFIGURE OUTPUT exports.map CONTENT "GLIBC_2.3.2 { global: ${versioned}; local: _Z*; _etext; };\n")
 set_property(TARGET uma APPEND PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/exports.map)
 # The fault handler must not run the dynamic linker, and stays installed after dlclose.
 target_link_options(uma PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/exports.map
