@@ -12,8 +12,11 @@ class Addresses : public Service {
  public:
   explicit Addresses(Registry& registry)
       : registry_(registry), window_(registry.topology().window) {
-    registry.serve<messages::Reserve>(
-        [this](const Caller&, messages::Reserve request) { return advance(request.bytes); });
+    registry.serve<messages::Reserve>([this](const Caller& caller, messages::Reserve request) {
+      const VirtualAddress base = advance(request.bytes);
+      window_.hold({base, request.bytes}, caller.node());
+      return base;
+    });
     registry.serve<messages::Lease>([this](const Caller& caller, messages::Lease request) {
       const VirtualAddress base = advance(request.bytes);
       claim(base, request.bytes, caller.node());
@@ -21,7 +24,15 @@ class Addresses : public Service {
     });
     registry.serve<messages::Claim>([this](const Caller& caller, messages::Claim request) {
       claim(request.base, request.bytes, caller.node());
+      const Window::Range whole = window_.hold_around({request.base, request.bytes});
+      window_.hold(whole, caller.node());
+      return whole;
     });
+    registry.listen<messages::ChangeHolds>(
+        [this](const Caller& caller, const messages::ChangeHolds& change) {
+          for (const Window::Range range : change.added) window_.hold(range, caller.node());
+          for (const Window::Range range : change.dropped) window_.drop(range, caller.node());
+        });
     registry.listen<messages::EndLease>([this](const Caller& caller, messages::EndLease lease) {
       if (registry_.absent_are_lost()) window_.stop_expecting_nodes();
       window_.end(lease.base, caller.node());
@@ -33,12 +44,22 @@ class Addresses : public Service {
     if (caller.role != Caller::Role::kNode) return;
     if (registry_.absent_are_lost()) window_.stop_expecting_nodes();
     if (join.addresses &&
-        !window_.restore(caller.node(), join.addresses->horizon, join.addresses->leases)) {
+        !window_.restore(caller.node(), *join.addresses)) {
       return registry_.expel(caller, "another node was given its addresses while it was away");
     }
     caller.channel->notify(messages::Horizon{window_.horizon()});
   }
-  void on_node_lost(NodeId node, Epoch /*epoch*/) override { window_.end_all(node, true); }
+  // Any program may have pointers into its memory, which must go on failing.
+  void on_node_lost(NodeId node, Epoch /*epoch*/) override {
+    const messages::LostLeases lost{window_.end_all(node, true)};
+    if (lost.ranges.empty()) return;
+    for (size_t index = 0; index < registry_.nodes().size(); ++index) {
+      const Member& member = registry_.nodes()[index];
+      if (member.state != Member::State::kJoined) continue;
+      for (const Window::Range range : lost.ranges) window_.hold(range, static_cast<NodeId>(index));
+      Registry::notify(member, lost);
+    }
+  }
 
  private:
   void require_settled() const {

@@ -96,6 +96,7 @@ void Node::tell_planes() {
 }
 
 void Node::describe(messages::Join& join) const {
+  for (const auto& service : services_) service->before_join();
   join.addresses = leases_.held();
   for (size_t index = 0; index < members_.size(); ++index) {
     const auto node = static_cast<NodeId>(index);
@@ -108,6 +109,7 @@ void Node::describe(messages::Join& join) const {
 }
 
 void Node::on_manager_joined() {
+  leases_.on_manager_joined();
   tell_planes();
   for (const auto& service : services_) service->on_manager_joined();
 }

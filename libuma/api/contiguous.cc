@@ -108,8 +108,9 @@ uma_status uma_alloc_contiguous(uma_team team, size_t bytes, unsigned flags, voi
     std::fill_n(ptrs, wishes.size(), nullptr);
     if (starts.back() == 0) return UMA_OK;
 
+    Reservation reservation(process.space());
     if (uma_team_rank(team) == 0)
-      own.status = process.space().reserve(program::span_of(starts.back()), own.base);
+      own.status = reservation.make(program::span_of(starts.back()), own.base);
     UMA_TRY(exchange_wishes(kCall, team, own, wishes));
     const VirtualAddress base = wishes[0].base;
     std::vector<Extent> parts =

@@ -36,10 +36,10 @@ uma_status exchange(const char* call, uma_team team, const T& own, std::vector<T
   return UMA_OK;
 }
 
-uma_status agree_on_range(Process& process, uma_team team, Wish own, VirtualAddress& base) {
+uma_status agree_on_range(Reservation& reservation, uma_team team, Wish own, VirtualAddress& base) {
   if (own.status == UMA_OK && uma_team_rank(team) == 0) {
     own.status =
-        process.space().reserve(program::span_of(own.bytes) * uma_team_size(team), own.base);
+        reservation.make(program::span_of(own.bytes) * uma_team_size(team), own.base);
   }
   std::vector<Wish> wishes;
   UMA_TRY(exchange("uma_alloc_all", team, own, wishes));
@@ -125,7 +125,8 @@ uma_status uma_alloc_all(uma_team team, size_t bytes, unsigned flags, void** ptr
     auto& strict = process.feature<Strict>();
     flags = strict.allocation_flags(flags);
     VirtualAddress base;
-    UMA_TRY(agree_on_range(process, team, {valid, flags, bytes}, base));
+    Reservation reservation(process.space());
+    UMA_TRY(agree_on_range(reservation, team, {valid, flags, bytes}, base));
 
     const uint64_t stride = program::span_of(bytes);
     std::vector<program::Extent> parts(uma_team_size(team));

@@ -7,6 +7,27 @@
 
 namespace uma::lib {
 
+// Rank 0's hold on a new range, which lasts until the ranks' parts hold it in its place.
+class Reservation {
+ public:
+  explicit Reservation(AddressSpace& space) : space_(space) {}
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+  ~Reservation() {
+    if (base_.value != 0) space_.give_back(base_);
+  }
+
+  uma_status make(uint64_t bytes, VirtualAddress& base) {
+    UMA_TRY(space_.reserve(bytes, base));
+    base_ = base;
+    return UMA_OK;
+  }
+
+ private:
+  AddressSpace& space_;
+  VirtualAddress base_;
+};
+
 // What each rank tells the others before allocating. `status` is its own so far.
 struct Wish {
   uma_status status;

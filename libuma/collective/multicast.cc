@@ -28,7 +28,9 @@ class Object : public MulticastAperture {
  public:
   Object(Process& process, GroupName name) : MulticastAperture(process, name) {}
   ~Object() override {
-    if (extent_) process_.space().revoke(*extent_);
+    if (!extent_) return;
+    process_.space().revoke(*extent_);
+    process_.space().give_back(extent_->base);
   }
 
   uma_status step(GroupRecord record) {
@@ -74,8 +76,11 @@ class Object : public MulticastAperture {
     if (!extent_) {
       program::Extent extent{.bytes = name().bytes,
                              .address = FabricAddress::of(PortId::of(kMulticastNode))};
-      UMA_TRY(process_.space().reserve(program::span_of(extent.bytes), extent.base));
-      UMA_TRY(process_.space().install(extent, *this));
+      UMA_TRY(process_.space().take_for_aperture(program::span_of(extent.bytes), extent.base));
+      if (const uma_status status = process_.space().install(extent, *this); status != UMA_OK) {
+        process_.space().give_back(extent.base);
+        return status;
+      }
       extent_ = extent;
     }
     pointer = extent_->base.pointer();

@@ -13,6 +13,7 @@
 #include "libuma/window/hidden.h"
 #include "libuma/window/pages.h"
 #include "libuma/window/window.h"
+#include "protocol/program/mapping_records.h"
 
 namespace uma::lib {
 namespace {
@@ -177,6 +178,16 @@ uma_status AddressSpace::open(VirtualAddress address, GrantKey key) {
 uma_status AddressSpace::reserve(uint64_t bytes, VirtualAddress& base) {
   return Queue::current(port_).call(RecordKind::kReserve, {bytes_of(bytes)},
                                     writable_bytes_of(base));
+}
+
+uma_status AddressSpace::take_for_aperture(uint64_t bytes, VirtualAddress& base) {
+  return Queue::current(port_).call(program::kTakeAddresses, {bytes_of(bytes)},
+                                    writable_bytes_of(base));
+}
+
+// It fails only if the node is lost, and its addresses with it.
+void AddressSpace::give_back(VirtualAddress base) {
+  Queue::current(port_).call(program::kGiveBackAddresses, {bytes_of(base)});
 }
 
 bool AddressSpace::maybe_revoked(const Extent& extent, uint64_t since) const {

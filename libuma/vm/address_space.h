@@ -52,8 +52,11 @@ class AddressSpace {
   // Whether the table still has this paged entry, and it is `mapped`. Takes no lock.
   bool is_open(const Entry& entry) const;
 
-  // Fresh addresses that nobody else is given. An extent takes program::span_of() its bytes.
+  // Fresh addresses that nobody else is given until give_back(). An extent takes program::span_of()
+  // its bytes. Allocations may be placed in what is reserved, and then keep all of it.
   uma_status reserve(uint64_t bytes, VirtualAddress& base);
+  uma_status take_for_aperture(uint64_t bytes, VirtualAddress& base);
+  void give_back(VirtualAddress base);
 
   // Read it before asking the node for an extent. A revocation can overtake the answer.
   uint64_t revocations() const { return revocations_.load(); }

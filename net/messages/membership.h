@@ -23,13 +23,17 @@ struct AddressRange {
   VirtualAddress base;
   uint64_t bytes = 0;
   UMA_FIELDS(base, bytes)
+
+  VirtualAddress end() const { return base + bytes; }
+  auto operator<=>(const AddressRange&) const = default;
 };
 
 // What a new manager needs in order to go on handing out addresses where the last one stopped.
 struct HeldAddresses {
   uint64_t horizon = 0;
   std::vector<AddressRange> leases;
-  UMA_FIELDS(horizon, leases)
+  std::vector<AddressRange> holds;
+  UMA_FIELDS(horizon, leases, holds)
 };
 
 struct Admission {

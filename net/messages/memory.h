@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "net/control/fields.h"
+#include "net/messages/membership.h"
 #include "protocol/program/records.h"
 
 namespace uma::program {
@@ -38,7 +38,7 @@ struct Layout {
 
 // Between a node and the manager.
 
-// Addresses that have no home yet.
+// Addresses that have no home yet. The node then holds them.
 struct Reserve {
   static constexpr auto kMethod = "reserve";
   using Result = VirtualAddress;
@@ -56,10 +56,10 @@ struct Lease {
   UMA_FIELDS(bytes)
 };
 
-// Leases part of what was reserved.
+// Leases part of what was reserved. The result is the whole, which the node then holds.
 struct Claim {
   static constexpr auto kMethod = "claim";
-  using Result = control::Done;
+  using Result = AddressRange;
 
   VirtualAddress base;
   uint64_t bytes = 0;
@@ -71,6 +71,23 @@ struct EndLease {
 
   VirtualAddress base;
   UMA_FIELDS(base)
+};
+
+// A hold keeps addresses from being handed out. Unlike leases, holds may overlap anything.
+struct ChangeHolds {
+  static constexpr auto kMethod = "holds";
+
+  std::vector<AddressRange> added;
+  std::vector<AddressRange> dropped;
+  UMA_FIELDS(added, dropped)
+};
+
+// To nodes: the leases of a node that is lost. Each node then holds them.
+struct LostLeases {
+  static constexpr auto kMethod = "lost_leases";
+
+  std::vector<AddressRange> ranges;
+  UMA_FIELDS(ranges)
 };
 
 // To nodes: nothing has been handed out beyond it.

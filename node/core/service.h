@@ -75,6 +75,8 @@ class Service {
   virtual void on_route_change(Plane /*plane*/, NodeId /*node*/) {}
   // That incarnation of a node has died, left, or been replaced.
   virtual void on_node_lost(NodeId /*node*/, Epoch /*epoch*/) {}
+  // This node is about to tell a manager all that it knows.
+  virtual void before_join() {}
   // The manager has taken this node back, and may have forgotten everything.
   virtual void on_manager_joined() {}
 

@@ -13,7 +13,7 @@ constexpr uint64_t kMaxLeaseBytes = 64 * kMiB;
 
 }  // namespace
 
-Leases::Leases(const Context& context) : context_(context) {
+Leases::Leases(const Context& context) : context_(context), holds_(context) {
   context.manager.listen<messages::Horizon>(
       [this](messages::Horizon horizon) { horizon_ = std::max(horizon_, horizon.position); });
 }
@@ -67,29 +67,42 @@ void Leases::finish_lease(uint64_t bytes, const control::Reply<VirtualAddress>& 
 }
 
 void Leases::claim(VirtualAddress base, uint64_t bytes, OnAddress done) {
-  context_.manager.call(messages::Claim{base, bytes},
-                        [this, base, bytes, done = std::move(done)](const control::Outcome& reply) {
-                          if (reply.ok() && leases_.try_emplace(base, Lease{bytes, 1}).second)
-                            return done(base, nullptr);
-                          const Failure failure =
-                              reply.ok()
-                                  ? Failure(UMA_ERROR_INVALID_ARGUMENT, "the address is in use")
-                                  : Failure(reply.status, reply.sentence);
-                          done({}, &failure);
-                        });
+  context_.manager.call(
+      messages::Claim{base, bytes},
+      [this, base, bytes, done = std::move(done)](const control::Reply<AddressRange>& reply) {
+        if (reply.ok() && leases_.try_emplace(base, Lease{bytes, 1, reply.result}).second) {
+          holds_.add({&reply.result, 1});
+          return done(base, nullptr);
+        }
+        if (reply.ok()) holds_.decline({&reply.result, 1});
+        const Failure failure = reply.ok()
+                                    ? Failure(UMA_ERROR_INVALID_ARGUMENT, "the address is in use")
+                                    : reply.failure();
+        done({}, &failure);
+      });
 }
 
 void Leases::give_back(VirtualAddress base) {
   const auto lease = std::prev(leases_.upper_bound(base));
   if (--lease->second.users != 0) return;
+  if (!context_.manager.joined()) ended_unheard_.push_back(lease->first);
   context_.manager.notify(messages::EndLease{lease->first});
+  if (const auto& whole = lease->second.whole) holds_.drop({&*whole, 1});
   leases_.erase(lease);
 }
 
 messages::HeldAddresses Leases::held() const {
-  messages::HeldAddresses all{horizon_};
+  messages::HeldAddresses all{.horizon = horizon_, .holds = holds_.all()};
   for (const auto& [base, lease] : leases_) all.leases.push_back({base, lease.bytes});
   return all;
+}
+
+// A lease may have ended between held() and the manager's answer.
+void Leases::on_manager_joined() {
+  for (const VirtualAddress base : std::exchange(ended_unheard_, {})) {
+    context_.manager.notify(messages::EndLease{base});
+  }
+  holds_.on_manager_joined();
 }
 
 }  // namespace uma::node

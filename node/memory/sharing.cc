@@ -7,6 +7,7 @@
 #include "node/memory/allocations.h"
 #include "node/memory/references.h"
 #include "node/memory/watchers.h"
+#include "node/memory/program_addresses.h"
 
 namespace uma::node {
 namespace {
@@ -23,6 +24,7 @@ class Sharing : public Service {
         hbm_(hbm),
         retried_(context),
         allocations_(context, hbm, leases, retried_),
+        addresses_(context, leases),
         watchers_(context),
         references_(context, retried_) {
     context.manager.serve<messages::Orphaned>(
@@ -31,10 +33,13 @@ class Sharing : public Service {
 
   bool serves(RecordKind kind) const override {
     return (kind >= RecordKind::kAllocate && kind <= RecordKind::kRoute) ||
-           kind == program::kInterleave || kind == program::kLookupWhole;
+           kind == program::kInterleave || kind == program::kLookupWhole ||
+ kind == program::kTakeAddresses || kind == program::kGiveBackAddresses;
   }
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
+  void on_program_attached(Program& program) override { addresses_.on_program_attached(program); }
   void on_program_gone(Program& program) override;
+  void before_join() override;
   void on_node_lost(NodeId node, Epoch epoch) override;
   void on_manager_joined() override { retried_.on_manager_joined(); }
   void report(messages::NodeReport& status) const override {
@@ -64,13 +69,13 @@ class Sharing : public Service {
               const Completion& completion);
   void free(Program& program, VirtualAddress pointer, const Completion& completion);
   void tell_importers(Events& events, const Extent& extent) const;
-  void reserve(uint64_t bytes, const Completion& completion) const;
   void check_route(const program::RouteRecord& record) const;
 
   const Context& context_;
   Hbm& hbm_;
   RetriedCalls retried_;
   Allocations allocations_;
+  ProgramAddresses addresses_;
   Watchers watchers_;
   References references_;
   std::map<Program*, Holder> holders_;
@@ -96,6 +101,15 @@ bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body
            completion);
     return true;
   }
+  if (header.kind == program::kTakeAddresses) {
+    addresses_.take(program, body_as<uint64_t>(body), completion);
+    return true;
+  }
+  if (header.kind == program::kGiveBackAddresses) {
+    addresses_.give_back(program, body_as<VirtualAddress>(body));
+    completion.succeed();
+    return true;
+  }
   switch (header.kind) {
     case RecordKind::kAllocate:
       references_.allocate(channel, body_as<program::AllocateRecord>(body),
@@ -110,7 +124,7 @@ bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body
       break;
     }
     case RecordKind::kReserve:
-      reserve(body_as<uint64_t>(body), completion);
+      addresses_.reserve(program, body_as<uint64_t>(body), completion);
       break;
     default:
       check_route(body_as<program::RouteRecord>(body));
@@ -221,10 +235,12 @@ void Sharing::tell_importers(Events& events, const Extent& extent) const {
   }
 }
 
-void Sharing::reserve(uint64_t bytes, const Completion& completion) const {
-  context_.manager.call(messages::Reserve{bytes}, [completion](const auto& reply) {
-    complete_with(completion, reply, bytes_of(reply.result));
-  });
+void Sharing::before_join() {
+  std::vector<Extent> in_use = watchers_.extents();
+  for (const auto& [program, holder] : holders_) {
+    for (const auto& [base, holding] : holder.holdings) in_use.push_back(holding.layout.extent);
+  }
+  addresses_.vouch_for(std::move(in_use));
 }
 
 void Sharing::check_route(const program::RouteRecord& record) const {
@@ -236,6 +252,7 @@ void Sharing::check_route(const program::RouteRecord& record) const {
 }
 
 void Sharing::on_program_gone(Program& program) {
+  addresses_.on_program_gone(program);
   watchers_.on_program_gone(program);
   const auto holder = holders_.extract(&program);
   if (holder.empty()) return;

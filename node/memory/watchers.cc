@@ -82,6 +82,13 @@ void Watchers::on_program_gone(Program& program) {
   }
 }
 
+std::vector<program::Extent> Watchers::extents() const {
+  std::vector<program::Extent> all;
+  all.reserve(watched_.size());
+  for (const auto& [base, watched] : watched_) all.push_back(watched.layout.extent);
+  return all;
+}
+
 void Watchers::on_node_lost(NodeId node) {
   std::vector<VirtualAddress> dead;
   for (const auto& [base, watched] : watched_) {

@@ -21,6 +21,7 @@ class Watchers {
   void lookup(Program& program, const program::LookupRecord& record, OnLayout done);
   void on_program_gone(Program& program);
   void on_node_lost(NodeId node);
+  std::vector<program::Extent> extents() const;
 
  private:
   struct Watched {

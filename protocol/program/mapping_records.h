@@ -1,4 +1,4 @@
-// What a program asks its node about host memory, pools and interleaved allocations.
+// What a program asks its node about host memory, pools, interleaved allocations and addresses.
 #pragma once
 
 #include <uma/pools.h>
@@ -15,6 +15,10 @@ inline constexpr RecordKind kInterleave = mapping_kind(0);   // InterleaveRecord
 inline constexpr RecordKind kLookupWhole = mapping_kind(1);  // as kLookup, but never one stripe
 inline constexpr RecordKind kListPools = mapping_kind(2);    // -> PoolSet
 inline constexpr RecordKind kUsage = mapping_kind(3);        // PortId -> UsageRecord
+// uint64_t bytes -> VirtualAddress of a range that stays this program's, and has no home.
+inline constexpr RecordKind kTakeAddresses = mapping_kind(4);
+// VirtualAddress, from that or from kReserve.
+inline constexpr RecordKind kGiveBackAddresses = mapping_kind(5);
 
 // A packet never has to be split at the end of a stripe.
 inline constexpr uint64_t kStripeUnitBytes = kMaxPayloadBytes;

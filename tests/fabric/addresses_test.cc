@@ -61,6 +61,39 @@ TEST(Window, GoesUpwardAndReusesOnlyFreeAddressesAfterWrapping) {
   EXPECT_FALSE(window.find({kBase + 3 * kMiB + 5})->lost);
 }
 
+TEST(Window, NeverHandsOutWhatIsHeldAndAlwaysFindsWhatIsNot) {
+  constexpr uint64_t kBase = 1 << 30;
+  constexpr uint64_t kPages = 64;
+  std::mt19937 random(5);
+  fabricd::Window window({kBase, kPages * kPageBytes});
+  std::set<std::pair<fabricd::Window::Range, NodeId>> holds;
+  for (int round = 0; round < 3000; ++round) {
+    if (random() % 16 >= holds.size()) {
+      const fabricd::Window::Range range{{kBase + random() % (kPages - 8) * kPageBytes},
+                                         (1 + random() % 8) * kPageBytes};
+      const auto node = static_cast<NodeId>(random() % 3);
+      window.hold(range, node);
+      holds.emplace(range, node);
+    } else if (round % 50 == 0) {
+      window.end_all(0, true);
+      std::erase_if(holds, [](const auto& hold) { return hold.second == 0; });
+    } else {
+      const auto hold = std::next(holds.begin(), static_cast<int>(random() % holds.size()));
+      window.drop(hold->first, hold->second);
+      holds.erase(hold);
+    }
+    std::string pages(kPages, '.');
+    for (const auto& [range, node] : holds) {
+      std::fill_n(&pages[(range.base.value - kBase) / kPageBytes], range.bytes / kPageBytes, '#');
+    }
+    const std::string wanted(1 + random() % 20, '.');
+    const auto base = window.advance(wanted.size() * kPageBytes);
+    ASSERT_EQ(base.has_value(), pages.find(wanted) != std::string::npos) << pages;
+    if (!base) continue;
+    ASSERT_EQ(pages.substr((base->value - kBase) / kPageBytes, wanted.size()), wanted);
+  }
+}
+
 TEST(Window, ANewManagerGoesOnPastAllThatWasHandedOut) {
   fabricd::Window before({});
   const VirtualAddress last = *before.advance(kGiB);
