@@ -53,7 +53,10 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
   services_.push_back(make_sharing(context_, hbm_, leases_, *events));
   services_.push_back(make_capacity(context_, hbm_));
   services_.push_back(std::move(events));
-  auto chaos = std::make_unique<Chaos>(context_, hbm_, transport_.home());
+  auto diversions = std::make_unique<Diversions>(loop);
+  diversions_ = diversions.get();
+  services_.push_back(std::move(diversions));
+  auto chaos = std::make_unique<Chaos>(context_, hbm_, *diversions_, transport_.home());
   chaos_ = chaos.get();
   services_.push_back(std::move(chaos));
   services_.push_back(make_profile_service(context_));
@@ -239,6 +242,7 @@ bool Node::on_record(Program& program, const RecordHeader& header, Bytes body) {
   if (service == nullptr) throw Failure(UMA_ERROR_PROTOCOL, "it wrote a record of no known kind");
   if (service != data_path_) {
     data_path_->flush();
+    if (diversions_->holds_back(program)) return false;
     chaos_->admit(program, header, body);
   }
   return service->on_record(program, header, body);

@@ -64,6 +64,7 @@ class Node : Program::Owner {
   Uplinks uplinks_;
   std::unordered_map<Program*, Attached> programs_;  // they outlast the services
   std::vector<std::unique_ptr<Service>> services_;
+  Diversions* diversions_;
   Chaos* chaos_;
   DataPath* data_path_;
   std::array<Service*, program::kRecordKinds> servers_{};

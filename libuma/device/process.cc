@@ -72,6 +72,10 @@ void Process::serve_notices() {
     program::NoticeAnswer answer{UMA_OK};
     if (notice.kind == program::Notice::kRevoke) {
       space_.revoke(notice.extent);
+    } else if (notice.kind == program::Notice::kDivert) {
+      answer.status = space_.divert(notice.extent.address, notice.extent.bytes);
+    } else if (notice.kind == program::Notice::kEndDiversion) {
+      space_.end_diversion(notice.extent.address, notice.extent.bytes);
     } else if (notice.kind == program::Notice::kMapFile) {
       answer.status =
           files.empty() ? UMA_ERROR_SYSTEM : space_.install_file(notice.extent, files[0].get());

@@ -32,7 +32,7 @@ class Signalled {
     }
     Pin pin(process_.space());
     if (bytes != 0) UMA_TRY(pin.hold(from_.native()));
-    if (from_.local()) {
+    if (from_.local() && !pin.came_too_late()) {
       data = memory_of(from_ + offset);
     } else {
       bounce_.resize(bytes);
@@ -50,7 +50,7 @@ class Signalled {
 
   // The update is chained to the store, and so is skipped if that fails.
   bool shares_a_packet() const {
-    return to_.by_packets() && word_.by_packets() &&
+    return to_.by_packets() && word_.by_packets() && !to_.entry.diverted && !word_.entry.diverted &&
            to_.fabric_address().node() == word_.fabric_address().node();
   }
 

@@ -263,6 +263,7 @@ uma_status copy(Process& process, const Place& to, const Place& from, size_t byt
   Pin pin(space);
   if (to.native() != nullptr || from.native() != nullptr)
     UMA_TRY(pin.hold(to.native(), from.native()));
+  if (pin.came_too_late()) return copy(process, to.diverted(), from.diverted(), bytes, delivery);
   if (to.local() && from.local()) {
     copy_locally(to, from, bytes);
     return UMA_OK;
@@ -304,6 +305,7 @@ uma_status fill(Process& process, const Place& to, unsigned char value, size_t b
   if (!to.local()) return fill_remote(process.queue(), to, value, bytes, to.posts(delivery));
   Pin pin(process.space());
   UMA_TRY(pin.hold(to.native()));
+  if (pin.came_too_late()) return fill(process, to.diverted(), value, bytes, delivery);
   plain_fill(memory_of(to), value, bytes);
   return UMA_OK;
 }
@@ -326,6 +328,8 @@ uma_status atomic(Process& process, const Place& place, AtomicOp op, size_t byte
   if (place.local()) {
     Pin pin(process.space());
     UMA_TRY(pin.hold(place.native()));
+    if (pin.came_too_late())
+      return atomic(process, place.diverted(), op, bytes, operand, expected, old);
     apply_atomic(memory_of(place), op, bytes, operand, expected, old);
     return UMA_OK;
   }

@@ -113,7 +113,7 @@ uma_status AddressSpace::find_slowly(VirtualAddress address, Entry& entry) {
                   "pointer that this process was given");
     } else if (entry.backing == Entry::kClosed) {
       return fail_without_access(entry.extent);
-    } else if (entry.native() && !entry.mapped) {
+    } else if (entry.in_node_file() && !entry.mapped) {
       UMA_TRY(map(entry.extent.base));
     } else {
       return UMA_OK;
@@ -153,6 +153,7 @@ uma_status AddressSpace::mirror(VirtualAddress base, VirtualAddress copy) {
     return fail(UMA_ERROR_NOT_MAPPED, "the memory at %p was freed", base.pointer());
   Entry entry{old.extent, old.aperture, old.backing, old.backing == Entry::kFile};
   entry.extent.base = copy;
+  entry.diverted = old.diverted;
   if (!entry.mapped) return replace(entry, -1);
   UMA_TRY(check_hidden(copy, entry.extent.span()));
   UMA_TRY(map_again(base + hidden_offset, copy + hidden_offset, entry.extent.span()));
@@ -228,8 +229,9 @@ uma_status AddressSpace::replace(Entry entry, int file) {
     }
     remove(old);
   }
+  entry.diverted = must_divert(entry);
   if (!table_.put(entry)) return fail(UMA_ERROR_OUT_OF_MEMORY, "this process is out of memory");
-  if (!entry.native()) return UMA_OK;
+  if (!entry.in_node_file()) return UMA_OK;
   const uma_status status = map_entry(entry, file);
   if (status != UMA_OK) table_.erase(entry.extent.base);
   return status;
@@ -249,10 +251,11 @@ uma_status AddressSpace::map_entry(Entry entry, int file) {
   if (mapped_runs_ >= kMaxMappedRuns) evict();
   const Extent& extent = entry.extent;
   const size_t bytes = extent.span();
-  if (entry.native()) {
+  if (entry.in_node_file()) {
     UMA_TRY(check_hidden(extent.base, bytes));
     const bool slab = entry.backing == Entry::kSlab;
     const auto try_map = [&] {
+      if (slab && entry.diverted) return UMA_OK;  // end_diversion() maps it
       return map_native(extent.base + hidden_offset, bytes,
                         slab ? slabs_[extent.address.port().device()].get() : file,
                         slab ? extent.address.offset().value : 0, entry.writable());
@@ -263,6 +266,7 @@ uma_status AddressSpace::map_entry(Entry entry, int file) {
       status = try_map();
     }
     UMA_TRY(status);
+    if (!slab && entry.diverted) protect(entry, PROT_NONE);
   } else if (entry.paged()) {
     entry.registered = open_pages(extent.base, bytes);
   } else {
@@ -346,13 +350,13 @@ void AddressSpace::unmap_erased(const Entry& entry) {
     close_pages(entry.extent.base, entry.span_end() - entry.extent.base, entry.registered);
   }
   // At the limit on mappings, the middle of one cannot be unmapped until its neighbours are.
-  if (entry.mapped && entry.native() &&
+  if (entry.mapped && entry.in_node_file() &&
       mprotect((entry.extent.base + hidden_offset).pointer(), entry.extent.span(), PROT_NONE) !=
           0) {
     evict();
   }
   // Remote and paged memory has no pages by now, so it traps even if it cannot be unmapped.
-  if (entry.mapped && !unmap(entry.extent.base, entry.extent.span()) && entry.native()) {
+  if (entry.mapped && !unmap(entry.extent.base, entry.extent.span()) && entry.in_node_file()) {
     evict();
     UMA_ASSERT(unmap(entry.extent.base, entry.extent.span()));
   }
@@ -387,7 +391,7 @@ void AddressSpace::revoke(const Extent& extent) {
         entry.extent.address != extent.address) {
       return;
     }
-    if (!entry.native()) return remove(entry);
+    if (!entry.in_node_file()) return remove(entry);
     erase(entry);
   }
   // Without the lock, which a pinning thread may need.
@@ -414,9 +418,76 @@ void AddressSpace::wait_for_pins(VirtualAddress base) const {
 void AddressSpace::forget(VirtualAddress base) {
   const Exclusive exclusive(lock_);
   Entry entry{};
-  if (table_.floor(base, entry) && entry.extent.base == base && !entry.native() &&
+  if (table_.floor(base, entry) && entry.extent.base == base && !entry.in_node_file() &&
       entry.aperture == nullptr) {
     remove(entry);
+  }
+}
+
+bool AddressSpace::is_diverted(VirtualAddress base) const {
+  Entry entry{};
+  return table_.floor(base, entry) && entry.extent.base == base && entry.diverted;
+}
+
+bool AddressSpace::must_divert(const Entry& entry) const {
+  const uint64_t first = entry.extent.address.value;
+  const uint64_t end = first + round_up(entry.extent.bytes, kPageBytes);
+  return entry.in_node_file() &&
+         std::ranges::any_of(std::span(diversions_).first(diversion_count_),
+                             [&](Diversion each) { return each.first < end && first < each.end; });
+}
+
+// At the limit on mappings it makes room, which may also unmap this entry.
+void AddressSpace::protect(const Entry& entry, int protection) {
+  void* pointer = (entry.extent.base + hidden_offset).pointer();
+  if (mprotect(pointer, entry.extent.span(), protection) == 0) return;
+  evict();
+  if (entry.backing == Entry::kFile) mprotect(pointer, entry.extent.span(), protection);
+}
+
+uma_status AddressSpace::divert(FabricAddress address, uint64_t bytes) {
+  Entry entry{};
+  {
+    const Exclusive exclusive(lock_);
+    if (diversion_count_ == diversions_.size()) return UMA_ERROR_LIMIT;
+    diversions_[diversion_count_++] = {address.value, address.value + bytes};
+    for (VirtualAddress next; table_.ceiling(next, entry); next = entry.span_end()) {
+      if (entry.diverted || !must_divert(entry)) continue;
+      entry.diverted = true;
+      UMA_ASSERT(table_.put(entry));
+    }
+  }
+  // Either a pin is seen here, or its holder sees the diversion.
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+  for (const auto& [bases] : pins_.first(pins_used_)) {
+    while (bases[0] != 0 && (is_diverted({bases[0]}) || is_diverted({bases[1]}))) usleep(50);
+  }
+  const Exclusive exclusive(lock_);
+  for (VirtualAddress next; table_.ceiling(next, entry); next = entry.span_end()) {
+    if (entry.diverted && entry.mapped) protect(entry, PROT_NONE);
+  }
+  return UMA_OK;
+}
+
+void AddressSpace::end_diversion(FabricAddress address, uint64_t bytes) {
+  const Exclusive exclusive(lock_);
+  const auto active = std::span(diversions_).first(diversion_count_);
+  const auto ended = std::ranges::find(active, Diversion{address.value, address.value + bytes});
+  if (ended == active.end()) return;
+  *ended = diversions_[--diversion_count_];
+  Entry entry{};
+  for (VirtualAddress next; table_.ceiling(next, entry); next = entry.span_end()) {
+    if (!entry.diverted || must_divert(entry)) continue;
+    if (entry.backing == Entry::kFile) {
+      protect(entry, entry.writable() ? PROT_READ | PROT_WRITE : PROT_READ);
+    } else if (entry.mapped) {
+      mapped_runs_ -= mappings_added_by(entry);
+      entry.mapped = false;
+    }
+    entry.diverted = false;
+    UMA_ASSERT(table_.put(entry));
+    // If this fails, the next touch tries again and reports it.
+    if (!entry.mapped) map_entry(entry, -1);
   }
 }
 
@@ -443,8 +514,19 @@ uma_status Pin::hold(const Entry* first, const Entry* second) {
   const VirtualAddress other = second != nullptr ? second->extent.base : VirtualAddress{};
   for (;;) {
     take(one, other);
-    const bool has_one = space_.has(one);
-    if (has_one && (second == nullptr || space_.has(other))) return UMA_OK;
+    Entry now{};
+    bool diverted = false;
+    const auto is_there = [&](VirtualAddress base) {
+      if (!space_.table_.floor(base, now) || now.extent.base != base) return false;
+      diverted = diverted || now.diverted;
+      return true;
+    };
+    const bool has_one = is_there(one);
+    if (has_one && (second == nullptr || is_there(other))) {
+      came_too_late_ = diverted;
+      if (diverted) release();
+      return UMA_OK;
+    }
     release();
     Entry again{};
     UMA_TRY(space_.find(has_one ? other : one, again));

@@ -72,6 +72,10 @@ class AddressSpace {
   // Drops the remote extent at `base`, if there is one. Using it again is a first touch.
   void forget(VirtualAddress base);
 
+  // For the service thread. While a range is diverted, every entry that overlaps it is.
+  uma_status divert(FabricAddress address, uint64_t bytes);
+  void end_diversion(FabricAddress address, uint64_t bytes);
+
   // Forgets the stripes that lack the rights of `whole`, or have more.
   void forget_other_rights(const program::Extent& whole);
 
@@ -107,6 +111,9 @@ class AddressSpace {
   void free_tables_around(const Entry& entry) const;
   void wait_for_pins(VirtualAddress base) const;
   bool has(VirtualAddress base) const;
+  bool is_diverted(VirtualAddress base) const;
+  bool must_divert(const Entry& entry) const;
+  void protect(const Entry& entry, int protection);
   int mappings_added_by(const Entry& entry) const;
   void evict();
 
@@ -121,6 +128,15 @@ class AddressSpace {
   int mapped_runs_ = 0;
   std::atomic<uint64_t> revocations_{0};
   std::array<std::pair<VirtualAddress, VirtualAddress>, 256> last_revoked_{};  // base and end
+  // Fabric addresses. It cannot be a vector: a signal handler that interrupts malloc takes the lock.
+  struct Diversion {
+    uint64_t first;
+    uint64_t end;
+
+    bool operator==(const Diversion&) const = default;
+  };
+  std::array<Diversion, program::kMaxDiversions> diversions_;
+  size_t diversion_count_ = 0;
   // The bases of the entries that one Pin holds; the first is 0 while it is free. A revocation
   // waits only for pins on its own memory, since a pin may last for as long as a peer is frozen.
   struct alignas(kCacheLineBytes) Pinned {
@@ -149,6 +165,8 @@ class Pin {
 
   // For entries that find() gave; null ones are skipped. It fails if one has been revoked since.
   uma_status hold(const Entry* first, const Entry* second = nullptr);
+  // One has been diverted since find(), so nothing is held: use Place::diverted().
+  bool came_too_late() const { return came_too_late_; }
 
  private:
   void release() {
@@ -159,6 +177,7 @@ class Pin {
 
   AddressSpace& space_;
   AddressSpace::Pinned* pinned_ = nullptr;
+  bool came_too_late_ = false;
 };
 
 }  // namespace uma::lib

@@ -23,8 +23,11 @@ struct Entry {
   Backing backing;
   bool mapped;      // the window has been set up for it; it can be undone to save mappings
   bool registered;  // what open_pages() said
+  // The node may have to refuse an access to its own memory, so packets reach it for now.
+  bool diverted;
 
-  bool native() const { return backing == kSlab || backing == kFile; }
+  bool in_node_file() const { return backing == kSlab || backing == kFile; }
+  bool native() const { return in_node_file() && !diverted; }
   bool paged() const { return backing == kPaged; }
   bool writable() const;
   // With its guard page, if it has one.

@@ -31,6 +31,12 @@ struct Place {
     home.entry.backing = Entry::kRemote;
     return home;
   }
+  // The same place by packets, if it was native.
+  Place diverted() const {
+    Place same = *this;
+    if (native() != nullptr) same.entry.diverted = true;
+    return same;
+  }
   // For a Pin: null unless it is native.
   const Entry* native() const { return !foreign && !has_seam && entry.native() ? &entry : nullptr; }
   FabricAddress fabric_address() const { return entry.extent.address + offset(); }
@@ -42,6 +48,8 @@ struct Place {
   uint64_t offset() const { return address - entry.extent.base; }
   unsigned mode() const { return entry.extent.flags & UMA_MODE_MASK; }
   bool posts(Delivery delivery) const {
+    // The diversion may end at any time, and a native load would then pass the write.
+    if (!foreign && entry.diverted) return false;
     return delivery == Delivery::kByMode ? !foreign && mode() == UMA_POSTED
                                          : delivery == Delivery::kPost;
   }

@@ -47,16 +47,22 @@ std::optional<Fault> fault_for(const RecordHeader& header, Bytes body) {
 
 }  // namespace
 
-Chaos::Chaos(const Context& context, Hbm& hbm, Home& home)
+Chaos::Chaos(const Context& context, Hbm& hbm, Diversions& diversions, Home& home)
     : context_(context),
       hbm_(hbm),
+      diversions_(diversions),
       home_(home),
       timer_(context.loop, [this] { settle(context_.loop.now()); }) {
   context.manager.serve<messages::Obey>(
-      [this](const messages::Obey& message) { return messages::Struck{obey(message.order)}; });
+      [this](const messages::Obey& message, const control::Responder<messages::Struck>& responder) {
+        const messages::Struck struck{obey(message.order)};
+        const Fault fault = message.order.fault;
+        if (fault != Fault::kPoison && fault != Fault::kHeal) return responder.reply(struck);
+        diversions_.when_obeyed([responder, struck] { responder.reply(struck); });
+      });
 }
 
-Chaos::~Chaos() { settle(kNever); }
+Chaos::~Chaos() { thaw_programs(kNever); }
 
 // Returns the ranks that the fault strikes, if it can end them.
 std::vector<uint32_t> Chaos::obey(const Order& order) {
@@ -119,7 +125,7 @@ Hbm::Range Chaos::range_of(const Order& order) const {
   return {resolved.result.address, std::min(order.bytes, resolved.result.bytes)};
 }
 
-void Chaos::settle(TimePoint now) {
+TimePoint Chaos::thaw_programs(TimePoint now) {
   TimePoint next = kNever;
   for (auto& [program, thaw] : programs_) {
     if (thaw == kNotFrozen) continue;
@@ -130,6 +136,11 @@ void Chaos::settle(TimePoint now) {
       thaw = kNotFrozen;
     }
   }
+  return next;
+}
+
+void Chaos::settle(TimePoint now) {
+  TimePoint next = thaw_programs(now);
   active_.remove_if([now](const Active& fault) { return fault.end <= now; });
   std::vector<Hbm::Range> poisoned;
   bool reapply = false;
@@ -138,6 +149,7 @@ void Chaos::settle(TimePoint now) {
     reapply = reapply || fault.order.fault == Fault::kReapplyReplays;
     next = std::min(next, fault.end);
   }
+  diversions_.set(Diversions::kPoison, poisoned);
   hbm_.set_poisoned(std::move(poisoned));
   home_.set_reapply_replays(reapply);
   timer_.set(next);

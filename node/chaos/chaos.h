@@ -6,13 +6,13 @@
 
 #include "net/chaos/order.h"
 #include "node/core/service.h"
-#include "node/memory/hbm.h"
+#include "node/memory/diversions.h"
 
 namespace uma::node {
 
 class Chaos : public Service {
  public:
-  Chaos(const Context& context, Hbm& hbm, Home& home);
+  Chaos(const Context& context, Hbm& hbm, Diversions& diversions, Home& home);
   // Thaws its programs, which nobody else would.
   ~Chaos() override;
 
@@ -37,11 +37,14 @@ class Chaos : public Service {
   std::vector<uint32_t> obey(const chaos::Order& order);
   std::vector<uint32_t> signal_programs(const chaos::Order& order);
   Hbm::Range range_of(const chaos::Order& order) const;
+  // Returns when the next of those that stay frozen is due.
+  TimePoint thaw_programs(TimePoint now);
   // Ends what is over by then, and applies the rest.
   void settle(TimePoint now);
 
   const Context& context_;
   Hbm& hbm_;
+  Diversions& diversions_;
   Home& home_;
   std::map<const Program*, TimePoint> programs_;  // to the end of a freeze
   std::list<Active> active_;

@@ -128,10 +128,10 @@ uma_status Bindings::locate(const Group& group, const Copy& copy, uint64_t offse
     if (offset - start >= binding.bytes) return UMA_ERROR_NOT_MAPPED;
     const uint64_t length = std::min(bytes, binding.bytes - (offset - start));
     std::byte* data = nullptr;
-    if (context_.memory.open(group.channel, binding.address + (offset - start), binding.key, length,
-                             access, data) != UMA_OK) {
-      return UMA_ERROR_NOT_MAPPED;
-    }
+    const uma_status status = context_.memory.open(
+        group.channel, binding.address + (offset - start), binding.key, length, access, data);
+    if (status == UMA_ERROR_POISONED || status == UMA_ERROR_OUT_OF_MEMORY) return status;
+    if (status != UMA_OK) return UMA_ERROR_NOT_MAPPED;
     context_.meter.add_bytes(Activity::kMulticast, binding.address.port(),
                              access == Access::kRead ? Meter::kSent : Meter::kReceived, kSwitchPort,
                              length);
@@ -159,23 +159,25 @@ uma_status Bindings::read(uint64_t id, ChannelId channel, PortId device, uint64_
 // The copies that hold the whole range. One that does not is named in the answer.
 std::vector<Bindings::Runs> Bindings::locate_all(const Group* group, const Request& request,
                                                  Answer& answer) {
-  const auto blame = [&](PortId device) {
-    if (request.skips_unbound != 0 || answer.status != UMA_OK) return;
-    answer.status = UMA_ERROR_NOT_MAPPED;
+  const auto blame = [&](PortId device, uma_status status) {
+    const bool skipped = request.skips_unbound != 0 && status == UMA_ERROR_NOT_MAPPED;
+    if (skipped || answer.status != UMA_OK) return;
+    answer.status = status;
     answer.culprit = device;
   };
   if (group == nullptr) {
-    blame(PortId::of(context_.id, kSomeDevice));
+    blame(PortId::of(context_.id, kSomeDevice), UMA_ERROR_NOT_MAPPED);
     return {};
   }
   const Access access = request.action == Action::kLoadReduce ? Access::kRead : Access::kWrite;
   std::vector<Runs> copies;
   for (const auto& [device, copy] : group->copies) {
     Runs runs;
-    if (locate(*group, copy, request.argument, request.bytes, access, runs) == UMA_OK) {
+    const uma_status status = locate(*group, copy, request.argument, request.bytes, access, runs);
+    if (status == UMA_OK) {
       copies.push_back(std::move(runs));
     } else {
-      blame(device);
+      blame(device, status);
     }
   }
   answer.value = copies.size();

@@ -39,6 +39,9 @@ Failure failure_at(uma_status status, PortId device, uint64_t offset) {
   if (status == UMA_ERROR_SWITCH_LOST) {
     return {status, "no switch reaches all nodes of the multicast object; see `uma status`"};
   }
+  if (status == UMA_ERROR_POISONED || status == UMA_ERROR_OUT_OF_MEMORY) {
+    return {status, explain_refusal(status, node)};
+  }
   if (status != UMA_ERROR_NOT_MAPPED) return {status, "the multicast object has been released"};
   const std::string gpu =
       device.device() == Bindings::kSomeDevice ? "a GPU" : fmt::format("GPU {}", device.device());

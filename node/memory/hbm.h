@@ -74,6 +74,8 @@ class Hbm : public Memory {
   struct Range {
     FabricAddress address;
     uint64_t bytes;
+
+    auto operator<=>(const Range&) const = default;
   };
   // open() refuses these bytes from now on, and no others.
   void set_poisoned(std::vector<Range> ranges) { poisoned_ = std::move(ranges); }

@@ -54,11 +54,17 @@ struct SlabMessage {
   uint32_t first_gpu;  // the descriptors are of this GPU and the next ones
 };
 
+inline constexpr size_t kMaxDiversions = 2048;
+
 // From the node, at any time. The program's service thread answers each with a NoticeAnswer.
 struct Notice {
   enum Kind : uint64_t {
     kRevoke,   // stop using this extent
     kMapFile,  // map the descriptor that comes with it as this extent
+    // Reach the node's memory that overlaps `bytes` from `address` by packets, so that the node can
+    // refuse an access. The second takes one such notice back.
+    kDivert,
+    kEndDiversion,
   };
 
   Kind kind;
