@@ -11,6 +11,7 @@
 #include "node/memory/sharing.h"
 #include "node/profile/service.h"
 #include "node/waits/waits.h"
+#include "node/memory/host_guard.h"
 
 namespace uma::node {
 
@@ -56,6 +57,10 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
   auto diversions = std::make_unique<Diversions>(loop);
   diversions_ = diversions.get();
   services_.push_back(std::move(diversions));
+  if (options.host_root) {
+    services_.push_back(
+        make_host_guard(context_, hbm_, *diversions_, HostMemory(*options.host_root)));
+  }
   auto chaos = std::make_unique<Chaos>(context_, hbm_, *diversions_, transport_.home());
   chaos_ = chaos.get();
   services_.push_back(std::move(chaos));

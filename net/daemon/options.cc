@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
+#include <cstdlib>
 
 #include "base/fd.h"
 #include "base/host.h"
@@ -90,6 +91,8 @@ int daemon_main(Daemon daemon, int argc, char** argv,
     log::start(log_name(daemon, options.number));
     options.key = load_key(key_file);
     options.host_identity = host_identity();
+    const char* host_root = std::getenv("UMA_HOST_ROOT");
+    options.host_root = host_root != nullptr ? host_root : "";
     raise_descriptor_limit();
     std::signal(SIGPIPE, SIG_IGN);
     Loop loop;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 
 #include "net/loop/loop.h"
@@ -23,6 +24,8 @@ struct DaemonOptions {
   std::string dir;
   uint64_t pool_bytes = 0;  // of a node that joins in a bay
   uint64_t quota_bytes = 0;
+  // What comes before /proc and /sys, for a node that watches its host's memory.
+  std::optional<std::string> host_root;
 };
 
 // Calls `serve` with a loop that SIGTERM stops, again for as long as it returns true, and gives the

@@ -82,8 +82,12 @@ void Bindings::bind(const messages::BindToGroup& request) {
   const uint64_t offset = request.offset;
   const Binding binding{request.bytes, request.address, request.key};
   std::byte* data = nullptr;
-  const uma_status status = context_.memory.open(channel, binding.address, binding.key,
-                                                 binding.bytes, Access::kWrite, data);
+  // Only its ends are opened, since binding touches nothing.
+  uma_status status = UMA_OK;
+  for (const FabricAddress end : {binding.address, binding.address + binding.bytes}) {
+    if (status != UMA_OK) break;
+    status = context_.memory.open(channel, end, binding.key, 0, Access::kWrite, data);
+  }
   if (status != UMA_OK) throw Failure(status, "the memory to bind is gone, or is not writable");
 
   Group& group = groups_[request.id];

@@ -348,6 +348,7 @@ std::string Replica::take(BlockIndex block, const Arrival& arrival, bool last_re
 std::string Replica::why_full() const {
   const Tiers& tiers = parts_.tiers;
   const NodeId node = name_.site.node();
+  if (tiers.host_is_full()) return explain_refusal(UMA_ERROR_OUT_OF_MEMORY, node);
   if (tiers.gpus() == 0) {
     return fmt::format("pool {} is {}", node,
                        tiers.draining() ? "drained" : "full, or this channel's quota is");

@@ -23,7 +23,9 @@ Tiers::Tiers(Loop& loop, Hbm& hbm, const SpillSpec& spill)
       patience_(loop, [this] { overlook_stuck_evictions(); }) {}
 
 Residence Tiers::take(const Need& need) {
-  if (draining_ || need.device == kManagedDevice ||
+  // More than a block is room for an allocation, which touches nothing.
+  host_is_full_ = need.bytes <= coherence::kBlockBytes && !hbm_.can_back(nullptr, need.bytes);
+  if (host_is_full_ || draining_ || need.device == kManagedDevice ||
       !hbm_.charge(need.device, need.bytes, need.channel))
     return {};
   resident_bytes_ += need.bytes;

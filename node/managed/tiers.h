@@ -86,6 +86,8 @@ class Tiers {
   BlockIndex window(unsigned device) const;
   void set_draining(bool draining) { draining_ = draining; }
   bool draining() const { return draining_; }
+  // Whether that is why the last block got no memory.
+  bool host_is_full() const { return host_is_full_; }
   SpillFile& spill() { return spill_; }
   const SpillFile& spill() const { return spill_; }
   uint64_t resident_bytes() const { return resident_bytes_; }
@@ -120,6 +122,7 @@ class Tiers {
   std::vector<Gpu> gpus_;
   uint64_t resident_bytes_ = 0;
   bool draining_ = false;
+  bool host_is_full_ = false;
   bool retrying_ = false;
   Deferred serving_;
   Timer patience_;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -132,6 +133,7 @@ Block Hbm::allocate(unsigned device, uint64_t bytes, ChannelId channel, bool is_
   UMA_ASSERT(bytes > 0);
   require_room(device, bytes, channel);
   require_slot(is_private);
+  if (host_ != nullptr) host_->admit_allocation(bytes);
   const uint64_t span = program::span_of(bytes);
   Block block{.bytes = round_up(bytes, kPageBytes), .channel = channel, .is_private = is_private};
   if (device != kManagedDevice) {
@@ -222,7 +224,30 @@ uma_status Hbm::open(ChannelId channel, FabricAddress address, GrantKey key, uin
   const Grant& grant = grants_[index_of(key)];
   if (grant.data == nullptr) return UMA_ERROR_UNSUPPORTED;
   data = grant.data + (address.value - grant.address.value);
-  return UMA_OK;
+  return can_back(data, bytes) ? UMA_OK : UMA_ERROR_OUT_OF_MEMORY;
+}
+
+uint64_t Hbm::unbacked_bytes() const {
+  uint64_t bytes = 0;
+  for (const auto& [number, device] : devices_) {
+    if (number != kManagedDevice) bytes += device.usage.used_bytes;
+  }
+  for (const auto& [name, weak] : slabs_) {
+    struct stat file{};
+    if (const auto kept = weak.lock(); kept && fstat(kept->file.get(), &file) == 0) {
+      bytes -= std::min(bytes, static_cast<uint64_t>(file.st_blocks) * S_BLKSIZE);
+    }
+  }
+  return bytes;
+}
+
+std::vector<Hbm::Range> Hbm::mapped_devices() const {
+  std::vector<Range> ranges;
+  for (const auto& [number, device] : devices_) {
+    if (number > kHostDevice) break;
+    ranges.push_back({FabricAddress::of(PortId::of(node_, number)), device.offset_bytes});
+  }
+  return ranges;
 }
 
 }  // namespace uma::node

@@ -80,6 +80,32 @@ class Hbm : public Memory {
   // open() refuses these bytes from now on, and no others.
   void set_poisoned(std::vector<Range> ranges) { poisoned_ = std::move(ranges); }
 
+  // What has the pages. Without one, they never run out.
+  class Host {
+   public:
+    virtual ~Host() = default;
+    // Throws a Failure if not even a page of it could be touched.
+    virtual void admit_allocation(uint64_t bytes) = 0;
+    // Whether these bytes may be touched. `data` is null for pages that are yet to be mapped.
+    virtual bool can_back(const std::byte* data, uint64_t bytes) = 0;
+  };
+  void set_host(Host* host) { host_ = host; }
+  // The host is not asked until this many more bytes have been touched.
+  void take_for_granted(uint64_t bytes) { granted_bytes_ = bytes; }
+  bool can_back(const std::byte* data, uint64_t bytes) {
+    if (bytes == 0) return true;
+    // A small access may straddle two pages, and fill both.
+    const uint64_t most = bytes + 2 * kPageBytes;
+    if (most > granted_bytes_) return host_ == nullptr || host_->can_back(data, bytes);
+    granted_bytes_ -= most;
+    return true;
+  }
+  bool has_blocks() const { return grants_.size() != free_grants_.size(); }
+  // At least what is allocated and has no page yet.
+  uint64_t unbacked_bytes() const;
+  // All addresses of the devices that programs map.
+  std::vector<Range> mapped_devices() const;
+
   // How allocations on kManagedDevice begin and end. `end` calls back once no copy is left.
   struct ManagedHooks {
     std::function<void(const program::Extent&, ChannelId)> on_allocated;
@@ -132,6 +158,8 @@ class Hbm : public Memory {
   std::vector<Grant> grants_;
   std::vector<uint32_t> free_grants_;
   std::vector<Range> poisoned_;
+  Host* host_ = nullptr;
+  uint64_t granted_bytes_ = 0;
 };
 
 }  // namespace uma::node
