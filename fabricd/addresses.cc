@@ -43,8 +43,7 @@ class Addresses : public Service {
   void on_joined(const Caller& caller, const messages::Join& join) override {
     if (caller.role != Caller::Role::kNode) return;
     if (registry_.absent_are_lost()) window_.stop_expecting_nodes();
-    if (join.addresses &&
-        !window_.restore(caller.node(), *join.addresses)) {
+    if (join.addresses && !window_.restore(caller.node(), *join.addresses)) {
       return registry_.expel(caller, "another node was given its addresses while it was away");
     }
     caller.channel->notify(messages::Horizon{window_.horizon()});

@@ -8,10 +8,10 @@
 #include "node/collective/services.h"
 #include "node/managed/service.h"
 #include "node/memory/capacity.h"
+#include "node/memory/host_guard.h"
 #include "node/memory/sharing.h"
 #include "node/profile/service.h"
 #include "node/waits/waits.h"
-#include "node/memory/host_guard.h"
 
 namespace uma::node {
 

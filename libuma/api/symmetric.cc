@@ -38,8 +38,7 @@ uma_status exchange(const char* call, uma_team team, const T& own, std::vector<T
 
 uma_status agree_on_range(Reservation& reservation, uma_team team, Wish own, VirtualAddress& base) {
   if (own.status == UMA_OK && uma_team_rank(team) == 0) {
-    own.status =
-        reservation.make(program::span_of(own.bytes) * uma_team_size(team), own.base);
+    own.status = reservation.make(program::span_of(own.bytes) * uma_team_size(team), own.base);
   }
   std::vector<Wish> wishes;
   UMA_TRY(exchange("uma_alloc_all", team, own, wishes));

@@ -128,7 +128,8 @@ class AddressSpace {
   int mapped_runs_ = 0;
   std::atomic<uint64_t> revocations_{0};
   std::array<std::pair<VirtualAddress, VirtualAddress>, 256> last_revoked_{};  // base and end
-  // Fabric addresses. It cannot be a vector: a signal handler that interrupts malloc takes the lock.
+  // Fabric addresses. It cannot be a vector: a signal handler that interrupts malloc takes the
+  // lock.
   struct Diversion {
     uint64_t first;
     uint64_t end;

@@ -200,7 +200,9 @@ std::byte* Team::open(Seat& seat, Posted& posted, Access access, size_t bytes) {
     context_.meter.ledger().count(place.key, access, bytes);
     return data;
   }
-  std::exchange(posted.done, {}).fail(status, status == UMA_ERROR_NOT_MAPPED ? "a buffer was freed during the collective" : explain_refusal(status, context_.id));
+  std::exchange(posted.done, {})
+      .fail(status, status == UMA_ERROR_NOT_MAPPED ? "a buffer was freed during the collective"
+                                                   : explain_refusal(status, context_.id));
   give_up_rounds(seat, Breach::kRankFailed);
   return nullptr;
 }

@@ -23,13 +23,13 @@ void Diversions::set(Cause cause, const std::vector<Hbm::Range>& ranges) {
 
 void Diversions::tell(Program& program, Notice::Kind kind, const Hbm::Range& range) {
   ++unanswered_[&program];
-  program.send_notice(
-      {kind, {.bytes = range.bytes, .address = range.address}}, {}, [this, &program](uma_status) {
-        const auto entry = unanswered_.find(&program);
-        if (entry == unanswered_.end() || --entry->second != 0) return;
-        if (newcomers_.erase(&program) != 0) program.resume();
-        check_waiters();
-      });
+  program.send_notice({kind, {.bytes = range.bytes, .address = range.address}}, {},
+                      [this, &program](uma_status) {
+                        const auto entry = unanswered_.find(&program);
+                        if (entry == unanswered_.end() || --entry->second != 0) return;
+                        if (newcomers_.erase(&program) != 0) program.resume();
+                        check_waiters();
+                      });
 }
 
 void Diversions::when_obeyed(std::function<void()> done) {

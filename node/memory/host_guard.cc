@@ -89,7 +89,8 @@ class HostGuard : public Service, Hbm::Host {
   Duration interval() const {
     if (full_) return kIntervalWhenFull;
     if (unbacked_bytes_ < share_of(room_.spare_bytes())) return kLongestInterval;
-    const double seconds = static_cast<double>(room_.spare_bytes()) / (kBytesPerCoreSecond * cores_);
+    const double seconds =
+        static_cast<double>(room_.spare_bytes()) / (kBytesPerCoreSecond * cores_);
     return std::clamp(from_seconds(std::min(seconds, 1e3)), kShortestInterval, kLongestInterval);
   }
 

@@ -1,8 +1,8 @@
 // Keeps sparse memory from taking more pages than the host has.
 //
-// Programs may allocate far more than they touch, so it is the touch that has to fail. When the host
-// is nearly full, the node refuses every page that does not exist yet, and diverts native accesses so
-// that they meet the refusal too.
+// Programs may allocate far more than they touch, so it is the touch that has to fail. When the
+// host is nearly full, the node refuses every page that does not exist yet, and diverts native
+// accesses so that they meet the refusal too.
 #pragma once
 
 #include "node/memory/diversions.h"

@@ -5,9 +5,9 @@
 
 #include "net/messages/status.h"
 #include "node/memory/allocations.h"
+#include "node/memory/program_addresses.h"
 #include "node/memory/references.h"
 #include "node/memory/watchers.h"
-#include "node/memory/program_addresses.h"
 
 namespace uma::node {
 namespace {
@@ -34,7 +34,7 @@ class Sharing : public Service {
   bool serves(RecordKind kind) const override {
     return (kind >= RecordKind::kAllocate && kind <= RecordKind::kRoute) ||
            kind == program::kInterleave || kind == program::kLookupWhole ||
- kind == program::kTakeAddresses || kind == program::kGiveBackAddresses;
+           kind == program::kTakeAddresses || kind == program::kGiveBackAddresses;
   }
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
   void on_program_attached(Program& program) override { addresses_.on_program_attached(program); }

@@ -204,8 +204,10 @@ std::string explain_refusal(uma_status status, NodeId home) {
     case UMA_ERROR_POISONED:
       return fmt::format("the memory on node {} is poisoned", home);
     case UMA_ERROR_OUT_OF_MEMORY:
-      return fmt::format("the host of node {} is out of memory, and cannot back a page that has "
-                         "not been touched before; free memory, or raise the host's limit", home);
+      return fmt::format(
+          "the host of node {} is out of memory, and cannot back a page that has "
+          "not been touched before; free memory, or raise the host's limit",
+          home);
     case UMA_ERROR_MISALIGNED:
       return "a 16-byte atomic must be aligned to 16";
     default:

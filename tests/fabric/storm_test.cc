@@ -50,7 +50,12 @@ TEST_P(Storms, BreakNoPromise) {
   uint64_t start_overs = 0;
   uint64_t reuses = 0;
   int broken = 0;
-  for (uint64_t seed = first; seed < first + count && broken < kMostReported; ++seed) {
+  // Few storms make a node start over, so a short run goes on until one has.
+  const auto wants_more = [&](uint64_t done) {
+    return done < count || (count >= quick_seed_count() && done < 10 * count &&
+                            GetParam().kills_nodes && (failures == 0 || start_overs == 0));
+  };
+  for (uint64_t seed = first; wants_more(seed - first) && broken < kMostReported; ++seed) {
     replay_hint = fmt::format("replay it with: UMA_SEED={} fabric_test --gtest_filter='*/{}'\n",
                               seed, GetParam().name);
     Storm storm(GetParam(), seed);

@@ -75,7 +75,8 @@ TEST_P(FullHost, RefusesNewPagesAndKeepsTheOldOnes) {
 
   host.leave_mib(100);
   ASSERT_TRUE(eventually([&] { return !query(own.data()).native; }));
-  ASSERT_TRUE(eventually([&] { return fabric.log("node-1").find(kSentence) != std::string::npos; }));
+  ASSERT_TRUE(
+      eventually([&] { return fabric.log("node-1").find(kSentence) != std::string::npos; }));
   void* more = nullptr;
   EXPECT_TRUE(refused(uma_alloc(0, 1, UMA_DIRECT, &more), UMA_ERROR_OUT_OF_MEMORY,
                       GetParam() == Limit::kHost ? "the host has 100 of" : "job has 100 of"));
@@ -84,7 +85,8 @@ TEST_P(FullHost, RefusesNewPagesAndKeepsTheOldOnes) {
     EXPECT_TRUE(refused(add_one(&memory[kFar]), UMA_ERROR_OUT_OF_MEMORY, kSentence));
     EXPECT_EQ(++memory[0], 2);
   }
-  EXPECT_TRUE(refused(uma_prefetch(managed.data(), 16 << 20, 0), UMA_ERROR_OUT_OF_MEMORY, kSentence));
+  EXPECT_TRUE(
+      refused(uma_prefetch(managed.data(), 16 << 20, 0), UMA_ERROR_OUT_OF_MEMORY, kSentence));
 
   host.leave_mib(900);
   ASSERT_TRUE(eventually([&] { return query(own.data()).native != 0; }));

@@ -46,7 +46,8 @@ TEST_P(NativePoison, FailsCallsAndLoadsOfThoseBytesUntilItIsHealed) {
   EXPECT_TRUE(in_other_program(fabric, 0, [&] {
     void* imported = nullptr;
     check(uma_import(&handle, 0, &imported));
-    EXPECT_EQ(load_through_pointer(static_cast<uint64_t*>(imported)[10], value), UMA_ERROR_POISONED);
+    EXPECT_EQ(load_through_pointer(static_cast<uint64_t*>(imported)[10], value),
+              UMA_ERROR_POISONED);
   }));
 
   heal();
