@@ -24,7 +24,7 @@ install(FILES ${PROJECT_BINARY_DIR}/uma.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/p
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
-set(CPACK_PACKAGE_FILE_NAME uma-${PROJECT_VERSION}-linux-x86_64)
+set(CPACK_PACKAGE_FILE_NAME uma-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_CONTACT "The UMA project")
 set(CPACK_PACKAGE_DESCRIPTION
     "Programs get real pointers into every emulated GPU's memory, and each\nremote access is a packet through a switch.")

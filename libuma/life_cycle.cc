@@ -34,6 +34,7 @@ void leave_in_child() {
   attachments.depth = 0;
   if (Process* process = Process::current()) process->abandon();
   Process::set_current(nullptr);
+  Queue::forget_lent();
 }
 
 Process* exiting_process() {

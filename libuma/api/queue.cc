@@ -10,13 +10,20 @@
 #include "libuma/collective/multimem.h"
 #include "libuma/device/mappings.h"
 #include "libuma/device/queued_work.h"
+#include "libuma/stream/stream.h"
 #include "protocol/semantic/atomics.h"
 
 using namespace uma;
 using namespace uma::lib;
 
 struct uma_queue final : InFlight {
-  void detach() { work.reset(); }
+  // Results are dropped, since their buffers may have gone.
+  void detach() {
+    Ticket ticket = work->queue().take_ticket();
+    work->queue().submit_own_quiet(ticket);
+    last_fence = Result::of(ticket.wait());
+    work.reset();
+  }
   void land() override {
     const std::lock_guard lock(mutex);
     if (work) work->land();
@@ -26,6 +33,8 @@ struct uma_queue final : InFlight {
   // callback may do so inside one of the queue's calls.
   std::recursive_mutex mutex;
   std::optional<AsyncQueue> work;
+  Result last_fence;  // once it is detached
+  const pid_t owner = getpid();
 };
 
 namespace {
@@ -33,12 +42,17 @@ namespace {
 static_assert(UMA_ATOMIC_SWAP == static_cast<int>(AtomicOp::kSwap) &&
               UMA_ATOMIC_FLOAT_ADD == static_cast<int>(AtomicOp::kFloatAdd));
 
+uma_status fail_inherited() {
+  return fail(UMA_ERROR_NOT_INITIALIZED, "a forked child does not inherit its parent's queues");
+}
+
 template <class Body>
 uma_status with_queue(uma_queue* queue, Body body) {
   return with_process([&](Process& process) {
     require_pointer(queue, "queue");
     if (!queue->work)
       return fail(UMA_ERROR_NOT_INITIALIZED, "the queue was made before uma_finalize");
+    if (&queue->work->queue().port() != &process.port()) return fail_inherited();
     const std::lock_guard lock(queue->mutex);
     const QueueScope scope(queue->work->queue());
     return body(process, *queue->work);
@@ -93,9 +107,9 @@ uma_status uma_queue_create(int device, uma_queue** queue) {
 uma_status uma_queue_destroy(uma_queue* queue) {
   if (queue == nullptr) return UMA_OK;
   // A forked child has the tickets, but not the slots that they name.
-  if (queue->work && Process::current() == nullptr) return fail_without_process();
+  if (queue->owner != getpid()) return fail_inherited();
   const std::unique_ptr<uma_queue> owned(queue);
-  if (!queue->work) return UMA_OK;
+  if (!queue->work) return queue->last_fence.report();
   const uma_status status = with_ticket(queue, nullptr, [&](Process&, AsyncQueue& work) {
     UMA_TRY(work.fence());
     return work.complete(work.last_call(), true);

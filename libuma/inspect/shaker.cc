@@ -245,8 +245,7 @@ class HeldPackets {
   void post(Packet& packet) {
     Operation first{};
     UMA_ASSERT(Reader(packet.body()).read(first));
-    if (port_.await_room(first.address.node()) == UMA_OK)
-      port_.send(packet.origin(), RecordKind::kOperations, program::kNoSlot, {packet.body()});
+    port_.post(packet.origin(), first.address.node(), {packet.body()});
     packet.give_back();
   }
 

@@ -11,6 +11,7 @@
 #include <ctime>
 #include <utility>
 
+#include "libuma/port/queue.h"
 #include "libuma/support/next.h"
 #include "libuma/trap/masks.h"
 
@@ -35,6 +36,7 @@ struct ThreadStart {
     std::free(pointer);
     hidden_signals() = start.inherited;
     start_hiding_signals();
+    Queue::begin_thread();
     return start.function(start.argument);
   }
 };
@@ -49,6 +51,7 @@ constinit std::array<std::atomic<TimerCallback>, kMaxTimerCallbacks> timer_callb
 template <size_t kIndex>
 void call_timer_callback(sigval value) {
   start_hiding_signals();
+  Queue::begin_thread();
   timer_callbacks[kIndex].load()(value);
 }
 
@@ -73,9 +76,6 @@ UMA_WRAPPER(int, pthread_create, pthread_t* thread, const pthread_attr_t* attrib
   if (!hiding_signals()) start_hiding_signals();
   sigset_t mask;
   const bool own_mask = attributes != nullptr && pthread_attr_getsigmask_np(attributes, &mask) == 0;
-  if (!own_mask && !hidden_signals().any()) {
-    return UMA_NEXT(pthread_create)(thread, attributes, function, argument);
-  }
   using Start = ThreadStart<void*>;
   Start* start = Start{function, argument, own_mask ? HiddenSignals{} : hidden_signals()}.on_heap();
   if (start == nullptr) return EAGAIN;
@@ -86,7 +86,6 @@ UMA_WRAPPER(int, pthread_create, pthread_t* thread, const pthread_attr_t* attrib
 
 UMA_WRAPPER(int, thrd_create, thrd_t* thread, thrd_start_t function, void* argument) {
   if (!hiding_signals()) start_hiding_signals();
-  if (!hidden_signals().any()) return UMA_NEXT(thrd_create)(thread, function, argument);
   using Start = ThreadStart<int>;
   Start* start = Start{function, argument, hidden_signals()}.on_heap();
   if (start == nullptr) return thrd_nomem;

@@ -230,8 +230,6 @@ uma_status Cache::fetch(const Entry& entry, const Flight& flight, AddressRange r
 uma_status Cache::fault(const Entry& entry, VirtualAddress address, bool write, Served& served) {
   const VirtualAddress start{round_down(address.value, kPageBytes)};
   const AddressRange page{start, start + kPageBytes};
-  // From here on, the thread counts as one that may have stored.
-  process_.queue();
   Flight flight(*this, Flight::kFill);
   for (const TimePoint until = Clock::now() + kPatience;;) {
     uint32_t seen = 0;

@@ -88,32 +88,48 @@ uma_status Port::await_pulse(Ready ready, Arm arm) {
   return check();
 }
 
-uma_status Port::await_relief(NodeId destination) {
-  const auto congested = [&] { return segment_.congested[destination].load() != 0; };
-  return await_pulse([&] { return !congested(); }, congested);
-}
-
 void Port::note_landed(uint64_t posted) {
   for (uint64_t landed = landed_.load();
        landed < posted && !lost_ && !landed_.compare_exchange_weak(landed, posted);) {
   }
 }
 
-uma_status Port::send(Origin origin, RecordKind kind, SlotIndex slot, Parts body) {
-  UMA_TRY(check());
-  const program::RecordHeader header{kind, slot, origin.queue, origin.gpu};
-  if (in_main_ring.load(std::memory_order_relaxed)) return send_nested(header, body);
+// False, with nothing sent, unless `may_go` still holds once this thread has the ring.
+template <class MayGo>
+bool Port::try_send(const program::RecordHeader& header, Parts body, MayGo may_go, uma_status& status) {
+  if (in_main_ring.load(std::memory_order_relaxed)) {
+    status = send_nested(header, body);
+    return true;
+  }
   Ring& ring = rings_[program::kMainRing];
   in_main_ring.store(true, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   ring.lock.lock();
-  const uma_status status = write(ring.writer, header, body);
-  if (slot == kNoSlot)
+  const bool goes = may_go();
+  if (goes) status = write(ring.writer, header, body);
+  if (goes && header.slot == kNoSlot)
     posted_.store(posted_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   ring.lock.unlock();
   std::atomic_signal_fence(std::memory_order_seq_cst);
   in_main_ring.store(false, std::memory_order_relaxed);
+  return goes;
+}
+
+uma_status Port::send(Origin origin, RecordKind kind, SlotIndex slot, Parts body) {
+  uma_status status = check();
+  if (status == UMA_OK)
+    try_send({kind, slot, origin.queue, origin.gpu}, body, [] { return true; }, status);
   return status;
+}
+
+// Of a crowd that has found room and waits for the ring, the first few may use it all up.
+uma_status Port::post(Origin origin, NodeId destination, Parts operations) {
+  const program::RecordHeader header{RecordKind::kOperations, kNoSlot, origin.queue, origin.gpu};
+  const auto has_room = [&] { return segment_.congested[destination].load() == 0; };
+  for (uma_status status = UMA_OK;;) {
+    UMA_TRY(has_room() ? check() : await_pulse(has_room, [&] { return !has_room(); }));
+    if (try_send(header, operations, has_room, status)) return status;
+  }
 }
 
 uma_status Port::send_nested(const program::RecordHeader& header, Parts body) {

@@ -47,10 +47,8 @@ class Port {
   program::QueueId new_queue_id(bool for_host_thread);
 
   uma_status send(Origin origin, RecordKind kind, program::SlotIndex slot, Parts body);
-  // Waits until that node has room for more posted writes.
-  uma_status await_room(NodeId destination) {
-    return segment_.congested[destination].load() == 0 ? UMA_OK : await_relief(destination);
-  }
+  // Sends operations that have no answer, once that node has room for them.
+  uma_status post(Origin origin, NodeId destination, Parts operations);
   // False at the deadline. True once the slot is done, or the node is lost. `subject` is the
   // record's first word. If it `may_give_up`, the wait has safe points.
   bool await_answer(program::SlotIndex slot, RecordKind kind, uint64_t subject, TimePoint deadline,
@@ -82,9 +80,10 @@ class Port {
     RingWriter writer;
   };
 
+  template <class MayGo>
+  bool try_send(const program::RecordHeader& header, Parts body, MayGo may_go, uma_status& status);
   uma_status send_nested(const program::RecordHeader& header, Parts body);
   uma_status write(RingWriter& writer, const program::RecordHeader& header, Parts body);
-  uma_status await_relief(NodeId destination);
   template <class Ready>
   bool spin(Ready ready);
   template <class Ready, class Arm>

@@ -4,22 +4,14 @@ namespace uma::lib {
 
 using program::QuietRecord;
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Queue Queue::own_;
-
 // A signal handler that interrupts it opens the queue too, and its number is then replaced.
 void Queue::open(Port& port, Origin origin) {
   port_ = &port;
   origin_ = origin;
   failures_seen_ = 0;
   write_back_failures_seen = 0;
-  begin_work();
   std::atomic_signal_fence(std::memory_order_release);
   generation_ = port.generation();
-}
-
-void Queue::begin_work() {
-  failures_before_ = port_->segment().failures.load();
-  work_began_ = Clock::now();
 }
 
 void Queue::submit(Ticket& ticket, RecordKind kind, Parts body) {
@@ -36,8 +28,14 @@ uma_status Queue::send_observed(RecordKind kind, program::SlotIndex slot, Parts 
                                      [&] { return port_->send(origin_, kind, slot, body); });
 }
 
+uma_status Queue::post_observed(NodeId destination, Parts operations) {
+  UMA_TRY(port_->check());
+  return port_->observer().on_record(origin_, RecordKind::kOperations, true, operations,
+                                     [&] { return port_->post(origin_, destination, operations); });
+}
+
 void Queue::submit_quiet(Ticket& ticket, QuietRecord::Scope scope) {
-  submit(ticket, RecordKind::kQuiet, {bytes_of(QuietRecord{scope, failures_before_})});
+  submit(ticket, RecordKind::kQuiet, {bytes_of(QuietRecord{scope, work_began_.time_since_epoch() / 1ns})});
 }
 
 uma_status Queue::quiet() {

@@ -13,7 +13,7 @@ namespace uma::lib {
 class Queue {
  public:
   constexpr Queue() = default;
-  Queue(Port& port, Origin origin) { open(port, origin); }
+  Queue(Port& port, Origin origin) : work_began_(Clock::now()) { open(port, origin); }
 
   // The queue whose work this thread is doing: that of a QueueScope, or else the thread's own.
   static Queue& current(Port& port) {
@@ -29,7 +29,11 @@ class Queue {
   // For a host thread's own queue, whose writes stay in order.
   void move_to(unsigned gpu) { origin_.gpu = gpu; }
   // From now on, it is not told of earlier failures that any queue may have caused.
-  void begin_work();
+  void begin_work() { work_began_ = Clock::now(); }
+  // The same for a new thread, which may store to cached memory before it makes any request.
+  static void begin_thread() { own_.begin_work(); }
+  // In a forked child, which does no stream's work.
+  static void forget_lent() { lent_ = nullptr; }
   TimePoint work_began() const { return work_began_; }
 
   // A ticket for a request that needs its staging block first. See Slots for the three kinds.
@@ -51,8 +55,8 @@ class Queue {
 
   // Submits operations that have no answer, once that node has room.
   uma_status post(NodeId destination, Parts operations) {
-    UMA_TRY(port_->await_room(destination));
-    return send(RecordKind::kOperations, program::kNoSlot, operations);
+    if (port_->observer().holds_records()) return post_observed(destination, operations);
+    return port_->post(origin_, destination, operations);
   }
   uma_status fence() { return send(RecordKind::kFence, program::kNoSlot, {}); }
 
@@ -76,6 +80,7 @@ class Queue {
     if (port_->observer().holds_records()) return send_observed(kind, slot, body);
     return port_->send(origin_, kind, slot, body);
   }
+  uma_status post_observed(NodeId destination, Parts operations);
   uma_status send_observed(RecordKind kind, program::SlotIndex slot, Parts body);
 
   [[gnu::tls_model("initial-exec")]] static inline constinit thread_local Queue* lent_ = nullptr;
@@ -85,9 +90,10 @@ class Queue {
   Origin origin_;
   TimePoint work_began_;
   uint32_t generation_ = 0;                 // of the port
-  uint32_t failures_before_ = 0;            // Segment::failures when its work began
-  std::atomic<uint32_t> failures_seen_{0};  // and when it last asked the node
+  std::atomic<uint32_t> failures_seen_{0};  // Segment::failures when it last asked the node
 };
+
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local Queue Queue::own_;
 
 // While it lives, this thread does that queue's work.
 class QueueScope : Scoped<Queue*> {

@@ -17,7 +17,7 @@ bool WriteFailures::note(QueueId queue, uint64_t wave, NodeId destination, Failu
       const auto old = std::ranges::find(failed_, false, &Failed::is_untold);
       failed_.erase(old != failed_.end() ? old : failed_.begin());
     }
-    entry = failed_.insert(failed_.end(), {queue, wave, noted_++, std::move(failure)});
+    entry = failed_.insert(failed_.end(), {queue, wave, Clock::now(), std::move(failure)});
   }
   if (is_timeout && std::ranges::count(entry->timed_out, destination) == 0)
     entry->timed_out.push_back(destination);
@@ -38,7 +38,7 @@ bool WriteFailures::Failed::concerns(QueueId asker, const QuietRecord& quiet) co
   if (queue == program::kEveryQueue && is_untold() && !timed_out.empty()) return true;
   if (quiet.scope != QuietRecord::kProcess) return false;
   if (queue == program::kEveryQueue) {
-    const bool was_at_work = static_cast<int32_t>(number - quiet.failures_before) >= 0;
+    const bool was_at_work = time.time_since_epoch() / 1ns >= quiet.work_began_ns;
     return is_untold() || (was_at_work && std::ranges::count(told, asker) == 0);
   }
   return is_untold() && program::is_host_thread(queue) && program::is_host_thread(asker);

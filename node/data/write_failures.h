@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/failure.h"
 #include "protocol/program/records.h"
 
@@ -29,7 +30,7 @@ class WriteFailures {
   struct Failed {
     program::QueueId queue;
     uint64_t wave;
-    uint32_t number;  // how many were noted before it
+    TimePoint time;
     Failure failure;
     std::vector<NodeId> timed_out;
     std::vector<program::QueueId> told;
@@ -39,7 +40,6 @@ class WriteFailures {
   };
 
   std::deque<Failed> failed_;
-  uint32_t noted_ = 0;
   bool may_drop_ = false;  // spares each posted packet a search
 };
 

@@ -49,14 +49,14 @@ static_assert(sizeof(RecordHeader) == 8 && kMaxGpusPerNode == 1 << 8);
 
 // Answered once earlier posted writes have landed, with the failure that this queue has to hear of.
 struct QuietRecord {
-  enum Scope : uint32_t {
+  enum Scope : uint64_t {
     kProcess,  // every queue's writes
     kQueue,    // this queue's
     kDrain,    // every queue's, and failures are left for the next quiet
   };
 
   Scope scope;
-  uint32_t failures_before;  // Segment::failures when the queue's work began
+  int64_t work_began_ns;  // when the queue's did, on the host's steady clock
 };
 
 // Every allocation is followed by a page that belongs to no other, so an overrun is caught.

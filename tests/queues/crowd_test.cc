@@ -2,6 +2,7 @@
 #include <barrier>
 #include <thread>
 
+#include "tests/faults/stopped.h"
 #include "tests/queues/support.h"
 
 namespace uma::test {
@@ -84,6 +85,22 @@ TEST_F(Crowd, PostsAndFences) {
   check(uma_multimem_load_reduce(&sum, multicast.all, 1, UMA_U32, UMA_SUM));
   EXPECT_EQ(sum, 2 * kCrowd);
   EXPECT_EQ(uma_wait_u64(&words[kCrowd], UMA_EQ, kCrowd, 0, nullptr), UMA_OK);
+}
+
+TEST_F(Crowd, PostingToAFrozenNodeLeavesTheOthersInReach) {
+  const std::string data(64 << 10, 'x');
+  const Allocation<char> far(1, data.size(), UMA_POSTED);
+  const Allocation<uint64_t> word(2, 1);
+  std::optional<Stopped> frozen(std::in_place, fabric_, "node-1");
+  std::atomic<unsigned> posting{0};
+  run_all([&](unsigned number) {
+    ++posting;
+    if (number != 0) return check(uma_put(far.data(), data.data(), data.size()));
+    while (posting != kCrowd) std::this_thread::sleep_for(1ms);
+    for (int turn = 0; turn < 100; ++turn) check(add_one(word.data()));
+    frozen.reset();
+  });
+  EXPECT_EQ(uma_quiet(), UMA_OK) << uma_last_error();
 }
 
 TEST_F(Crowd, MeetsAtASwitchCounter) {

@@ -114,6 +114,34 @@ TEST_F(FailedWrite, OfTheCacheReachesTheStreamThatStored) {
   EXPECT_EQ(uma_stream_synchronize(failing.get()), UMA_ERROR_POISONED);
 }
 
+TEST_F(FailedWrite, OfTheCacheReachesAThreadThatStoredWithoutATrap) {
+  const Allocation<uint64_t> cached(1, 512, UMA_CACHED);
+  cached[0] = 1;
+  std::latch stored(1);
+  std::latch flushed(1);
+  auto writer = std::async(std::launch::async, [&] {
+    cached[1] = 1;
+    stored.count_down();
+    flushed.wait();
+    return uma_fence_release();
+  });
+  stored.wait();
+  poison(fabric_, cached.data());
+  EXPECT_EQ(uma_fence_release(), UMA_ERROR_POISONED);
+  flushed.count_down();
+  EXPECT_EQ(writer.get(), UMA_ERROR_POISONED);
+  EXPECT_EQ(std::async(std::launch::async, uma_fence_release).get(), UMA_OK);
+}
+
+TEST_F(FailedWrite, OfAQueueThatOutlivesFinalizeComesAtItsEnd) {
+  uma_queue* queue = make_queue().release();
+  uint64_t value = 1;
+  const uma_piece piece{bad_.data(), &value, sizeof value};
+  check(uma_queue_scatter(queue, &piece, 1));
+  check(uma_finalize());
+  EXPECT_EQ(uma_queue_destroy(queue), UMA_ERROR_POISONED);
+}
+
 TEST(SignalledPut, LeavesItsSignalOutIfAnyPartFails) {
   constexpr size_t kPacket = 64 << 10;
   const Fabric fabric({"--nodes", "3"});

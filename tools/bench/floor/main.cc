@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <numeric>
 
+#include "base/arch/plain_load.h"
 #include "tools/bench/floor/carrier.h"
 #include "tools/bench/timing.h"
 
@@ -122,23 +123,18 @@ Fd register_for_sigbus(void* page) {
 
 // A load that faults, and a handler that supplies its value and steps over it.
 double trap(double seconds, bool userfaultfd) {
-  constexpr greg_t kLoadBytes = 3;
-  constexpr greg_t kValue = 42;
+  constexpr uint64_t kValue = 42;
   void* page = mmap(nullptr, kPageBytes, userfaultfd ? PROT_READ : PROT_NONE,
                     MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   const Fd faults = userfaultfd ? register_for_sigbus(page) : Fd();
   struct sigaction action{};
   action.sa_flags = SA_SIGINFO | SA_NODEFER;
   action.sa_sigaction = [](int, siginfo_t*, void* context) {
-    greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-    registers[REG_RAX] = kValue;
-    registers[REG_RIP] += kLoadBytes;
+    arch::skip_plain_load(*static_cast<ucontext_t*>(context), kValue);
   };
   sigaction(userfaultfd ? SIGBUS : SIGSEGV, &action, nullptr);
   return warm_seconds_each(seconds, [&] {
-    greg_t value = 0;
-    asm volatile("movq (%%rdi), %%rax" : "=a"(value) : "D"(page) : "memory");
-    expect(value == kValue);
+    expect(arch::plain_load(page) == kValue);
   });
 }
 

@@ -58,17 +58,17 @@ class Mesh {
  public:
   explicit Mesh(const Bench& bench) : rank_(bench.rank), sockets_(bench.ranks) {
     Fd listener;
-    Door own{};
+    ListenerAddress own{};
     attempt([&] {
       media::Address address{bench.plan.address};
       listener = media::listen_tcp(address);
       own.address = media::resolve(address).at(0);
       if (getrandom(&own.secret, sizeof own.secret, 0) < 0) throw_errno("cannot make a secret");
     });
-    std::vector<Door> doors(sockets_.size());
-    require(uma_allgather(UMA_WORLD, doors.data(), &own, sizeof own));
+    std::vector<ListenerAddress> listener_addresses(sockets_.size());
+    require(uma_allgather(UMA_WORLD, listener_addresses.data(), &own, sizeof own));
     attempt([&] {
-      for (size_t peer = 0; peer < rank_; ++peer) sockets_[peer] = dial(doors[peer]);
+      for (size_t peer = 0; peer < rank_; ++peer) sockets_[peer] = dial(listener_addresses[peer]);
     });
     attempt([&] {
       for (size_t left = sockets_.size() - rank_ - 1; left > 0;) left -= admit(listener, own);
@@ -99,7 +99,7 @@ class Mesh {
   }
 
  private:
-  struct Door {
+  struct ListenerAddress {
     media::SocketAddress address;
     uint64_t secret;  // Keeps a stranger's connection out of the mesh.
   };
@@ -118,20 +118,20 @@ class Mesh {
     agree(complaint);
   }
 
-  Fd dial(Door& door) const {
-    Fd end(socket(door.address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+  Fd dial(ListenerAddress& listener_address) const {
+    Fd end(socket(listener_address.address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     const bool begun =
-        connect(end.get(), door.address.get(), door.address.size) == 0 || errno == EINPROGRESS;
+        connect(end.get(), listener_address.address.get(), listener_address.address.size) == 0 || errno == EINPROGRESS;
     if (begun) await(end, POLLOUT);
-    const Hello hello{door.secret, rank_};
+    const Hello hello{listener_address.secret, rank_};
     if (!begun || send(end.get(), &hello, sizeof hello, MSG_NOSIGNAL) != sizeof hello) {
-      throw_errno("cannot reach " + door.address.to_address().to_string());
+      throw_errno("cannot reach " + listener_address.address.to_address().to_string());
     }
     return end;
   }
 
   // Every rank has said hello by now. Returns the number admitted.
-  size_t admit(const Fd& listener, const Door& own) {
+  size_t admit(const Fd& listener, const ListenerAddress& own) {
     await(listener, POLLIN);
     Fd end(accept4(listener.get(), nullptr, nullptr, SOCK_NONBLOCK | SOCK_CLOEXEC));
     if (!end) throw_errno("cannot accept a connection");
