@@ -96,7 +96,8 @@ void Port::note_landed(uint64_t posted) {
 
 // False, with nothing sent, unless `may_go` still holds once this thread has the ring.
 template <class MayGo>
-bool Port::try_send(const program::RecordHeader& header, Parts body, MayGo may_go, uma_status& status) {
+bool Port::try_send(const program::RecordHeader& header, Parts body, MayGo may_go,
+                    uma_status& status) {
   if (in_main_ring.load(std::memory_order_relaxed)) {
     status = send_nested(header, body);
     return true;

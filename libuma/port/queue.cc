@@ -35,7 +35,8 @@ uma_status Queue::post_observed(NodeId destination, Parts operations) {
 }
 
 void Queue::submit_quiet(Ticket& ticket, QuietRecord::Scope scope) {
-  submit(ticket, RecordKind::kQuiet, {bytes_of(QuietRecord{scope, work_began_.time_since_epoch() / 1ns})});
+  submit(ticket, RecordKind::kQuiet,
+         {bytes_of(QuietRecord{scope, work_began_.time_since_epoch() / 1ns})});
 }
 
 uma_status Queue::quiet() {

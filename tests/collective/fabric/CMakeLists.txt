@@ -6,9 +6,9 @@ target_link_libraries(collective_scenario PRIVATE uma::uma)
 add_library(uma_test_calls STATIC calls.cc)
 target_link_libraries(uma_test_calls PUBLIC uma_headers)
 
-# It has libuma's layers, but for the one that replaces libc's functions, linked in.
+# It has libuma's layers, but for those that replace libc's functions, linked in.
 get_target_property(layers uma LINK_LIBRARIES)
-list(REMOVE_ITEM layers libuma_interpose)
+list(REMOVE_ITEM layers libuma_interpose libuma_sync)
 add_executable(collective_steps steps.cc ${PROJECT_SOURCE_DIR}/libuma/life_cycle.cc)
 set_target_properties(collective_steps PROPERTIES UNITY_BUILD OFF
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

@@ -9,17 +9,17 @@ namespace {
 // Each rank puts to the next, calls `meet`, and at once checks what the one before it put.
 template <class Meet>
 void check_that_puts_land_first(Meet meet) {
-  constexpr size_t kBytes = 150'000;
+  constexpr size_t kPutBytes = 150'000;
   std::vector<void*> buffers(size());
-  ASSERT_OK(uma_alloc_all(UMA_WORLD, 2 * kBytes, UMA_POSTED, buffers.data()));
+  ASSERT_OK(uma_alloc_all(UMA_WORLD, 2 * kPutBytes, UMA_POSTED, buffers.data()));
   for (size_t turn = 0; turn < 20; ++turn) {
-    const Data data(kBytes, static_cast<std::byte>(turn + 1));
+    const Data data(kPutBytes, static_cast<std::byte>(turn + 1));
     const auto half_of = [&](size_t r) {
-      return static_cast<std::byte*>(buffers[r % size()]) + turn % 2 * kBytes;
+      return static_cast<std::byte*>(buffers[r % size()]) + turn % 2 * kPutBytes;
     };
-    ASSERT_OK(uma_put(half_of(rank() + 1), data.data(), kBytes));
+    ASSERT_OK(uma_put(half_of(rank() + 1), data.data(), kPutBytes));
     ASSERT_OK(meet(turn));
-    ASSERT_TRUE(Data(half_of(rank()), half_of(rank()) + kBytes) == data) << "turn " << turn;
+    ASSERT_TRUE(Data(half_of(rank()), half_of(rank()) + kPutBytes) == data) << "turn " << turn;
   }
   ASSERT_OK(uma_free_all(UMA_WORLD, buffers.data()));
 }

@@ -133,9 +133,7 @@ double trap(double seconds, bool userfaultfd) {
     arch::skip_plain_load(*static_cast<ucontext_t*>(context), kValue);
   };
   sigaction(userfaultfd ? SIGBUS : SIGSEGV, &action, nullptr);
-  return warm_seconds_each(seconds, [&] {
-    expect(arch::plain_load(page) == kValue);
-  });
+  return warm_seconds_each(seconds, [&] { expect(arch::plain_load(page) == kValue); });
 }
 
 // One buffer into another, through a process that only receives and sends.

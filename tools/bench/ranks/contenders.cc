@@ -119,9 +119,11 @@ class Mesh {
   }
 
   Fd dial(ListenerAddress& listener_address) const {
-    Fd end(socket(listener_address.address.storage.ss_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    Fd end(socket(listener_address.address.storage.ss_family,
+                  SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
     const bool begun =
-        connect(end.get(), listener_address.address.get(), listener_address.address.size) == 0 || errno == EINPROGRESS;
+        connect(end.get(), listener_address.address.get(), listener_address.address.size) == 0 ||
+        errno == EINPROGRESS;
     if (begun) await(end, POLLOUT);
     const Hello hello{listener_address.secret, rank_};
     if (!begun || send(end.get(), &hello, sizeof hello, MSG_NOSIGNAL) != sizeof hello) {
