@@ -164,6 +164,7 @@ Duration as_timeout(const Value& value) {
 }
 
 void read_window(const Value& value, WindowSpec& window) {
+  window.is_given = true;
   const Fields fields(value, {"base", "size"});
   if (const Value* v = fields.find("base")) {
     window.base = parse_whole(v->text).value_or(0);

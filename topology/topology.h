@@ -54,7 +54,8 @@ struct WindowSpec {
   uint64_t base = 0x1010'0000'0000;
   uint64_t bytes = 4 * kTiB;
 
-  bool operator==(const WindowSpec&) const = default;
+  bool is_given = false;  // by a file or an option; otherwise a command may choose another
+  bool operator==(const WindowSpec& other) const { return base == other.base && bytes == other.bytes; }
 };
 
 // The file of each node to which managed memory is evicted last.

@@ -91,7 +91,7 @@ uma_status AsyncQueue::move_piece(const uma_piece& piece, bool writes) {
   UMA_TRY(in_context(locate(process_, address, piece.bytes, writes, place),
                      writes ? "write" : "read", address, piece.bytes));
   UMA_TRY(locate(process_, VirtualAddress::of(piece.buffer), piece.bytes, !writes, buffer));
-  if (!place.by_packets() || !may_defer(buffer)) {
+  if (!place.by_packets() || place.entry.diverted || !may_defer(buffer)) {
     // It must not overtake a piece for the same address that waits in a batch.
     if (!place.local()) {
       for (Batch& batch : batches_) UMA_TRY(send(batch));

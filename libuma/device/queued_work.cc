@@ -80,6 +80,7 @@ std::vector<QueuedWork::Id> QueuedWork::await(std::span<const Span> memory, Then
     std::optional<Duration> limit = limit_for(work.use.is_kernel, named, defers);
     // The caller is a kernel, which that work may be waiting for.
     if (!own.is_host_thread()) limit = defers || work.queue == &own ? Duration{} : kKernelPatience;
+    work.names_freed_memory = work.names_freed_memory || named;
     work.awaited_since = std::min(work.awaited_since, start);
     deadlines.emplace_back(id, limit ? work.awaited_since + *limit : kNever);
   }
@@ -110,11 +111,16 @@ bool QueuedWork::defer(std::vector<Id> work, std::function<void()> job) {
   return true;
 }
 
-void QueuedWork::run_deferred(std::unique_lock<std::mutex>& lock, bool all) {
+void QueuedWork::run_deferred(std::unique_lock<std::mutex>& lock, bool forces) {
+  // Work that names the memory surely uses it, so nothing frees it under that.
+  const auto is_certain = [this](Id id) {
+    const auto work = work_.find(id);
+    return work != work_.end() && work->second.names_freed_memory;
+  };
   std::list<Deferred> due;
   for (auto next = deferred_.begin(); next != deferred_.end();) {
     const auto one = next++;
-    if (all || !keep_unfinished(one->work)) due.splice(due.end(), deferred_, one);
+    if (!keep_unfinished(one->work) || (forces && std::ranges::none_of(one->work, is_certain))) due.splice(due.end(), deferred_, one);
   }
   if (due.empty()) return;
   const Uninterrupted uninterrupted;

@@ -70,6 +70,7 @@ class QueuedWork : public Feature {
     Use use;
     // A kernel that outlasts one wait does not hold up each later one as well.
     TimePoint awaited_since = kNever;
+    bool names_freed_memory = false;
   };
   struct Deferred {
     std::vector<Id> work;
@@ -78,7 +79,7 @@ class QueuedWork : public Feature {
 
   void land_requests();
   bool keep_unfinished(std::vector<Id>& work) const;
-  void run_deferred(std::unique_lock<std::mutex>& lock, bool all);
+  void run_deferred(std::unique_lock<std::mutex>& lock, bool forces);
 
   Process& process_;
   std::mutex mutex_;

@@ -9,6 +9,7 @@
 
 #include "libuma/interpose/system_calls.h"
 #include "libuma/support/kept_fd.h"
+#include "libuma/support/scoped.h"
 #include "libuma/window/window.h"
 
 namespace uma::lib {
@@ -28,6 +29,16 @@ long call_with(Result (*function)(Types...), const CallWords& words) {
   return [&]<size_t... Index>(std::index_sequence<Index...>) {
     return function(word_as<Types>(words[Index])...);
   }(std::index_sequence_for<Types...>());
+}
+
+// A program may define these newer functions itself, by way of syscall(). That call goes straight
+// to the kernel.
+template <class Function>
+std::optional<long> call_unless_inside(Function* function, const CallWords& words) {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local bool is_inside = false;
+  if (is_inside) return std::nullopt;
+  const Scoped inside(is_inside, true);
+  return call_with(function, words);
 }
 
 }  // namespace
@@ -62,20 +73,20 @@ std::optional<long> transfer_by_number(long number, const CallWords& words) {
     case SYS_recvmmsg:
       return call_with(recvmmsg, words);
     case SYS_process_vm_readv:
-      return call_with(process_vm_readv, words);
+      return call_unless_inside(process_vm_readv, words);
     case SYS_process_vm_writev:
-      return call_with(process_vm_writev, words);
+      return call_unless_inside(process_vm_writev, words);
     case SYS_close:
       if (is_kept(word_as<int>(words[0]))) return call_with(close, words);
       break;
     case SYS_close_range:
-      return call_with(close_range, words);
+      return call_unless_inside(close_range, words);
 #ifdef SYS_dup2
     case SYS_dup2:
       return call_with(dup2, words);
 #endif
     case SYS_dup3:
-      return call_with(dup3, words);
+      return call_unless_inside(dup3, words);
     default:
       break;
   }

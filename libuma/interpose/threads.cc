@@ -1,7 +1,6 @@
 // The calls that start a thread, which must not begin with the trap's signals blocked. libc
 // unblocks them itself for the callbacks of mq_notify, aio and getaddrinfo_a, but not for a
 // timer's.
-#include <dlfcn.h>
 #include <pthread.h>
 #include <threads.h>
 
@@ -95,12 +94,7 @@ UMA_WRAPPER(int, thrd_create, thrd_t* thread, thrd_start_t function, void* argum
 }
 
 UMA_WRAPPER(int, timer_create, clockid_t clock, sigevent* event, timer_t* timer) {
-  // Before glibc 2.36, dlsym finds an older version, whose timers are of another type.
-  static const auto next = [] {
-    void* versioned = dlvsym(RTLD_NEXT, "timer_create", "GLIBC_2.3.3");
-    return versioned != nullptr ? reinterpret_cast<decltype(&wrap_timer_create)>(versioned)
-                                : UMA_NEXT(timer_create);
-  }();
+  const auto next = UMA_NEXT(timer_create);
   if (event == nullptr || event->sigev_notify != SIGEV_THREAD) return next(clock, event, timer);
   sigevent changed = *event;
   changed.sigev_notify_function =

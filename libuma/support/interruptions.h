@@ -24,6 +24,7 @@ struct Calls {
   static constexpr unsigned kClosed = 1U << 16;
 
   unsigned depth = 0;
+  uint16_t handlers_run = 0;     // it wraps round
   bool needs_attention = false;  // before the program's own code runs again
   bool is_abandoning = false;    // the call is being unwound from a safe point
   Jump jump;                     // that has been put aside

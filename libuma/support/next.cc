@@ -10,11 +10,37 @@ namespace {
 
 constinit std::array<std::atomic<void*>, kWrappedNames.size()> definitions{};
 
+// Stands for a function that this libc is too old for.
+long missing_function() {
+  errno = ENOSYS;
+  return -1;
+}
+
+bool is_in_libuma(const void* function) {
+  Dl_info its{};
+  Dl_info own{};
+  return dladdr(function, &its) != 0 && dladdr(&definitions, &own) != 0 &&
+         its.dli_fbase == own.dli_fbase;
+}
+
+// Before glibc 2.36, dlsym gives the oldest version, and these have changed since.
+const char* current_version(std::string_view name) {
+  if (name == "timer_create") return "GLIBC_2.3.3";
+  return name.starts_with("pthread_cond_") && name != "pthread_cond_clockwait" ? "GLIBC_2.3.2"
+                                                                               : nullptr;
+}
+
 // If libc comes before libuma in the search order, nothing is wrapped and no definition follows.
 void* look_up(const char* name) {
   const int saved_errno = errno;
   void* found = dlsym(RTLD_NEXT, name);
-  if (found == nullptr) found = dlsym(RTLD_DEFAULT, name);
+  const char* version = current_version(name);
+  if (found == nullptr) {
+    found = dlsym(RTLD_DEFAULT, name);
+    if (found == nullptr || is_in_libuma(found)) found = reinterpret_cast<void*>(missing_function);
+  } else if (version != nullptr && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) {
+    found = dlvsym(RTLD_NEXT, name, version);
+  }
   errno = saved_errno;
   return found;
 }

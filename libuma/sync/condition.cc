@@ -1,4 +1,6 @@
 // Condition variables that are in fabric memory, or whose mutex is.
+#include <algorithm>
+#include <bit>
 #include <climits>
 #include <optional>
 
@@ -17,12 +19,27 @@ struct FabricCondition {
 constexpr const char* kConditionName = "condition variable";
 constexpr long kMixedNapNanoseconds = 5'000'000;
 
+constexpr unsigned kSharedBit = 1;
+constexpr unsigned kMonotonicBit = 2;
+
+// Releases of glibc keep them in different words, under one symbol version.
+size_t find_attributes() {
+  pthread_condattr_t attributes;
+  pthread_condattr_init(&attributes);
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+  pthread_cond_t sample;
+  pthread_cond_init(&sample, &attributes);
+  const auto words = std::bit_cast<std::array<uint32_t, sizeof sample / sizeof(uint32_t)>>(sample);
+  return std::ranges::find(words, kMonotonicBit) - words.begin();
+}
+
 unsigned attributes_of(pthread_cond_t* condition) {
-  return peek(laid_out<SyncWord>(&condition->__data.__wrefs));
+  static const size_t index = find_attributes();
+  return peek(reinterpret_cast<SyncWord*>(condition)[index]);
 }
 
 int check_condition(pthread_cond_t* condition) {
-  return check_sharing(kConditionName, condition, (attributes_of(condition) & 1) != 0);
+  return check_sharing(kConditionName, condition, (attributes_of(condition) & kSharedBit) != 0);
 }
 
 // A thread that is cancelled has the mutex again before its own handlers run.
@@ -92,7 +109,7 @@ int wait_beside_fabric(pthread_cond_t* condition, pthread_mutex_t* mutex, Deadli
 [[gnu::noinline]] int wait_for_signal(pthread_cond_t* condition, pthread_mutex_t* mutex,
                                       const timespec* time = nullptr,
                                       std::optional<clockid_t> clock = {}) {
-  if (!clock && time != nullptr && (attributes_of(condition) & 2) != 0) clock = CLOCK_MONOTONIC;
+  if (!clock && time != nullptr && (attributes_of(condition) & kMonotonicBit) != 0) clock = CLOCK_MONOTONIC;
   const Deadline deadline{clock.value_or(CLOCK_REALTIME), time};
   return in_fabric(condition) ? wait_in_fabric(condition, mutex, deadline)
                               : wait_beside_fabric(condition, mutex, deadline);

@@ -6,6 +6,7 @@
 #include <climits>
 #include <csignal>
 
+#include "libuma/support/interruptions.h"
 #include "libuma/sync/sleep.h"
 
 namespace uma::lib {
@@ -47,6 +48,7 @@ bool some_handler_interrupts() {
 [[gnu::noinline]] int take_unit(sem_t* object, bool waits, Deadline deadline = {}) {
   auto& semaphore = laid_out<FabricSemaphore>(object);
   if (const int error = check_semaphore(semaphore)) return with_errno(error);
+  uint16_t handled = calls.handlers_run;
   Sleeper sleeper(kSemaphoreName, deadline);
   for (uint32_t seen = peek(semaphore.state);;) {
     if (waits) pthread_testcancel();
@@ -56,7 +58,9 @@ bool some_handler_interrupts() {
       return with_errno(EAGAIN);
     } else if (seen != 0 ||
                semaphore.state.compare_exchange_strong(seen, FabricSemaphore::kAwaited)) {
-      const int error = sleeper.nap(semaphore.state, FabricSemaphore::kAwaited);
+      // A handler may also have run between two naps.
+      const int error = handled != calls.handlers_run ? EINTR : sleeper.nap(semaphore.state, FabricSemaphore::kAwaited);
+      handled = calls.handlers_run;
       if (error != 0 && (error != EINTR || deadline.time != nullptr || some_handler_interrupts()))
         return with_errno(error);
       seen = peek(semaphore.state);

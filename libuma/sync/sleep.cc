@@ -128,20 +128,13 @@ int check_sharing(const char* what, const void* object, bool is_shared) {
 
 bool is_mapped_natively(const void* object) {
   Entry entry{};
+  // Poison nearby, or a full host, keeps the kernel from the word for a while.
+  for (const TimePoint start = Clock::now(); entry_of(object, entry) && entry.diverted &&
+       Clock::now() - start < Process::current()->fabric().peer_timeout;) {
+    usleep(1000);
+  }
   return entry_of(object, entry) && entry.native() &&
          !Process::current()->observer().sees_accesses();
-}
-
-// Before glibc 2.36, dlsym gives the oldest version.
-void* current_definition(size_t index) {
-  void* found = next_definition(index);
-  const char* name = kWrappedNames[index];
-  if (!std::string_view(name).starts_with("pthread_cond_") ||
-      std::string_view(name) == "pthread_cond_clockwait" ||
-      found != dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5")) {
-    return found;
-  }
-  return dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
 }
 
 }  // namespace uma::lib

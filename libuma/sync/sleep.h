@@ -79,7 +79,6 @@ Layout& laid_out(Object* object) {
 
 // UMA_NEXT with no call, for wrappers that every lock in the process passes. They must end in a
 // jump to it, so that a sanitizer sees the program as the caller.
-void* current_definition(size_t index);
 template <size_t Index>
 inline constinit std::atomic<void*> known_definition{nullptr};
 
@@ -87,7 +86,7 @@ template <size_t Index>
 [[gnu::always_inline]] inline void* quick_definition() {
   void* found = known_definition<Index>.load(std::memory_order_relaxed);
   if (found == nullptr) [[unlikely]] {
-    found = current_definition(Index);
+    found = next_definition(Index);
     known_definition<Index>.store(found, std::memory_order_relaxed);
   }
   return found;

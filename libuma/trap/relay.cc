@@ -75,6 +75,7 @@ void relay(int signal, siginfo_t* info, void* context) {
     info->si_signo = signal;  // a program may have put the relay back without SA_SIGINFO
     return hold(*info, interrupted);
   }
+  ++calls.handlers_run;
   const Relayed relayed = Relayed::of(signal);
   if ((relayed.flags & SA_RESETHAND) != 0) {
     const SignalAction fatal{};

@@ -28,6 +28,7 @@ TEST(HostList, ReadsEachLaunchersForm) {
            "\xEF\xBB\xBF# rack 1\r\nn1\r\n\r\n  n2 slots=4 max_slots=8 # spare\nme@n3:4\nn2\n",
            "// rack 1\nn1 max_slots = 4\n/* n9\nn8 */ n2 slots 2\nn3\xC2\xA0slots =1 port= 22",
            "n1:2:ifhn=x\nn2:4 binding=user:0,1\nn3:ifhn=y",
+           "n1 binding=user:0-3,8-11\nn2 binding=user:0+2,1+3\nn3",
            "n1:8,n2:8,n3:8",
            "n1 slots=4 n2 slots=4 n3",
            "n1 4 n2 4 n3 4",

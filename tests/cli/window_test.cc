@@ -47,6 +47,7 @@ Result window_of(const Words& command) {
 TEST(ChosenWindow, IsWideOnlyWhereUmaStartsTheLauncher) {
   EXPECT_TRUE(window_of({"run"}).ended(0, "32 TiB"));
   EXPECT_TRUE(window_of({"wrap"}).ended(0, "4 TiB"));
+  EXPECT_TRUE(window_of({"run", "--window", "4TiB"}).ended(0, "4 TiB"));
   EXPECT_TRUE(window_of({"run", "--window", "1TiB"}).ended(0, "1 TiB"));
   EXPECT_TRUE(run_uma({"run", "--", "env"}).ended(0, "PMIX_MCA_gds=hash"));
 }

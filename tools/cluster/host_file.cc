@@ -163,7 +163,8 @@ class HostCollector {
         words[2].find('@') != kNotFound)
       words.resize(1);
     for (size_t index = 0; index < words.size(); ++index) {
-      if (index == 0 || !(is_count(words[index]) || is_setting(words[index])))
+      // A count, or the rest of a setting such as "binding=user:0-3,8-11".
+      if (index == 0 || !(consists_of(words[index], isdigit, "+-") || is_setting(words[index])))
         add_word(words[index]);
     }
   }

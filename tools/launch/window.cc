@@ -12,7 +12,7 @@ constexpr WindowSpec kLowWindow{0x8'0000'0000, 16 * kGiB};
 constexpr WindowSpec kWideWindow{0x2000'0000'0000, 32 * kTiB};
 
 Topology with_window(const Job& job, Topology topology, const WindowSpec& usual) {
-  if (topology.window != WindowSpec{}) return topology;
+  if (topology.window.is_given) return topology;
   const Instrumentation tools = find_instrumentation(job);
   topology.window = tools.valgrind || tools.thread_sanitizer ? kLowWindow : usual;
   return topology;
