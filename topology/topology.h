@@ -55,7 +55,9 @@ struct WindowSpec {
   uint64_t bytes = 4 * kTiB;
 
   bool is_given = false;  // by a file or an option; otherwise a command may choose another
-  bool operator==(const WindowSpec& other) const { return base == other.base && bytes == other.bytes; }
+  bool operator==(const WindowSpec& other) const {
+    return base == other.base && bytes == other.bytes;
+  }
 };
 
 // The file of each node to which managed memory is evicted last.

@@ -23,7 +23,8 @@ uma_status post(void* word, size_t bytes, const uma_post_op& op, uint64_t value)
     UMA_TRY(check_aligned(word, bytes));
     Place place;
     UMA_TRY(in_context(locate(process, address, bytes, true, place), "update", address, bytes));
-    if (place.local() || place.entry.diverted || place.entry.aperture != nullptr || place.mode() > UMA_POSTED) {
+    if (place.local() || place.entry.diverted || place.entry.aperture != nullptr ||
+        place.mode() > UMA_POSTED) {
       uint64_t old = 0;
       return atomic(process, address, kOps[number], bytes, &value, nullptr, &old);
     }

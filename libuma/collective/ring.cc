@@ -35,6 +35,8 @@ class Ring {
     const size_t ranks = team_.size();
     const size_t width = reduction_.element_bytes();
     std::vector<std::byte> partial((count / ranks + 1) * width);
+    // The landing may be poisoned, so no pointer reads it.
+    std::vector<std::byte> landed(partial.size());
     for (size_t step = 0; step < 2 * ranks - 1; ++step) {
       const size_t chunk = (seat_ + 2 * ranks - step) % ranks;
       const size_t first = chunk * count / ranks * width;
@@ -43,8 +45,9 @@ class Ring {
       if (step > 0) UMA_TRY(await_step());
       if (step < ranks) {
         UMA_TRY(copy(team_.process, partial.data(), src + first, bytes));
+        if (step > 0) UMA_TRY(copy(team_.process, landed.data(), data, bytes));
         const collective::Operand operands[] = {{partial.data(), Form::kElements},
-                                                {data, Form::kElements}};
+                                                {landed.data(), Form::kElements}};
         if (step > 0) reduce(reduction_, operands, bytes / width, partial.data(), Form::kElements);
         data = partial.data();
       }

@@ -120,7 +120,8 @@ void QueuedWork::run_deferred(std::unique_lock<std::mutex>& lock, bool forces) {
   std::list<Deferred> due;
   for (auto next = deferred_.begin(); next != deferred_.end();) {
     const auto one = next++;
-    if (!keep_unfinished(one->work) || (forces && std::ranges::none_of(one->work, is_certain))) due.splice(due.end(), deferred_, one);
+    if (!keep_unfinished(one->work) || (forces && std::ranges::none_of(one->work, is_certain)))
+      due.splice(due.end(), deferred_, one);
   }
   if (due.empty()) return;
   const Uninterrupted uninterrupted;

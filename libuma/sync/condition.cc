@@ -109,7 +109,8 @@ int wait_beside_fabric(pthread_cond_t* condition, pthread_mutex_t* mutex, Deadli
 [[gnu::noinline]] int wait_for_signal(pthread_cond_t* condition, pthread_mutex_t* mutex,
                                       const timespec* time = nullptr,
                                       std::optional<clockid_t> clock = {}) {
-  if (!clock && time != nullptr && (attributes_of(condition) & kMonotonicBit) != 0) clock = CLOCK_MONOTONIC;
+  if (!clock && time != nullptr && (attributes_of(condition) & kMonotonicBit) != 0)
+    clock = CLOCK_MONOTONIC;
   const Deadline deadline{clock.value_or(CLOCK_REALTIME), time};
   return in_fabric(condition) ? wait_in_fabric(condition, mutex, deadline)
                               : wait_beside_fabric(condition, mutex, deadline);

@@ -59,7 +59,9 @@ bool some_handler_interrupts() {
     } else if (seen != 0 ||
                semaphore.state.compare_exchange_strong(seen, FabricSemaphore::kAwaited)) {
       // A handler may also have run between two naps.
-      const int error = handled != calls.handlers_run ? EINTR : sleeper.nap(semaphore.state, FabricSemaphore::kAwaited);
+      const int error = handled != calls.handlers_run
+                            ? EINTR
+                            : sleeper.nap(semaphore.state, FabricSemaphore::kAwaited);
       handled = calls.handlers_run;
       if (error != 0 && (error != EINTR || deadline.time != nullptr || some_handler_interrupts()))
         return with_errno(error);

@@ -129,7 +129,8 @@ int check_sharing(const char* what, const void* object, bool is_shared) {
 bool is_mapped_natively(const void* object) {
   Entry entry{};
   // Poison nearby, or a full host, keeps the kernel from the word for a while.
-  for (const TimePoint start = Clock::now(); entry_of(object, entry) && entry.diverted &&
+  for (const TimePoint start = Clock::now();
+       entry_of(object, entry) && entry.diverted &&
        Clock::now() - start < Process::current()->fabric().peer_timeout;) {
     usleep(1000);
   }

@@ -1,6 +1,8 @@
 // The symbols that uma-gdb.py breaks at, reads and calls.
 #include "libuma/trap/debugger.h"
 
+#include <uma/debugger.h>
+
 #include <array>
 #include <cerrno>
 
@@ -13,18 +15,14 @@ using namespace uma::lib;
 
 extern "C" {
 
-UMA_API extern const std::array<const void*, 2> uma_debugger_window;
-const std::array<const void*, 2> uma_debugger_window = {&window_begin, &window_end};
+const void* const uma_debugger_window[2] = {&window_begin, &window_end};
 
-// The script finds the arguments in their registers.
-[[gnu::noinline]] UMA_API void uma_debugger_event(DebuggerEvent event, uint64_t first,
-                                                  uint64_t second, uint64_t third) {
+[[gnu::noinline]] void uma_debugger_event(uint64_t event, uint64_t first, uint64_t second,
+                                          uint64_t third) {
   asm volatile("" : : "r"(event), "r"(first), "r"(second), "r"(third) : "memory");
 }
 
-// Gives 0 if a debugger can now read the page in place, and 1 if nobody can. Otherwise it gives a
-// copy, for the debugger to write over the page.
-UMA_API uint64_t uma_debugger_show(uint64_t page) {
+uint64_t uma_debugger_show(uint64_t page) {
   static constinit std::array<char, kPageBytes> copy{};
   const int saved_errno = errno;
   const auto show = [&]() -> uint64_t {
@@ -50,7 +48,7 @@ UMA_API uint64_t uma_debugger_show(uint64_t page) {
 namespace uma::lib {
 
 void tell_debugger(DebuggerEvent event, uint64_t first, uint64_t second, uint64_t third) {
-  uma_debugger_event(event, first, second, third);
+  uma_debugger_event(static_cast<uint64_t>(event), first, second, third);
 }
 
 // When a signal comes during a step, gdb puts a breakpoint on the instruction, waits for the

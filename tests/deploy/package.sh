@@ -94,7 +94,7 @@ exports() {
   local library declared extra missing
   library=$(echo "$build"/lib*/libuma.so)
   declared=$(cc -E -P -I "$root/libuma/include" -x c "$root"/libuma/include/uma/*.h | tr '\n' ' ' |
-    grep -oP 'visibility\("default"\)\)\)[^(;]*?\K\w+(?=\s*\()' | sort -u)
+    grep -oP 'visibility\("default"\)\)\)[^(;]*?\K\w+(?=\s*[([])' | sort -u)
   [[ $declared == *uma_init* ]] || fail "found no declarations"
   missing=$(comm -13 <(names_in "$library") - <<<"$declared")
   extra=$(comm -23 <(names_in "$library") - <<<"$declared" |
