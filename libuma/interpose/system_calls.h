@@ -50,7 +50,7 @@ long word_of(T value) {
 
 template <class... Types>
 int call_like(long number, int (*next)(Types...), std::type_identity_t<Types>... arguments) {
-  const auto function = reinterpret_cast<CallFunction>(reinterpret_cast<void*>(next));
+  const auto function = reinterpret_cast<CallFunction>(reinterpret_cast<void (*)()>(next));
   return static_cast<int>(call_staged(number, {word_of(arguments)...}, function));
 }
 

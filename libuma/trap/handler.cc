@@ -194,11 +194,14 @@ bool find_stack(siginfo_t& info, ucontext_t& context) {
 void on_signal(int /*signal*/, siginfo_t* info, void* context) {
   auto& interrupted = *static_cast<ucontext_t*>(context);
   const bool from_kernel = info->si_code > 0;
+  const bool in_window =
+      from_kernel && info->si_signo != SIGFPE && touches_window(info->si_addr, 1);
   if (from_kernel && info->si_errno == kAlreadyReported) {
     info->si_errno = 0;
-  } else if (from_kernel && arch::absorb_fault(*info, interrupted)) {
+  } else if (from_kernel && (arch::absorb_fault(*info, interrupted) ||
+                             (!in_window && arch::absorb_probe(interrupted)))) {
     return;
-  } else if (from_kernel && info->si_signo != SIGFPE && touches_window(info->si_addr, 1)) {
+  } else if (in_window) {
     if (!find_stack(*info, interrupted)) {
       stop(
           "a signal handler touched fabric memory with under 8 KiB of its alternate stack "
@@ -213,8 +216,6 @@ void on_signal(int /*signal*/, siginfo_t* info, void* context) {
     calls.depth = depth;
     errno = saved_errno;
     if (served) return;
-  } else if (from_kernel && arch::absorb_probe(interrupted)) {
-    return;
   }
   tell_debugger(DebuggerEvent::kFault, static_cast<uint64_t>(info->si_signo));
   deliver_to_program(*info, interrupted);

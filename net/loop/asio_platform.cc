@@ -106,9 +106,11 @@ struct AsioPlatform::Descriptor final : Watch::State {
   }
 
   void enrol() {
-    error_code error;
-    stream->assign(fd, error);
-    if (error) throw Failure(UMA_ERROR_SYSTEM, "cannot watch a descriptor: " + error.message());
+    try {
+      stream->assign(fd);
+    } catch (const boost::system::system_error& error) {
+      throw Failure(UMA_ERROR_SYSTEM, "cannot watch a descriptor: " + error.code().message());
+    }
     awaited = 0;
     ++enrolment;
     reports_writable = false;

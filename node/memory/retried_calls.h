@@ -17,14 +17,13 @@ class RetriedCalls {
 
   // `done` follows the first attempt, whatever came of it, and may be called from here.
   template <control::CallMessage M>
-  void call(NodeId node, const M& message, std::function<void()> done = [] {}) {
-    context_.call_node(node, message,
-                       [=, this, done = std::move(done)](const control::Outcome& outcome) {
-                         if (must_repeat(node, outcome)) {
-                           repeat([=, this] { call(node, message); });
-                         }
-                         done();
-                       });
+  void call(NodeId node, const M& message, const std::function<void()>& done = [] {}) {
+    context_.call_node(node, message, [=, this](const control::Outcome& outcome) {
+      if (must_repeat(node, outcome)) {
+        repeat([=, this] { call(node, message); });
+      }
+      done();
+    });
   }
 
   void on_manager_joined() {

@@ -50,7 +50,8 @@ class Tally {
 
   uma_status add(uma_team team) {
     void* words = words_;
-    const uma_status shared = uma_broadcast(team, &words, &words, sizeof words, 0);
+    const uma_status shared = uma_broadcast(team, static_cast<void*>(&words),
+                                            static_cast<void*>(&words), sizeof words, 0);
     if (shared != UMA_OK) return shared;
     uint64_t& own = static_cast<uint64_t*>(words)[uma_rank()];
     uint64_t old = 0;
@@ -86,7 +87,7 @@ class Member {
       const uma_status status = run_lap(is_last);
       if (status == UMA_OK && is_last) break;
       if (status == UMA_OK) continue;
-      std::printf("rank %d in %s: %s\n", uma_rank(), doing_.data(), uma_last_error());
+      std::printf("rank %d in %s: %s\n", uma_rank(), std::string(doing_).c_str(), uma_last_error());
       require_fault(status);
       if (!shrink()) return false;
     }

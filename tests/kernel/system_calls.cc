@@ -27,7 +27,8 @@ class SystemCalls : public testing::TestWithParam<unsigned> {
   SystemCalls() {
     std::array<char*, 3> all{};
     char* const mine = own_.data();
-    check(uma_allgather(UMA_WORLD, all.data(), &mine, sizeof mine));
+    check(uma_allgather(UMA_WORLD, static_cast<void*>(all.data()), static_cast<const void*>(&mine),
+                        sizeof mine));
     fresh_ = all[(uma_rank() + 1) % 3];
   }
   ~SystemCalls() override { uma_barrier(UMA_WORLD); }
@@ -104,7 +105,8 @@ TEST(UnknownSystemCalls, ReachANeighboursMemory) {
   const Allocation<char> own(uma_device(), 4096);
   std::array<char*, 3> all{};
   char* const mine = own.data();
-  check(uma_allgather(UMA_WORLD, all.data(), &mine, sizeof mine));
+  check(uma_allgather(UMA_WORLD, static_cast<void*>(all.data()), static_cast<const void*>(&mine),
+                      sizeof mine));
   if (uma_rank() == 0) {
     EXPECT_EQ(syscall(SYS_sched_rr_get_interval, 0, all[1]), 0);
   }

@@ -96,8 +96,8 @@ TEST(Queue, PacksAGatherIntoFewPackets) {
   const Attached attached(fabric);
   const std::array<Allocation<uint64_t>, 2> words{{{1, 4096}, {2, 4096}}};
   std::vector<uint64_t> seen(8192, 1);
-  std::vector<uma_piece> pieces;
-  for (size_t i = 0; i < seen.size(); ++i) pieces.push_back({&words[i % 2][i / 2], &seen[i], 8});
+  std::vector<uma_piece> pieces(seen.size());
+  for (size_t i = 0; i < seen.size(); ++i) pieces[i] = {&words[i % 2][i / 2], &seen[i], 8};
   const OwnedQueue queue = make_queue();
   const uint64_t before = packets_sent();
   uma_ticket ticket = 0;

@@ -26,7 +26,8 @@ intptr_t form_team(Communicator& comm) {
                           *static_cast<MPI_Comm*>(handle));
   };
   uma_team team = UMA_NO_TEAM;
-  const uma_status status = uma_team_create(comm.rank, comm.size, exchange, &comm.handle, &team);
+  const uma_status status =
+      uma_team_create(comm.rank, comm.size, exchange, static_cast<void*>(&comm.handle), &team);
   if (status == UMA_ERROR_LIMIT) return -static_cast<intptr_t>(Path::kLimit);
   if (status == UMA_ERROR_NO_ROUTE) return -static_cast<intptr_t>(Path::kNoRoute);
   check(status);
