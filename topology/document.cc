@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 #include <rapidjson/encodedstream.h>
 #include <rapidjson/memorystream.h>
-#include <rapidjson/stringbuffer.h>
 
 #include <algorithm>
 #include <cctype>
@@ -18,6 +17,14 @@ namespace {
 
 constexpr size_t kNowhere = std::string::npos;
 
+// RapidJSON's own buffer starts with arithmetic on a null pointer, which is undefined.
+struct Utf8Sink {
+  using Ch = char;
+  void Put(char byte) { text += byte; }
+
+  std::string text;
+};
+
 // RapidJSON tells the encoding, by the byte order mark or else by JSON's rule on zero bytes.
 std::string to_utf8(std::string_view bytes) {
   using namespace rapidjson;
@@ -25,13 +32,13 @@ std::string to_utf8(std::string_view bytes) {
   AutoUTFInputStream<unsigned, MemoryStream> input(source);
   // Unchecked, so that a comment may be in any 8-bit encoding.
   if (input.GetType() == kUTF8) return std::string(bytes);
-  StringBuffer text;
+  Utf8Sink sink;
   bool valid = true;
   while (valid && input.Peek() != 0)
-    valid = Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(input, text);
+    valid = Transcoder<AutoUTF<unsigned>, UTF8<>>::Transcode(input, sink);
   if (!valid || source.Tell() < bytes.size())
     throw Mistake{0, "this is neither UTF-8 nor UTF-16 text; save it as UTF-8"};
-  return {text.GetString(), text.GetSize()};
+  return std::move(sink.text);
 }
 
 size_t end_of_string(const std::string& text, size_t quote) {
