@@ -40,7 +40,8 @@ struct Packets {
 };
 
 // One packet's worth. It is posted if there is no ticket.
-uma_status send_store(Queue& queue, Ticket* ticket, const Place& to, Bytes data) {
+[[gnu::always_inline]] inline uma_status send_store(Queue& queue, Ticket* ticket, const Place& to,
+                                                    Bytes data) {
   const Operation store = to.operation(Opcode::kStore, data.size());
   const Parts body{bytes_of(store), data, padding_for(data.size())};
   if (ticket == nullptr) return queue.post(store.address.node(), body);
@@ -57,7 +58,6 @@ uma_status write_remote(Queue& queue, const Place& to, const std::byte* data, si
     return send_store(queue, ticket, to + offset, {data + offset, packets.size(index)});
   };
   if (posted) {
-    if (packets.count() == 1) return send_store(queue, nullptr, to, {data, bytes});
     for (size_t index = 0; index < packets.count(); ++index) UMA_TRY(send(nullptr, index));
     return UMA_OK;
   }
@@ -154,16 +154,23 @@ uma_status fill_remote(Queue& queue, const Place& to, unsigned char value, size_
   return UMA_OK;
 }
 
-uma_status check_rights(Process& process, const Entry& entry, bool write) {
-  const bool is_private = process.space().is_private(entry.extent.base);
+[[gnu::noinline]] uma_status check_private_rights(Process& process, const Entry& entry,
+                                                  bool write) {
   Entry own = entry;
-  if (is_private && (entry.extent.shape & program::Extent::kUnlisted) != 0 &&
+  if ((entry.extent.shape & program::Extent::kUnlisted) != 0 &&
       (!process.device().rights().floor(entry.extent.base, own) ||
        own.extent.base != entry.extent.base)) {
     return fail_without_access(entry.extent);
   }
-  if (!write || own.writable()) return UMA_OK;
-  return fail(UMA_ERROR_ACCESS_DENIED, "it was %s read-only", is_private ? "mapped" : "imported");
+  return !write || own.writable() ? UMA_OK
+                                  : fail(UMA_ERROR_ACCESS_DENIED, "it was mapped read-only");
+}
+
+uma_status check_rights(Process& process, const Entry& entry, bool write) {
+  if (process.space().is_private(entry.extent.base))
+    return check_private_rights(process, entry, write);
+  return !write || entry.writable() ? UMA_OK
+                                    : fail(UMA_ERROR_ACCESS_DENIED, "it was imported read-only");
 }
 
 uma_status check_across_seams(Process& process, const Place& place, size_t bytes, bool write) {
@@ -240,6 +247,9 @@ uma_status copy(Process& process, const Place& to, const Place& from, size_t byt
   if (to.foreign) touch_pages(to.address.pointer(), bytes, true);
   Queue& queue = process.queue();
   const bool posted = to.posts(delivery);
+  // Small puts come by the million.
+  if (posted && from.foreign && to.by_packets() && chunk_at(to.address, bytes) == bytes)
+    return send_store(queue, nullptr, to, bytes_at(from.address.pointer(), bytes));
   if (bytes >= kEngineBytes && to.native() != nullptr && from.by_packets())
     return copy_by_engine(queue, to, from, bytes, CopyRecord::kGet);
   if (bytes >= kEngineBytes && from.native() != nullptr && to.by_packets() &&
