@@ -22,6 +22,7 @@ struct ThreadStart {
   Result (*function)(void*);
   void* argument;
   HiddenSignals inherited;
+  TimePoint created = Clock::now();
 
   // Null if there is no memory.
   ThreadStart* on_heap() const {
@@ -35,7 +36,7 @@ struct ThreadStart {
     std::free(pointer);
     hidden_signals() = start.inherited;
     start_hiding_signals();
-    Queue::begin_thread();
+    Queue::begin_thread(start.created);
     return start.function(start.argument);
   }
 };
@@ -50,7 +51,7 @@ constinit std::array<std::atomic<TimerCallback>, kMaxTimerCallbacks> timer_callb
 template <size_t kIndex>
 void call_timer_callback(sigval value) {
   start_hiding_signals();
-  Queue::begin_thread();
+  Queue::begin_thread(Clock::now());
   timer_callbacks[kIndex].load()(value);
 }
 

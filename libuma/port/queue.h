@@ -31,7 +31,7 @@ class Queue {
   // From now on, it is not told of earlier failures that any queue may have caused.
   void begin_work() { work_began_ = Clock::now(); }
   // The same for a new thread, which may store to cached memory before it makes any request.
-  static void begin_thread() { own_.begin_work(); }
+  static void begin_thread(TimePoint start) { own_.work_began_ = start; }
   // In a forked child, which does no stream's work.
   static void forget_lent() { lent_ = nullptr; }
   TimePoint work_began() const { return work_began_; }

@@ -1,14 +1,17 @@
 // Keeps SIGSEGV and SIGBUS out of the kernel's masks, and remembers them per thread.
 #include "libuma/trap/masks.h"
 
-#include <atomic>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cstdint>
 
 #include "libuma/support/next.h"
 
 namespace uma::lib {
 namespace {
 
-constinit std::atomic<bool> hiding{false};
+constinit bool hiding = false;
 [[gnu::tls_model("initial-exec")]] constinit thread_local HiddenSignals hidden;
 
 }  // namespace
@@ -25,20 +28,23 @@ void HiddenSignals::add_to(sigset_t& mask) const {
   if (bus) sigaddset(&mask, SIGBUS);
 }
 
-void start_hiding_signals() {
-  hiding = true;
-  sigset_t both;
-  sigset_t old;
-  sigemptyset(&both);
-  HiddenSignals{true, true}.add_to(both);
-  change_kernel_mask(SIG_UNBLOCK, &both, &old);
-  hidden.add_to(old);
-  hidden = HiddenSignals::take_from(old);
+// A new thread gets here before a sanitizer has set it up, so this calls nothing that one checks.
+__attribute__((no_sanitize("address", "thread", "undefined"))) void start_hiding_signals() {
+  constexpr uint64_t kSegv = uint64_t{1} << (SIGSEGV - 1);
+  constexpr uint64_t kBus = uint64_t{1} << (SIGBUS - 1);
+  const uint64_t both = kSegv | kBus;
+  uint64_t old = 0;
+  __atomic_store_n(&hiding, true, __ATOMIC_SEQ_CST);
+  syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &both, &old, sizeof both);
+  hidden.segv = hidden.segv || (old & kSegv) != 0;
+  hidden.bus = hidden.bus || (old & kBus) != 0;
 }
 
-bool hiding_signals() { return hiding.load(std::memory_order_relaxed); }
+bool hiding_signals() { return __atomic_load_n(&hiding, __ATOMIC_RELAXED); }
 
-HiddenSignals& hidden_signals() { return hidden; }
+__attribute__((no_sanitize("address", "thread", "undefined"))) HiddenSignals& hidden_signals() {
+  return hidden;
+}
 
 int change_program_mask(int how, const sigset_t* set, sigset_t* old) {
   if (!hiding_signals()) return change_kernel_mask(how, set, old);
