@@ -45,6 +45,8 @@ void Dialer::dial() {
 
 void Dialer::come_up(std::unique_ptr<Endpoint> endpoint) {
   greeter_.reset();
+  // The peer waits only a moment for one that has gone, so a lost first frame must cost little.
+  if (up_since_ != TimePoint{}) endpoint->link().expect_loss(loop_.now());
   up_since_ = loop_.now();
   endpoint_ = std::move(endpoint);
   endpoint_->set_on_close([this](const Failure& reason) { go_down(reason); });

@@ -258,6 +258,8 @@ void Link::release(Lane lane, size_t bytes) {
 
 void Link::set_faults(const LinkFaults& faults) { state_->injector.configure(faults); }
 
+void Link::expect_loss(TimePoint now) { state_->pulse.saw_loss(now); }
+
 void Link::set_dead_after(Duration silence) {
   state_->pulse.set_dead_after(silence);
   state_->ask_for_flush();

@@ -75,6 +75,8 @@ class Link {
 
   void set_faults(const LinkFaults& faults);
   void set_dead_after(Duration silence);
+  // For a while, it asks after a frame as soon as it would on a link that has lost some.
+  void expect_loss(TimePoint now);
   Protection protection() const;
   const LinkCounters& counters() const;
   // The bytes that are not yet sent, or not yet acknowledged.

@@ -84,6 +84,13 @@ INSTANTIATE_TEST_SUITE_P(Simulation, Storms,
                          testing::Values(kBrief, kHalfTheTimeout, kOneVictim, kAnything),
                          [](const auto& run) { return run.param.name; });
 
+// In these, a node's first frames to the manager are lost after it has dialed again.
+TEST(Simulation, ANodeThatRedialsOnALossyPathIsNotGivenUp) {
+  for (const uint64_t seed : {2176, 2676, 2790, 3250, 3300}) {
+    EXPECT_NO_THROW(Storm(kBrief, seed).run()) << "seed " << seed;
+  }
+}
+
 TEST(Simulation, ASeedGivesTheSameStormTwice) {
   for (uint64_t seed = 0; seed < 6; ++seed) {
     Storm first(kAnything, seed);
