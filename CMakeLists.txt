@@ -5,6 +5,7 @@ include(GNUInstallDirs)
 include(cmake/Options.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Cuda.cmake)
 
 if(UMA_BUILD_TESTS)
   enable_testing()
@@ -12,6 +13,12 @@ endif()
 
 foreach(folder base protocol topology net libuma libuma/order compat/shmem compat/mpi switchd
                fabricd node tools)
+  add_subdirectory(${folder})
+endforeach()
+file(GLOB cuda_lists CONFIGURE_DEPENDS ptx/CMakeLists.txt compat/cuda/CMakeLists.txt
+     compat/n*/CMakeLists.txt)
+foreach(list ${cuda_lists})
+  cmake_path(GET list PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
 if(SKBUILD)

@@ -17,6 +17,7 @@ from pathlib import Path
 ORDERS = [
     "base/arch/. base protocol topology net node,switchd,fabricd tools",
     "base/arch/. base protocol libuma compat",
+    "base/arch/. base ptx compat",
     "libuma/include libuma/support libuma/window libuma/port libuma/vm libuma/device "
     "libuma/pagers,libuma/collective,libuma/stream,libuma/inspect "
     "libuma/api libuma/trap libuma/interpose libuma/sync libuma/.,libuma/order",
@@ -25,7 +26,7 @@ ORDERS = [
 ]
 # These may use anything, and the product uses none of them.
 USERS = ("examples", "scripts", "tests")
-SUFFIXES = (".c", ".cc", ".h", ".hpp", ".inc")
+SUFFIXES = (".c", ".cc", ".cu", ".cuh", ".h", ".hpp", ".inc")
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 
 LEVELS = [
