@@ -147,16 +147,17 @@ Buffer Node::welcome(uint32_t slabs) const {
   const Topology& topology = context_.topology;
   Buffer message = Buffer::with_capacity(sizeof(program::Welcome) +
                                          members_.size() * sizeof(program::NodeEntry));
-  message.append(bytes_of(
-      program::Welcome{.version = program::kVersion,
-                       .probe_state = probed_ ? UMA_PROBE_DONE : UMA_PROBE_IN_PROGRESS,
-                       .node = context_.id,
-                       .node_count = static_cast<uint32_t>(members_.size()),
-                       .slab_count = slabs,
-                       .cluster = control::cluster_uuid(options_.key),
-                       .window_base = {topology.window.base},
-                       .window_bytes = topology.window.bytes,
-                       .peer_timeout_ns = static_cast<uint64_t>(topology.peer_timeout / 1ns)}));
+  message.append(bytes_of(program::Welcome{
+      .version = program::kVersion,
+      .probe_state = probed_ ? UMA_PROBE_DONE : UMA_PROBE_IN_PROGRESS,
+      .node = context_.id,
+      .node_count = static_cast<uint32_t>(members_.size()),
+      .slab_count = slabs,
+      .cluster = control::cluster_uuid(options_.key),
+      .window_base = {topology.window.base},
+      .window_bytes = topology.window.bytes,
+      .peer_timeout_ns = static_cast<uint64_t>(topology.peer_timeout / 1ns),
+      .gpu_model = topology.gpu.model == GpuSpec::kGb200 ? UMA_GPU_GB200 : UMA_GPU_H100}));
   for (const NodeSpec& node : topology.nodes) {
     message.append(bytes_of(program::NodeEntry{node.gpus, node.clique, node.hbm_bytes}));
   }

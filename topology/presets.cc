@@ -21,6 +21,7 @@ Topology machine(std::string_view name, size_t nodes, unsigned gpus, uint64_t hb
   topology.nodes.assign(nodes, {.gpus = gpus, .hbm_bytes = hbm_gib * kGiB});
   topology.planes = planes;
   topology.profile = named_profile(speeds);
+  if (speeds == "gb200") topology.gpu = {GpuSpec::kGb200, true};
   return topology;
 }
 

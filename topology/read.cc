@@ -249,6 +249,16 @@ void read_profile(const Value& value, LinkProfile& profile) {
   }
 }
 
+// `value` is null if the key is absent.
+void read_gpu(const Value* value, Topology& topology) {
+  GpuSpec& gpu = topology.gpu;
+  if (value == nullptr && gpu.is_given) return;
+  gpu.is_given = value != nullptr;
+  const bool is_gb200 = gpu.is_given ? as_choice(*value, kGpuNames) == kGpuNames[GpuSpec::kGb200]
+                                     : topology.profile == named_profile("gb200");
+  gpu.model = is_gb200 ? GpuSpec::kGb200 : GpuSpec::kH100;
+}
+
 // Comes before any other check: a later version's new keys are not misspellings.
 void check_version(const Value& root) {
   const auto version = std::ranges::find(root.items, "version", &Value::key);
@@ -265,7 +275,8 @@ void read_topology(const Value& root, Topology& topology) {
                     "hbm",          "planes",           "medium",    "verbs",  "isolate_gpus",
                     "peer_timeout", "multicast_groups", "teams",     "window", "channels",
                     "faults",       "trunks",           "profile",   "dilate", "host_memory",
-                    "pools",        "pool_quota",       "pool_bays", "spill",  "trusted_network"});
+                    "pools",        "pool_quota",       "pool_bays", "spill",  "trusted_network",
+                    "gpu"});
   if (const Value* v = top.find("preset")) topology = *find_preset(as_choice(*v, kPresetNames));
   if (const Value* v = top.find("name")) topology.name = as_text(*v, 255);
   read_nodes(top, topology.nodes);
@@ -292,6 +303,7 @@ void read_topology(const Value& root, Topology& topology) {
     for (const Value& trunk : as_list(*v, kMaxListItems)) read_trunk(trunk, topology);
   }
   if (const Value* v = top.find("profile")) read_profile(*v, topology.profile);
+  read_gpu(top.find("gpu"), topology);
   if (const Value* v = top.find("dilate")) topology.dilate = as_number(*v, 0, 1e6);
   // Fewer nodes can leave a trunk without one of its racks.
   std::erase_if(topology.trunks, [&](const TrunkSpec& trunk) {

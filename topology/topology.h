@@ -118,6 +118,17 @@ inline constexpr std::string_view kProfileNames[] = {"gh200", "gb200", "ualink"}
 // `name` is one of kProfileNames.
 LinkProfile named_profile(std::string_view name);
 
+inline constexpr std::string_view kGpuNames[] = {"h100", "gb200"};
+
+// What every GPU says that it is, to a CUDA program.
+struct GpuSpec {
+  enum Model { kH100, kGb200 };  // indexes kGpuNames
+  Model model = kH100;
+
+  bool is_given = false;  // by a file, an option or a preset; otherwise it follows the profile
+  bool operator==(const GpuSpec& other) const { return model == other.model; }
+};
+
 struct Route {
   enum class Path { kDirect, kTrunk, kNone };
   Path path = Path::kDirect;
@@ -127,6 +138,7 @@ struct Route {
 struct Topology {
   std::string name;                        // For people; may be empty.
   std::vector<NodeSpec> nodes = {{}, {}};  // Indexed by NodeId; never empty.
+  GpuSpec gpu;
   unsigned planes = 1;
   std::string medium = "shm";  // "shm", "tcp", "verbs" or "ucx".
   VerbsSpec verbs;

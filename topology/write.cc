@@ -88,10 +88,12 @@ std::string profile_text(const LinkProfile& profile) {
 }  // namespace
 
 std::string to_text(const Topology& t) {
-  return fmt::format(R"({{
+  return fmt::format(
+      R"({{
   "version": {},
   "name": {},
   "nodes": [{}],
+  "gpu": "{}",
   "pool_bays": {},
   "spill": {{"folder": {}, "size": "{}"}},
   "planes": {},
@@ -110,14 +112,13 @@ std::string to_text(const Topology& t) {
   "dilate": {}
 }}
 )",
-                     kTopologyVersion, json_string(t.name),
-                     nodes_text(std::span(t.nodes).first(t.declared_nodes())), t.pool_bays,
-                     json_string(t.spill.folder), format_size(t.spill.bytes), t.planes,
-                     json_string(t.medium), verbs_text(t.verbs), t.trusted_network, t.isolate_gpus,
-                     to_seconds(t.peer_timeout), t.multicast_groups, t.teams, t.window.base,
-                     format_size(t.window.bytes), block(each(t.channels, channel_text)),
-                     t.faults.drop, t.faults.corrupt, t.faults.seed,
-                     block(each(t.trunks, trunk_text)), profile_text(t.profile), t.dilate);
+      kTopologyVersion, json_string(t.name),
+      nodes_text(std::span(t.nodes).first(t.declared_nodes())), kGpuNames[t.gpu.model], t.pool_bays,
+      json_string(t.spill.folder), format_size(t.spill.bytes), t.planes, json_string(t.medium),
+      verbs_text(t.verbs), t.trusted_network, t.isolate_gpus, to_seconds(t.peer_timeout),
+      t.multicast_groups, t.teams, t.window.base, format_size(t.window.bytes),
+      block(each(t.channels, channel_text)), t.faults.drop, t.faults.corrupt, t.faults.seed,
+      block(each(t.trunks, trunk_text)), profile_text(t.profile), t.dilate);
 }
 
 }  // namespace uma

@@ -16,7 +16,7 @@ struct Progress {
   std::string job;
   std::string call;  // empty if nobody waits
   uint64_t round = 0;
-  std::map<uint32_t, uint64_t> rounds;  // that each rank has posted
+  std::set<std::pair<uint32_t, uint64_t>> rounds;  // that each of a rank's seats has posted
 };
 
 class Waits : public Service {
@@ -81,7 +81,7 @@ class Waits : public Service {
   void note(const messages::TeamProgress& told) {
     Progress& team = teams_[static_cast<uint64_t>(told.team)];
     team.job = told.job;
-    for (const auto& [rank, rounds] : told.ranks) team.rounds[rank] = rounds;
+    for (const auto& [rank, rounds] : told.ranks) team.rounds.emplace(rank, rounds);
     if (!told.call.empty() && (team.call.empty() || told.round < team.round)) {
       team.round = told.round;
       team.call = told.call;
@@ -98,7 +98,8 @@ class Waits : public Service {
       std::vector<uint32_t> waiting;
       std::vector<uint32_t> absent;
       for (const auto& [rank, rounds] : team.rounds) {
-        (rounds > team.round ? waiting : absent).push_back(rank);
+        std::vector<uint32_t>& ranks = rounds > team.round ? waiting : absent;
+        if (ranks.empty() || ranks.back() != rank) ranks.push_back(rank);
       }
       if (waiting.empty()) continue;
       waits.push_back(describe_wait(id, team.job, team.call, waiting, absent));

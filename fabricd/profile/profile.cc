@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/wall_clock.h"
+#include "net/messages/kernel_traffic.h"
 #include "protocol/profile/groups.h"
 
 namespace uma::fabricd {
@@ -14,6 +15,7 @@ constexpr Duration kSurveyPatience = 1s;
 constexpr size_t kMaxAllocations = 2048;
 constexpr size_t kMaxJobs = 32;
 constexpr size_t kMaxSites = 256;
+constexpr size_t kMaxKernelLines = 512;
 
 // Adds counters to a sum of the same type, field by field.
 template <class T>
@@ -143,6 +145,7 @@ void Profile::complete(messages::Status& status, std::map<NodeId, messages::Node
     add_up(sum, report.profile);
   }
   trim_jobs(sum.jobs);
+  keep_busiest(sum.kernels, kMaxKernelLines);
   const Topology& topology = registry_.topology();
   status.profile = {std::move(sum), 1U << profile::group_bits(topology.gpu_count()),
                     inherited_nodes_};
@@ -197,6 +200,7 @@ void Profile::on_node_lost(NodeId node, Epoch /*epoch*/) {
   counters.managed.resident_bytes = counters.managed.spilled_bytes = 0;
   add_up(of_lost_nodes_, counters);
   trim_jobs(of_lost_nodes_.jobs);
+  keep_busiest(of_lost_nodes_.kernels, kMaxKernelLines);
 }
 
 void Profile::on_switch_lost(unsigned number) {

@@ -75,9 +75,17 @@ uma_status uma_probe(uma_probe_info* info) {
     const FabricFacts fabric = probe();
     uma_probe_info result{.state = fabric.probe_state, .node = fabric.node};
     if (fabric.devices.count() != 0) {
-      result.clique = fabric.devices.nodes().at(fabric.node).clique;
+      const std::vector<program::NodeEntry>& nodes = fabric.devices.nodes();
+      const program::NodeEntry& node = nodes.at(fabric.node);
+      result.clique = node.clique;
       result.fabric_base = FabricAddress::of(PortId::of(fabric.node)).value;
       std::ranges::copy(fabric.cluster, result.cluster_uuid);
+      result.nodes =
+          static_cast<int>(nodes.size() - std::ranges::count(nodes, 0U, &program::NodeEntry::gpus));
+      result.first_device = fabric.devices.index_of(PortId::of(fabric.node));
+      result.gpus = static_cast<int>(node.gpus);
+      result.model = fabric.gpu_model;
+      result.capacity = node.hbm_bytes;
     }
     return give(info, result);
   });

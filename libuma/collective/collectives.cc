@@ -17,8 +17,8 @@ uma_status arrive(Team& team, bool is_split) {
   // Any other failed write is this rank's to report. It still arrives, or the others would wait for
   // ever.
   if (team.size() > 1) {
-    const collective::RoundRecord record{team.id, {}};
-    team.process.observer().note(check::Kind::kArrive, static_cast<uint64_t>(team.id), team.size());
+    const collective::RoundRecord record{team.seat_name(), {}};
+    team.note_meeting(check::Kind::kArrive);
     UMA_TRY(team.process.port().check());
     Queue& queue = team.process.queue();
     team.arrival = is_split ? queue.lasting_ticket() : Ticket();
@@ -33,7 +33,7 @@ uma_status depart(Team& team) {
   team.has_arrived = false;
   Ticket arrival = std::exchange(team.arrival, {});
   if (arrival) UMA_TRY(await_ranks(team, arrival));
-  team.process.observer().note(check::Kind::kDepart, static_cast<uint64_t>(team.id));
+  team.note_meeting(check::Kind::kDepart);
   acquire(team.process);
   return UMA_OK;
 }

@@ -1,10 +1,11 @@
-// uma_team_create: a team of processes that meet by other means than the fabric.
+// uma_team_create: a team of threads that meet by other means than the fabric.
 #include <uma/interop.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 #include <random>
 
 #include "libuma/collective/team.h"
@@ -73,6 +74,7 @@ class Founding {
     std::vector<Introduction> all;
     UMA_TRY(gather(own, all));
     std::vector<collective::Place> places;
+    std::map<uint16_t, uint16_t> seats_of;
     for (uint32_t rank = 0; rank < size_; ++rank) {
       if (all[rank].rank != rank) {
         return fail(UMA_ERROR_MISMATCH, "uma_team_create: the exchange has rank %u in place %u",
@@ -83,6 +85,7 @@ class Founding {
                     "ranks 0 and %u of the new team are on different fabrics or channels", rank);
       }
       places.push_back(all[rank].place);
+      places.back().ordinal = seats_of[places.back().job_rank]++;
     }
     team = std::make_unique<Team>(process_, TeamId{all[0].nonce}, rank_, std::move(places));
     return UMA_OK;

@@ -94,7 +94,7 @@ class Rounds {
   size_t bytes_in(size_t round) const { return std::min(piece_, longest_ - round * piece_); }
 
   uma_status send(Ticket& ticket, size_t round) {
-    collective::RoundRecord record{team_.id,
+    collective::RoundRecord record{team_.seat_name(),
                                    signature_,
                                    {operand_.address + round * piece_, operand_.key},
                                    {result_.address + round * piece_, result_.key}};
@@ -119,8 +119,7 @@ class Rounds {
     const uma_status status = await_ranks(team_, ticket);
     node_refused_ = status != UMA_OK;
     UMA_TRY(status);
-    if (round == 0)
-      team_.process.observer().note(check::Kind::kDepart, static_cast<uint64_t>(team_.id));
+    if (round == 0) team_.note_meeting(check::Kind::kDepart);
     const Bytes result = ticket.answer();
     const size_t bytes = bytes_in(round);
     Copier copier(team_.process);
@@ -168,7 +167,7 @@ uma_status run_rounds(Team& team, Signature signature, const Blocks& dst, const 
                 "team has %u ranks with %u on one node",
                 kMaxPayloadBytes, team.size(), team.fullest_node);
   }
-  team.process.observer().note(check::Kind::kArrive, static_cast<uint64_t>(team.id), team.size());
+  team.note_meeting(check::Kind::kArrive);
   return Rounds(team, signature, dst, src, longest, piece).run();
 }
 

@@ -31,7 +31,7 @@ uma_algorithm default_algorithm() {
 
 struct Membership {
   uint32_t rank = 0;
-  std::vector<uint32_t> job_ranks;
+  std::vector<collective::Place> places;  // those of the job's team have no node
   uma_algorithm algorithm = default_algorithm();
   std::unique_ptr<Team> team;  // null until the job's team has formed
   Ticket joining;              // outlasts a call that is given up, for the next to wait on
@@ -43,8 +43,8 @@ class Teams : public Feature {
   explicit Teams(Process& process) {
     auto world = std::make_shared<Membership>();
     world->rank = static_cast<uint32_t>(process.rank());
-    world->job_ranks.resize(static_cast<size_t>(process.size()));
-    std::iota(world->job_ranks.begin(), world->job_ranks.end(), 0);
+    for (int rank = 0; rank < process.size(); ++rank)
+      world->places.push_back({static_cast<uint16_t>(rank)});
     table_[UMA_WORLD] = std::move(world);
   }
   ~Teams() override {
@@ -67,8 +67,7 @@ class Teams : public Feature {
   uma_team add(std::unique_ptr<Team> team) {
     auto membership = std::make_shared<Membership>();
     membership->rank = team->rank;
-    for (const collective::Place place : team->places)
-      membership->job_ranks.push_back(place.job_rank);
+    membership->places = team->places;
     membership->team = std::move(team);
     const std::lock_guard lock(mutex_);
     return table_.emplace(Process::new_handle(), std::move(membership)).first->first;
@@ -87,13 +86,14 @@ class Teams : public Feature {
 Teams& teams() { return Process::current()->feature<Teams>(); }
 
 // The team that a kJoinWorld or kShrinkTeam record is answered with.
-std::unique_ptr<Team> team_of_answer(Process& process, Bytes answer) {
+std::unique_ptr<Team> team_of_answer(Process& process, collective::Place place_before,
+                                     Bytes answer) {
   Reader reader(answer);
   TeamId id{};
   std::vector<collective::Place> places;
   UMA_ASSERT(reader.read(id));
   for (collective::Place place{}; reader.read(place);) places.push_back(place);
-  const auto own = std::ranges::find(places, process.rank(), &collective::Place::job_rank);
+  const auto own = std::ranges::find(places, place_before);
   UMA_ASSERT(own != places.end());
   const auto rank = static_cast<uint32_t>(own - places.begin());
   return std::make_unique<Team>(process, id, rank, std::move(places));
@@ -102,14 +102,16 @@ std::unique_ptr<Team> team_of_answer(Process& process, Bytes answer) {
 uma_status form_world(Process& process, RecordKind kind, Ticket& ticket,
                       std::unique_ptr<Team>& team) {
   if (process.size() == 1) {
-    team = std::make_unique<Team>(process, TeamId{}, 0, std::vector<collective::Place>(1));
+    team = std::make_unique<Team>(process, TeamId{}, 0,
+                                  std::vector<collective::Place>{{0, process.node()}});
     return UMA_OK;
   }
   // What ended an earlier call need not end this one, which may be a shrink.
   if (ticket && await_ranks(process, ticket, {WaitRecord::kJob, 0}) != UMA_OK) ticket = {};
   if (!ticket) ticket = process.queue().submit(kind, {});
   const uma_status status = await_ranks(process, ticket, {WaitRecord::kJob, 0});
-  if (status == UMA_OK) team = team_of_answer(process, ticket.answer());
+  const collective::Place own{static_cast<uint16_t>(process.rank()), process.node()};
+  if (status == UMA_OK) team = team_of_answer(process, own, ticket.answer());
   ticket = {};
   return status;
 }
@@ -123,14 +125,14 @@ uma_status shrink(Team& parent, uma_team& handle) {
     // No write of the old team may land in a buffer that the new one uses.
     Queue& queue = parent.process.queue();
     queue.drain();
-    parent.shrinking = queue.submit(collective::kShrinkTeam, {bytes_of(parent.id)});
+    parent.shrinking = queue.submit(collective::kShrinkTeam, {bytes_of(parent.seat_name())});
   }
   const HoldingSlots holding;
   for (bool done = false; !done;)
     done = wait_making_progress(parent.shrinking, std::chrono::hours(1));
   Ticket ticket = std::exchange(parent.shrinking, {});
   UMA_TRY(ticket.wait());
-  handle = teams().add(team_of_answer(parent.process, ticket.answer()));
+  handle = teams().add(team_of_answer(parent.process, parent.places[parent.rank], ticket.answer()));
   return UMA_OK;
 }
 
@@ -205,30 +207,35 @@ Team::Team(Process& its_process, TeamId team_id, uint32_t own_rank,
   }
 }
 
+void Team::note_meeting(check::Kind kind) const {
+  process.observer().note(
+      {.kind = kind, .address = static_cast<uint64_t>(id), .bytes = size(), .value = rank});
+}
+
 uma_status Team::open() {
   if (size() == 1) return UMA_OK;
-  const collective::OpenTeamRecord record{id, rank};
   return process.queue().call(collective::kOpenTeam,
-                              {bytes_of(record), std::as_bytes(std::span(places))});
+                              {bytes_of(seat_name()), std::as_bytes(std::span(places))});
 }
 
 uma_status Team::leave() {
   if (size() == 1) return UMA_OK;
   // A shrink that was given up still makes this rank part of the new team.
   if (Ticket ticket = std::exchange(shrinking, {}); ticket && ticket.wait() == UMA_OK)
-    return team_of_answer(process, ticket.answer())->leave();
-  return process.queue().call(collective::kLeaveTeam, {bytes_of(id)});
+    return team_of_answer(process, places[rank], ticket.answer())->leave();
+  return process.queue().call(collective::kLeaveTeam, {bytes_of(seat_name())});
 }
 
 uma_status Team::abandon_call(uma_status status) {
   if (size() == 1) return status;
   const std::string sentence = last_sentence();
-  process.queue().call(collective::kFailTeam, {bytes_of(id)});
+  process.queue().call(collective::kFailTeam, {bytes_of(seat_name())});
   return fail(status, "%s", sentence.c_str());
 }
 
 uma_status Team::check() {
-  return size() == 1 ? UMA_OK : process.queue().call(collective::kCheckTeam, {bytes_of(id)});
+  return size() == 1 ? UMA_OK
+                     : process.queue().call(collective::kCheckTeam, {bytes_of(seat_name())});
 }
 
 uma_status with_team(const char* name, uma_team handle,
@@ -291,17 +298,21 @@ int uma_team_rank(uma_team team) {
 }
 
 int uma_team_size(uma_team team) {
-  return query([&] { return teams().at(team)->job_ranks.size(); });
+  return query([&] { return teams().at(team)->places.size(); });
 }
 
 int uma_team_translate(uma_team from, int rank, uma_team to) {
   return query([&]() -> ptrdiff_t {
     const auto source = teams().at(from);
     const auto target = teams().at(to);
-    if (rank < 0 || rank >= std::ssize(source->job_ranks)) return -1;
-    const auto place =
-        std::ranges::find(target->job_ranks, source->job_ranks[static_cast<size_t>(rank)]);
-    return place != target->job_ranks.end() ? place - target->job_ranks.begin() : -1;
+    if (rank < 0 || rank >= std::ssize(source->places)) return -1;
+    const uma::collective::Place wanted = source->places[static_cast<size_t>(rank)];
+    const auto& places = target->places;
+    auto place = std::ranges::find(places, wanted);
+    // The job's team has one rank for all the seats of a process.
+    if (from == UMA_WORLD || to == UMA_WORLD)
+      place = std::ranges::find(places, wanted.job_rank, &uma::collective::Place::job_rank);
+    return place != places.end() ? place - places.begin() : -1;
   });
 }
 
@@ -322,7 +333,9 @@ uma_status uma_team_check(uma_team team) {
   return with_process([&](Process& process) {
     if (team != UMA_WORLD) return teams().at(team)->team->check();
     // Another thread may be forming it, so the node is left to find it.
-    return process.queue().call(uma::collective::kCheckTeam, {uma::bytes_of(TeamId{})});
+    return process.queue().call(uma::collective::kCheckTeam,
+                                {uma::bytes_of(uma::collective::SeatName{
+                                    TeamId{}, static_cast<uint64_t>(process.rank())})});
   });
 }
 

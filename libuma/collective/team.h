@@ -22,6 +22,9 @@ struct Team {
        std::vector<collective::Place> all_places);
 
   uint32_t size() const { return static_cast<uint32_t>(places.size()); }
+  collective::SeatName seat_name() const { return {id, rank}; }
+  // Tells the observer that this rank arrives at a meeting of the team, or departs from it.
+  void note_meeting(check::Kind kind) const;
   // Tells the node, unless the team has one rank and so needs none.
   uma_status open();
   // The others' later calls fail, as do this rank's.

@@ -70,7 +70,7 @@ class Process {
   void abandon();
 
  private:
-  static constexpr size_t kMaxFeatures = 16;
+  static constexpr size_t kMaxFeatures = 24;
   static size_t next_feature_index();
   Feature& make_feature(size_t index, std::unique_ptr<Feature> (*make)(Process&));
   void serve_notices();

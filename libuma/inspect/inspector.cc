@@ -1,13 +1,12 @@
 #include "libuma/inspect/inspector.h"
 
-#include <sys/mman.h>
-
 #include <charconv>
 #include <cstdlib>
 
 #include "libuma/inspect/accesses.h"
 #include "libuma/inspect/log.h"
 #include "libuma/inspect/shaker.h"
+#include "libuma/inspect/shared_block.h"
 #include "libuma/inspect/tally.h"
 #include "libuma/window/window.h"
 
@@ -39,7 +38,7 @@ class Inspector final : public Observer {
   }
   ~Inspector() override { stop(); }
 
-  void count_in(profile::Tally* tally) { tally_.store(tally, std::memory_order_release); }
+  void count_in(profile::Tally* tally) override { tally_.store(tally, std::memory_order_release); }
 
   uma_status on_record(Origin origin, RecordKind kind, bool is_posted, Parts body,
                        FunctionRef<uma_status> send) override {
@@ -95,32 +94,19 @@ class Inspector final : public Observer {
   std::atomic<bool> running_{true};
 };
 
-// It keeps one ticket for its staging block. If the node has gone, the next call says so.
 class SharedTally : public Feature {
  public:
   explicit SharedTally(Process& process)
-      : process_(process), ticket_(process.queue().lasting_ticket()) {
-    // Zeros that take no memory until they are used.
-    const MutableBytes block = ticket_.staging();
-    if (madvise(block.data(), block.size(), MADV_REMOVE) != 0)
-      std::ranges::fill(block, std::byte{});
-    tell(profile::kShareTally, &tally());
+      : process_(process), block_(process, profile::kShareTally, profile::kWithdrawTally) {
+    process.observer().count_in(&tally());
   }
-  ~SharedTally() override { tell(profile::kWithdrawTally, nullptr); }
+  ~SharedTally() override { process_.observer().count_in(nullptr); }
 
-  profile::Tally& tally() const {
-    return *reinterpret_cast<profile::Tally*>(ticket_.staging().data());
-  }
+  profile::Tally& tally() const { return block_.get(); }
 
  private:
-  void tell(RecordKind kind, profile::Tally* counters) {
-    static_cast<Inspector&>(process_.observer()).count_in(counters);
-    process_.queue().submit(ticket_, kind, {});
-    ticket_.wait();
-  }
-
   Process& process_;
-  Ticket ticket_;
+  SharedBlock<profile::Tally> block_;
 };
 
 }  // namespace

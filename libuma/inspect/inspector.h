@@ -21,7 +21,7 @@ struct Settings {
 Settings read_settings();
 std::unique_ptr<Observer> make_inspector(Process& process, const Settings& settings);
 
-// Until uma_finalize, the node can read what is counted. The process's observer is an inspector.
+// Until uma_finalize, the node can read what is counted.
 void share_tally(Process& process);
 // After that.
 const profile::Tally& shared_tally(Process& process);

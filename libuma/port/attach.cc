@@ -103,7 +103,8 @@ class NodeExchange {
             welcome_.cluster,
             welcome_.window_base,
             welcome_.window_bytes,
-            std::chrono::nanoseconds(welcome_.peer_timeout_ns)};
+            std::chrono::nanoseconds(welcome_.peer_timeout_ns),
+            static_cast<uma_gpu_model>(welcome_.gpu_model)};
   }
 
   void require_probed() const {

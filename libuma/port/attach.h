@@ -37,6 +37,7 @@ struct FabricFacts {
   VirtualAddress window_base;
   uint64_t window_bytes;
   Duration peer_timeout;
+  uma_gpu_model gpu_model;
 };
 
 struct Placement {

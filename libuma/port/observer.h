@@ -11,6 +11,10 @@
 #include "libuma/support/scoped.h"
 #include "protocol/check/event.h"
 
+namespace uma::profile {
+struct Tally;
+}
+
 namespace uma::lib {
 
 // When a write counts as done.
@@ -86,6 +90,8 @@ class Observer {
   // Who has called libuma.
   virtual check::Stack caller() { return {}; }
 
+  // Where the hooks below may count, or null for nowhere.
+  virtual void count_in(profile::Tally* /*tally*/) {}
   // A failed access may jump past the end of its trap.
   virtual TrapSample on_trap_begin() { return {}; }
   virtual void on_trap_end(TrapSample /*sample*/, VirtualAddress /*instruction*/, bool /*writes*/) {

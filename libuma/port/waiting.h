@@ -15,6 +15,8 @@ class Waiting {
 
   // True if the wait has got long enough to be told, or to be told again. The first call starts it.
   bool is_due();
+  // For a wait that has been timed elsewhere.
+  void set_start(TimePoint since) { since_ = since; }
   // The words that follow "rank 3 waits".
   [[gnu::format(printf, 2, 3)]] void say(const char* format, ...);
   // For an answer to a record whose first word is `subject`.

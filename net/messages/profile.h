@@ -86,6 +86,15 @@ struct ManagedCounters {
 // Bytes, by the names of their source and their destination.
 using Traffic = std::map<std::string, std::map<std::string, uint64_t>>;
 
+struct LineTraffic {
+  uint64_t bytes_read = 0;
+  uint64_t bytes_written = 0;
+  UMA_FIELDS(bytes_read, bytes_written)
+};
+
+// By kernel, and then by "FILE:LINE", which is empty without line information.
+using KernelTraffic = std::map<std::string, std::map<std::string, LineTraffic>>;
+
 // Of one node, or summed over many.
 struct ProfileCounters {
   std::map<std::string, OperationCount> operations;
@@ -94,7 +103,8 @@ struct ProfileCounters {
   ProgramCounters programs;
   std::map<std::string, JobTraps> jobs;
   ManagedCounters managed;
-  UMA_FIELDS(operations, latency, traffic, programs, jobs, managed)
+  KernelTraffic kernels;
+  UMA_FIELDS(operations, latency, traffic, programs, jobs, managed, kernels)
 };
 
 struct AllocationUse {

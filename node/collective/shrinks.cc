@@ -27,14 +27,14 @@ Shrinks::Shrinks(const Context& context, Jobs::OpenTeam open_team, Jobs::FindTea
       [this](messages::GetShrinkState request) { return standing(request); });
 }
 
-void Shrinks::arrive(const Program& program, TeamId id, TeamId key, Team* team,
-                     const Completion& done) {
-  if (team == nullptr) {
-    if (const auto decided = unclaimed_.extract({&program, key}))
+void Shrinks::arrive(const Program& program, SeatName seat, TeamId key, const Completion& done) {
+  Team* team = find_team_(key);
+  if (team == nullptr || !team->holds(program, seat.rank)) {
+    if (const auto decided = unclaimed_.extract({&program, key, seat.rank}))
       return done.succeed(decided.mapped().answer.bytes());
     if (const auto shrink = shrinks_.find(key); shrink != shrinks_.end()) {
       for (auto& [rank, arrival] : shrink->second.arrivals) {
-        if (arrival.program != &program) continue;
+        if (rank != seat.rank || arrival.program != &program) continue;
         if (arrival.done) throw Failure(UMA_ERROR_PROTOCOL, "it shrank a team twice at once");
         arrival.done = done;
         return;
@@ -44,29 +44,30 @@ void Shrinks::arrive(const Program& program, TeamId id, TeamId key, Team* team,
   }
   const TimePoint now = context_.loop.now();
   Shrink& shrink =
-      shrinks_.try_emplace(key, Shrink{id, program.identity(), team->places(), {}, now, now})
+      shrinks_.try_emplace(key, Shrink{seat.team, program.identity(), team->places(), {}, now, now})
           .first->second;
-  for (const auto& [rank, seated] : team->present()) {
-    if (seated == &program) shrink.arrivals[rank] = {&program, done};
-  }
-  team->leave(program, Breach::kRankLeft);
+  shrink.arrivals[static_cast<uint32_t>(seat.rank)] = {&program, done};
+  team->leave(seat.rank);
   if (shrink.ask_at != kNever) ask(key, shrink);
 }
 
-void Shrinks::withdraw(const Program& program, TeamId key) {
-  if (const auto decided = unclaimed_.extract({&program, key})) {
-    if (Team* team = find_team_(decided.mapped().successor))
-      team->leave(program, Breach::kRankLeft);
+void Shrinks::withdraw(const Program& program, TeamId key, uint64_t rank) {
+  if (const auto decided = unclaimed_.extract({&program, key, rank})) {
+    Team* team = find_team_(decided.mapped().successor);
+    if (team != nullptr && team->holds(program, decided.mapped().rank))
+      team->leave(decided.mapped().rank);
   }
   const auto shrink = shrinks_.find(key);
   if (shrink == shrinks_.end()) return;
-  for (auto& [rank, arrival] : shrink->second.arrivals) {
-    if (arrival.program == &program && !arrival.done) arrival = {};
+  for (auto& [arrived, arrival] : shrink->second.arrivals) {
+    if (arrived == rank && arrival.program == &program && !arrival.done) arrival = {};
   }
 }
 
 void Shrinks::on_program_gone(const Program& program) {
-  std::erase_if(unclaimed_, [&](const auto& entry) { return entry.first.first == &program; });
+  std::erase_if(unclaimed_, [&](const auto& entry) {
+    return std::get<const Program*>(entry.first) == &program;
+  });
   for (auto& [key, shrink] : shrinks_) {
     for (auto& [rank, arrival] : shrink.arrivals) {
       if (arrival.program == &program) arrival = {};
@@ -178,7 +179,7 @@ TeamId Shrinks::finish(TeamId key, const Shrink& shrink,
     if (done) {
       done->succeed(answer.bytes());
     } else if (program != nullptr) {
-      unclaimed_[{program, key}] = {answer, successor};
+      unclaimed_[{program, key, decision[rank].rank}] = {answer, successor, rank};
     }
   }
   for (const auto& [rank, arrival] : arrivals) {

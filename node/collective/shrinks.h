@@ -12,12 +12,12 @@ class Shrinks {
   Shrinks(const Context& context, Jobs::OpenTeam open_team, Jobs::FindTeam find_team,
           std::function<bool()> is_draining);
 
-  // `key` is the node's name for the team that programs call `id`. `team` is null if the program is
-  // not in it, and then this throws unless it is waiting here already.
-  void arrive(const Program& program, collective::TeamId id, collective::TeamId key, Team* team,
+  // `key` is the node's name for the seat's team. Throws unless the program holds the seat, or is
+  // waiting here for it already.
+  void arrive(const Program& program, collective::SeatName seat, collective::TeamId key,
               const Completion& done);
-  // The program leaves the team instead of calling again after a failure.
-  void withdraw(const Program& program, collective::TeamId key);
+  // The rank leaves the team instead of calling again after a failure.
+  void withdraw(const Program& program, collective::TeamId key, uint64_t rank);
   void on_program_gone(const Program& program);
 
  private:
@@ -44,6 +44,7 @@ class Shrinks {
   struct Unclaimed {
     Buffer answer;
     collective::TeamId successor;
+    uint64_t rank;  // in that
   };
 
   messages::ShrinkState standing(const messages::GetShrinkState& request) const;
@@ -61,7 +62,8 @@ class Shrinks {
   std::map<collective::TeamId, Shrink> shrinks_;
   // The latest decisions, from which a new manager learns what the last one said.
   std::list<Decision> decisions_;
-  std::map<std::pair<const Program*, collective::TeamId>, Unclaimed> unclaimed_;
+  // By the seat in the old team.
+  std::map<std::tuple<const Program*, collective::TeamId, uint64_t>, Unclaimed> unclaimed_;
   Timer timer_;
 };
 

@@ -36,7 +36,7 @@ Team::Team(const Context& context, TeamId id, std::string job, std::vector<Place
 }
 
 void Team::seat(uint64_t rank, const Program* program) {
-  if (is_taken(rank) || (program != nullptr && has(*program))) {
+  if (is_taken(rank)) {
     throw Failure(UMA_ERROR_PROTOCOL, "it claimed a place in a team that is not its own");
   }
   const auto seat = std::ranges::find(seats_, rank, &Seat::rank);
@@ -55,6 +55,13 @@ bool Team::has(const Program& program) const {
   return std::ranges::find(seats_, &program, &Seat::program) != seats_.end();
 }
 
+bool Team::holds(const Program& program, uint64_t rank) const {
+  const auto seat = std::ranges::find(seats_, rank, &Seat::rank);
+  return seat != seats_.end() && seat->program == &program;
+}
+
+Team::Seat& Team::seat_of(uint64_t rank) { return *std::ranges::find(seats_, rank, &Seat::rank); }
+
 std::map<uint32_t, const Program*> Team::present() const {
   std::map<uint32_t, const Program*> ranks;
   for (const Seat& seat : seats_) {
@@ -67,15 +74,21 @@ bool Team::deserted() const {
   return std::ranges::all_of(seats_, [](const Seat& seat) { return seat.program == nullptr; });
 }
 
-void Team::leave(const Program& program, Breach::Cause cause) {
-  const auto seat = std::ranges::find(seats_, &program, &Seat::program);
-  if (seat == seats_.end()) return;
-  vacate(*seat, cause);
+void Team::leave(uint64_t rank) {
+  vacate(seat_of(rank), Breach::kRankLeft);
   advance();
 }
 
-void Team::fail(const Program& program) {
-  give_up_rounds(*std::ranges::find(seats_, &program, &Seat::program), Breach::kRankFailed);
+void Team::on_program_gone(const Program& program) {
+  if (!has(program)) return;
+  for (Seat& seat : seats_) {
+    if (seat.program == &program) vacate(seat, Breach::kRankExited);
+  }
+  advance();
+}
+
+void Team::fail(uint64_t rank) {
+  give_up_rounds(seat_of(rank), Breach::kRankFailed);
   advance();
 }
 
@@ -106,13 +119,12 @@ void Team::give_up_rounds(Seat& seat, Breach::Cause cause) {
   participant_.declare({first_missing, seat.rank, context_.id, cause});
 }
 
-void Team::post(const Program& program, const RoundRecord& record, const Completion& done) {
-  Seat& seat = *std::ranges::find(seats_, &program, &Seat::program);
+void Team::post(PortId port, const RoundRecord& record, const Completion& done) {
+  Seat& seat = seat_of(record.seat.rank);
   const Seats all{static_cast<uint32_t>(seats_.size()), static_cast<uint32_t>(places_.size())};
   if (!fits(record.signature, all) || done.staging().empty()) {
     throw Failure(UMA_ERROR_PROTOCOL, "it wrote a malformed collective");
   }
-  const PortId port = program.identity().port;
   const size_t bytes = operand_bytes(record.signature, seating(seat, record.signature));
   context_.meter.count(Activity::kCollective, port, Meter::kSent, kSwitchPort, bytes);
   const Timing timing = context_.meter.begin(Activity::kCollective, port, kSwitchPort, bytes);

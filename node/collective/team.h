@@ -23,20 +23,24 @@ class Team {
   // `program` is null for a rank that has exited already. Throws unless the seat is here and free.
   void seat(uint64_t rank, const Program* program);
   bool is_taken(uint64_t rank) const;
+  // A program may hold several seats.
   bool has(const Program& program) const;
+  bool holds(const Program& program, uint64_t rank) const;
   const std::vector<collective::Place>& places() const { return places_; }
   // The ranks on this node that have not left.
   std::map<uint32_t, const Program*> present() const;
-  void leave(const Program& program, Breach::Cause cause);
+  // The calls that take a rank need it to be held.
+  void leave(uint64_t rank);
+  void on_program_gone(const Program& program);
   // Fails the team from the first round that this rank will not make. It keeps its seat.
-  void fail(const Program& program);
+  void fail(uint64_t rank);
   // Why some round will never finish.
   std::optional<Failure> failure() const;
   bool deserted() const;
   bool has_finished_a_round() const { return participant_.received() > 0; }
 
   // Throws if the round cannot be made.
-  void post(const Program& program, const collective::RoundRecord& record, const Completion& done);
+  void post(PortId port, const collective::RoundRecord& record, const Completion& done);
   // For a rank that waits for the others outside any round. Throws if a rank or node is gone.
   void check();
 
@@ -71,6 +75,7 @@ class Team {
     std::map<RoundNumber, Posted> posted;  // bounded by the program's slots
   };
 
+  Seat& seat_of(uint64_t rank);
   collective::Seats seating(const Seat& seat, const collective::Signature& signature) const;
   void vacate(Seat& seat, Breach::Cause cause);
   void give_up_rounds(Seat& seat, Breach::Cause cause);

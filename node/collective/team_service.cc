@@ -49,15 +49,13 @@ class TeamService : public Teams {
     const Completion done = program.completion(header);
     if (header.kind == kRound) {
       const auto record = body_as<RoundRecord>(body);
-      team_of(program, scoped(program.identity().channel, record.team)).post(program, record, done);
+      team_of(program, scoped(program.identity().channel, record.seat.team), record.seat.rank)
+          .post(context_.gpu_of(header), record, done);
     } else if (header.kind == kJoinWorld || header.kind == kJoinSurvivors) {
       jobs_.join(program, header.kind == kJoinSurvivors, done);
     } else if (header.kind == kShrinkTeam) {
-      const auto id = body_as<TeamId>(body);
-      const TeamId key = scoped(program.identity().channel, id);
-      Team* team = find(key);
-      shrinks_.arrive(program, id, key, team != nullptr && team->has(program) ? team : nullptr,
-                      done);
+      const auto seat = body_as<SeatName>(body);
+      shrinks_.arrive(program, seat, scoped(program.identity().channel, seat.team), done);
     } else if (header.kind == kExplainWait) {
       explain_wait(program.identity(), body_as<WaitRecord>(body), done);
     } else {
@@ -82,7 +80,7 @@ class TeamService : public Teams {
   void on_program_gone(Program& program) override {
     jobs_.on_program_gone(program);
     shrinks_.on_program_gone(program);
-    for (const auto& [id, team] : teams_) team->leave(program, Breach::kRankExited);
+    for (const auto& [id, team] : teams_) team->on_program_gone(program);
   }
   void on_program_abandoned(Program& program) override { on_program_gone(program); }
   void on_route_change(Plane plane, NodeId node) override {
@@ -110,9 +108,9 @@ class TeamService : public Teams {
     return entry != teams_.end() ? entry->second.get() : nullptr;
   }
 
-  Team& team_of(const Program& program, TeamId key) {
+  Team& team_of(const Program& program, TeamId key, uint64_t rank) {
     Team* team = find(key);
-    if (team != nullptr && team->has(program)) return *team;
+    if (team != nullptr && team->holds(program, rank)) return *team;
     throw Failure(UMA_ERROR_RANK_LOST, "this rank has left the team");
   }
 
@@ -131,23 +129,24 @@ class TeamService : public Teams {
 
   void serve_at_once(const Program& program, RecordKind kind, Bytes body) {
     if (kind == kOpenTeam) return open_split(program, body);
-    const auto id = body_as<TeamId>(body);
+    const auto [id, rank] = body_as<SeatName>(body);
     const TeamId key = scoped(program.identity().channel, id);
-    if (kind == kFailTeam) return team_of(program, key).fail(program);
+    if (kind == kFailTeam) return team_of(program, key, rank).fail(rank);
     if (kind == kCheckTeam)
-      return id == TeamId{} ? check_job(program) : team_of(program, key).check();
-    shrinks_.withdraw(program, key);
-    if (Team* team = find(key)) team->leave(program, Breach::kRankLeft);
+      return id == TeamId{} ? check_job(program) : team_of(program, key, rank).check();
+    shrinks_.withdraw(program, key, rank);
+    if (Team* team = find(key); team != nullptr && team->holds(program, rank)) team->leave(rank);
   }
 
   void check_job(const Program& program) {
     if (const std::optional<Failure> failure = jobs_.failure_of(program)) throw Failure(*failure);
-    if (const std::optional<TeamId> key = jobs_.team_of(program)) team_of(program, *key).check();
+    if (const std::optional<TeamId> key = jobs_.team_of(program))
+      team_of(program, *key, program.identity().rank).check();
   }
 
   void open_split(const Program& program, Bytes body) {
     Reader reader(body);
-    OpenTeamRecord record{};
+    SeatName record{};
     std::vector<Place> places;
     const bool whole = reader.read(record);
     for (Place place{}; reader.read(place);) places.push_back(place);

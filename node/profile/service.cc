@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/wall_clock.h"
+#include "node/profile/kernel_tallies.h"
 #include "node/profile/summary.h"
 #include "node/profile/tallies.h"
 
@@ -14,6 +15,7 @@ using namespace profile;
 // For the whole fabric, so that the manager's answer stays small however many nodes share it.
 constexpr size_t kAllocationsReported = 2048;
 constexpr size_t kSitesReported = 2048;
+constexpr size_t kKernelLinesReported = 2048;
 constexpr size_t kSpansKept = 65536;
 // Tracing stops by itself when nobody comes for the spans.
 constexpr Duration kTraceLease = 15s;
@@ -43,7 +45,7 @@ class ProfileService : public Service {
   }
 
   bool serves(RecordKind kind) const override {
-    return kind >= kReadCounters && kind <= kWithdrawTally;
+    return kind >= kReadCounters && kind <= kWithdrawKernelTally;
   }
 
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override {
@@ -58,6 +60,12 @@ class ProfileService : public Service {
     } else if (header.kind == kShareTally) {
       tallies_.share(program, *reinterpret_cast<const Tally*>(done.staging().data()));
       done.succeed();
+    } else if (header.kind == kShareKernelTally) {
+      kernels_.share(program, *reinterpret_cast<const KernelTally*>(done.staging().data()));
+      done.succeed();
+    } else if (header.kind == kWithdrawKernelTally) {
+      kernels_.withdraw(program);
+      done.succeed();
     } else {
       tallies_.withdraw(program);
       done.succeed();
@@ -65,7 +73,10 @@ class ProfileService : public Service {
     return true;
   }
 
-  void on_program_gone(Program& program) override { tallies_.withdraw(program); }
+  void on_program_gone(Program& program) override {
+    tallies_.withdraw(program);
+    kernels_.withdraw(program);
+  }
 
   void report(messages::NodeReport& status) const override {
     tallies_.note_failures();
@@ -78,6 +89,8 @@ class ProfileService : public Service {
                                            share_of(kAllocationsReported, Ledger::kMaxFreed));
     status.profile = {status.operations, summarize_latency(context_.meter),
                       summarize_traffic(context_.meter), traps.programs, std::move(traps.jobs)};
+    status.profile.kernels =
+        kernels_.summarize(share_of(kKernelLinesReported, KernelTallies::kMaxLines));
   }
 
  private:
@@ -116,6 +129,7 @@ class ProfileService : public Service {
   // A report first sends the manager the faults that it does not have yet.
   mutable FaultNotes faults_;
   mutable Tallies tallies_;
+  KernelTallies kernels_;
   Timer trace_lease_;
 };
 

@@ -30,7 +30,7 @@ enum class Kind : uint8_t {
   kQuiet,
   kRelease,
   kAcquire,
-  kArrive,    // address: the team; bytes: its size
+  kArrive,    // address: the team; bytes: its size; value: the rank in it
   kDepart,    // address: the team
   kSignal,    // address: a key
   kObserve,   // address: a key, all of whose signals so far come before what follows

@@ -15,17 +15,22 @@ constexpr program::RecordKind record_kind(unsigned index) {
 struct Place {
   uint16_t job_rank;
   NodeId node;
+  // Tells apart the ranks of a created team that have one job rank: threads of one process, or
+  // processes of different jobs. Teams that come of it by splitting and shrinking keep it.
+  uint16_t ordinal = 0;
+
+  bool operator==(const Place&) const = default;
 };
 
 // Answers the job's TeamId and a Place for each rank, once every rank has sent it.
 inline constexpr auto kJoinWorld = record_kind(0);
-// OpenTeamRecord, then a Place for each rank.
+// SeatName, then a Place for each rank.
 inline constexpr auto kOpenTeam = record_kind(1);
-// TeamId. It does nothing if the rank has left already.
+// SeatName. It does nothing if the rank has left already.
 inline constexpr auto kLeaveTeam = record_kind(2);
 // RoundRecord, with the operand in the slot's staging block. Answers the rank's result.
 inline constexpr auto kRound = record_kind(3);
-// TeamId, or zero for the job's. Fails if the team has failed.
+// SeatName, whose team is zero for the job's. Fails if the team has failed.
 inline constexpr auto kCheckTeam = record_kind(4);
 // WaitRecord. Answers the first waiting rank with a sentence on who has not arrived, and the others
 // with nothing.
@@ -36,15 +41,16 @@ inline constexpr auto kCounter = record_kind(6);
 inline constexpr auto kGroup = record_kind(7);
 // MultimemRecord, with the data in the slot's staging block. Answers what a load read.
 inline constexpr auto kMultimem = record_kind(8);
-// TeamId. Leaves the team, and answers as kJoinWorld does once all ranks that are left have sent
+// SeatName. Leaves the team, and answers as kJoinWorld does once all ranks that are left have sent
 // it.
 inline constexpr auto kShrinkTeam = record_kind(9);
-// TeamId. The rank cannot finish a call that the others are in. It stays, to take part in a shrink.
+// SeatName. The rank cannot finish a call that the others are in. It stays, to be in a shrink.
 inline constexpr auto kFailTeam = record_kind(10);
 // As kJoinWorld, but if ranks are gone, the team forms with their seats empty, to be shrunk.
 inline constexpr auto kJoinSurvivors = record_kind(11);
 
-struct OpenTeamRecord {
+// A program may hold several seats of one team.
+struct SeatName {
   TeamId team;
   uint64_t rank;
 };
@@ -56,7 +62,7 @@ struct HbmPlace {
 };
 
 struct RoundRecord {
-  TeamId team;
+  SeatName seat;
   Signature signature;
   HbmPlace operand;
   HbmPlace result;

@@ -19,6 +19,9 @@ inline constexpr auto kNameAllocation = record_kind(1);
 // node has the last figures even of a program that is killed.
 inline constexpr auto kShareTally = record_kind(2);
 inline constexpr auto kWithdrawTally = record_kind(3);
+// The same for its KernelTally.
+inline constexpr auto kShareKernelTally = record_kind(4);
+inline constexpr auto kWithdrawKernelTally = record_kind(5);
 
 struct LinkTotals {
   uint64_t packets_sent;
@@ -67,5 +70,26 @@ struct Tally {
   Module modules[kModules];
 };
 static_assert(sizeof(Tally) <= program::kStagingBytes);
+
+// The name under which traffic counts once a table of kernels' lines is full.
+inline constexpr std::string_view kOtherKernels = "(others)";
+
+// What a program's kernels have moved, by source line. The node trusts none of this either.
+struct KernelTally {
+  struct Line {
+    Tally::Counter bytes_read;
+    Tally::Counter bytes_written;
+    uint32_t kernel;  // where each string starts in `text`
+    uint32_t place;
+  };
+  static constexpr size_t kLines = 1024;
+  static constexpr size_t kMaxKernelBytes = 200;
+  static constexpr size_t kMaxPlaceBytes = 100;
+
+  std::atomic<uint64_t> lines_taken;  // rises once a line has its strings
+  Line lines[kLines];
+  char text[39 * kKiB];
+};
+static_assert(sizeof(KernelTally) <= program::kStagingBytes);
 
 }  // namespace uma::profile

@@ -8,7 +8,7 @@
 namespace uma::program {
 
 // Covers this folder's structs and the operations in them. Both ends must have the same.
-inline constexpr uint32_t kVersion = 3;
+inline constexpr uint32_t kVersion = 4;
 
 inline constexpr size_t kMaxNameBytes = 256;
 inline constexpr size_t kMaxSentenceBytes = 512;
@@ -48,6 +48,7 @@ struct Welcome {
   VirtualAddress window_base;
   uint64_t window_bytes;
   uint64_t peer_timeout_ns;
+  uint64_t gpu_model;  // a uma_gpu_model
 };
 
 struct SlabMessage {

@@ -37,7 +37,7 @@ struct WaitNote {
   int64_t until_ns;               // the note is stale after this, unless it is 0
   char what[232];                 // follows "rank 3 waits"
 };
-inline constexpr size_t kWaitNotes = 32;
+inline constexpr size_t kWaitNotes = 64;
 
 // The second ring is for a signal handler that interrupted a write to the first.
 enum RingIndex : uint8_t { kMainRing, kNestedRing, kRings };

@@ -16,6 +16,7 @@ struct Key {
 constexpr Key kKeys[] = {
     {"--nodes", "N", "nodes", "Nodes (2)"},
     {"--gpus-per-node", "G", "gpus_per_node", "GPUs in each node (1)"},
+    {"--gpu", "MODEL", "gpu", "What CUDA programs find: h100 or gb200"},
     {"--hbm", "SIZE", "hbm", "Memory of each GPU (80GB)"},
     {"--host-memory", "SIZE", "host_memory", "Host memory of each node on the fabric (64GB)"},
     {"--pool", "SIZE", "pools", "A memory pool of this size; repeat it for more"},

@@ -58,6 +58,9 @@ typedef enum uma_probe_state {
   UMA_PROBE_UNSUPPORTED = 3 /* the manager refused the node */
 } uma_probe_state;
 
+/* What a GPU says that it is, to a CUDA program. */
+typedef enum uma_gpu_model { UMA_GPU_H100 = 0, UMA_GPU_GB200 = 1 } uma_gpu_model;
+
 typedef struct uma_probe_info {
   size_t size;
   uma_probe_state state;
@@ -65,6 +68,11 @@ typedef struct uma_probe_info {
   uint32_t clique;      /* this and the rest are 0 until the probe is in progress */
   uint64_t fabric_base; /* of the node's first GPU */
   uint8_t cluster_uuid[16];
+  int nodes;        /* of the fabric, without its pools */
+  int first_device; /* the node's GPUs have the numbers from this one on */
+  int gpus;
+  uma_gpu_model model;
+  uint64_t capacity; /* of each of them */
 } uma_probe_info;
 
 /* The fabric probe of this process's node. It never waits, and works before uma_init. */

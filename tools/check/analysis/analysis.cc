@@ -72,14 +72,14 @@ void Analysis::take(const Event& event) {
       self.acquired = self.clock;
       return;
     case Kind::kArrive: {
-      Attendance& attendance = self.teams[event.address];
+      Attendance& attendance = self.seats[{event.address, event.value}];
       attendance.is_waiting = true;
       const Round fresh{Clock(), event.bytes};
       return rounds_.try_emplace({event.address, ++attendance.rounds}, fresh)
           .first->second.clock.join(self.clock);
     }
     case Kind::kDepart:
-      return depart(self, event.address);
+      return depart(self, event.address, event.value);
     case Kind::kSignal:
       return signals_[event.address].join(self.clock);
     case Kind::kObserve:
@@ -102,8 +102,8 @@ void Analysis::take(const Event& event) {
 }
 
 // Rounds are counted, or a fast rank's next arrival would pass for this one.
-void Analysis::depart(Process& self, uint64_t team) {
-  Attendance& attendance = self.teams[team];
+void Analysis::depart(Process& self, uint64_t team, uint64_t rank) {
+  Attendance& attendance = self.seats[{team, rank}];
   const auto round = rounds_.find({team, attendance.rounds});
   if (!std::exchange(attendance.is_waiting, false) || round == rounds_.end()) return;
   self.clock.join(round->second.clock);

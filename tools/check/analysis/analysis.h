@@ -33,11 +33,11 @@ class Analysis {
     std::vector<uint32_t> releases;  // their times
     std::vector<uint32_t> quiets;    // with the releases
     uint32_t fences = 0;
-    std::map<uint32_t, Gate> fence_gates;   // by GPU
-    std::map<uint64_t, Gate> signal_gates;  // by word
-    std::map<uint32_t, Seen> newest_seen;   // of each other process's writes
-    std::map<uint64_t, Attendance> teams;
-    std::set<Stack> spins;  // loads that were seen to poll
+    std::map<uint32_t, Gate> fence_gates;                       // by GPU
+    std::map<uint64_t, Gate> signal_gates;                      // by word
+    std::map<uint32_t, Seen> newest_seen;                       // of each other process's writes
+    std::map<std::pair<uint64_t, uint64_t>, Attendance> seats;  // by team and rank
+    std::set<Stack> spins;                                      // loads that were seen to poll
   };
   struct Round {
     Clock clock;
@@ -59,7 +59,7 @@ class Analysis {
   bool has_landed(const Written& written, const Clock& clock) const;
   void report(Finding::Kind kind, const Process& self, const Event& event, uint64_t place,
               const Written& written);
-  void depart(Process& self, uint64_t team);
+  void depart(Process& self, uint64_t team, uint64_t rank);
 
   Findings findings_;
   Lifetimes lifetimes_{findings_};
