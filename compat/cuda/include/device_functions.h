@@ -1,0 +1,4 @@
+/* uma-nvcc declares what this header stands for before a source begins. */
+#pragma once
+
+#include "cuda_runtime.h"

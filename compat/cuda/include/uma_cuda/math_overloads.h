@@ -1,0 +1,75 @@
+// The overloads that CUDA adds to the C++ library's maths, for the device and for the host.
+#pragma once
+
+// Host and device versions are apart, because Clang has defined some of the device's.
+#define UMA_CUDA_ORDER(side, Result, A, B)                \
+  static inline side Result min(A a, B b) {               \
+    return (Result)a < (Result)b ? (Result)a : (Result)b; \
+  }                                                       \
+  static inline side Result max(A a, B b) { return (Result)a > (Result)b ? (Result)a : (Result)b; }
+#define UMA_CUDA_MIXED_ORDER(T)                                           \
+  UMA_CUDA_ORDER(__host__ __device__, unsigned T, unsigned T, unsigned T) \
+  UMA_CUDA_ORDER(__host__ __device__, unsigned T, T, unsigned T)          \
+  UMA_CUDA_ORDER(__host__ __device__, unsigned T, unsigned T, T)
+#define UMA_CUDA_REAL_ORDER(Result, f, A, B)                                                 \
+  static inline __host__ __device__ Result min(A a, B b) { return __builtin_fmin##f(a, b); } \
+  static inline __host__ __device__ Result max(A a, B b) { return __builtin_fmax##f(a, b); }
+UMA_CUDA_ORDER(__host__, int, int, int)
+UMA_CUDA_ORDER(__host__ __device__, long, long, long)
+UMA_CUDA_ORDER(__host__ __device__, long long, long long, long long)
+UMA_CUDA_MIXED_ORDER(int)
+UMA_CUDA_MIXED_ORDER(long)
+UMA_CUDA_MIXED_ORDER(long long)
+UMA_CUDA_REAL_ORDER(float, f, float, float)
+UMA_CUDA_REAL_ORDER(double, , double, double)
+UMA_CUDA_REAL_ORDER(double, , float, double)
+UMA_CUDA_REAL_ORDER(double, , double, float)
+#undef UMA_CUDA_REAL_ORDER
+#undef UMA_CUDA_MIXED_ORDER
+#undef UMA_CUDA_ORDER
+
+#define UMA_CUDA_NAMED_ORDER(prefix, T)                       \
+  static inline T prefix##min(T a, T b) { return min(a, b); } \
+  static inline T prefix##max(T a, T b) { return max(a, b); }
+UMA_CUDA_NAMED_ORDER(u, unsigned)
+UMA_CUDA_NAMED_ORDER(ll, long long)
+UMA_CUDA_NAMED_ORDER(ull, unsigned long long)
+#undef UMA_CUDA_NAMED_ORDER
+
+#define UMA_CUDA_ON_HOST(name, value)                   \
+  static inline double name(double a) { return value; } \
+  static inline float name##f(float a) { return float(name(double(a))); }
+// C23 has these, and newer C libraries declare them.
+#if !__GLIBC_PREREQ(2, 41)
+UMA_CUDA_ON_HOST(sinpi, __uma::half_turns(a, false))
+UMA_CUDA_ON_HOST(cospi, __uma::half_turns(a, true))
+#endif
+#if !__GLIBC_PREREQ(2, 42)
+UMA_CUDA_ON_HOST(rsqrt, 1 / sqrt(a))
+#endif
+UMA_CUDA_ON_HOST(rcbrt, 1 / cbrt(a))
+UMA_CUDA_ON_HOST(normcdf, erfc(-a* M_SQRT1_2) / 2)
+#undef UMA_CUDA_ON_HOST
+
+#define UMA_CUDA_FOR_FLOAT(side, name) \
+  static inline side float name(float a) { return name##f(a); }
+UMA_CUDA_FOR_FLOAT(__host__ __device__, rsqrt)
+UMA_CUDA_FOR_FLOAT(__host__ __device__, rcbrt)
+UMA_CUDA_FOR_FLOAT(__host__ __device__, sinpi)
+UMA_CUDA_FOR_FLOAT(__host__ __device__, cospi)
+UMA_CUDA_FOR_FLOAT(__host__ __device__, normcdf)
+UMA_CUDA_FOR_FLOAT(__device__, exp10)
+UMA_CUDA_FOR_FLOAT(__device__, erfinv)
+UMA_CUDA_FOR_FLOAT(__device__, erfcinv)
+UMA_CUDA_FOR_FLOAT(__device__, erfcx)
+UMA_CUDA_FOR_FLOAT(__device__, normcdfinv)
+UMA_CUDA_FOR_FLOAT(__device__, cyl_bessel_i0)
+UMA_CUDA_FOR_FLOAT(__device__, cyl_bessel_i1)
+#undef UMA_CUDA_FOR_FLOAT
+
+static inline __host__ __device__ void sincos(float a, float* sine, float* cosine) {
+  sincosf(a, sine, cosine);
+}
+UMA_CUDA_DEVICE void sincospi(float a, float* sine, float* cosine) { sincospif(a, sine, cosine); }
+UMA_CUDA_DEVICE float __tanhf(float a) { return __nv_fast_tanhf(a); }
+UMA_CUDA_DEVICE float saturate(float a) { return __saturatef(a); }

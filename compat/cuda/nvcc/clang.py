@@ -1,0 +1,181 @@
+"""Runs Clang over a CUDA source, once for the device and once for the host."""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+
+from . import architecture
+from .failure import Failure
+from .request import Request, words_in
+from .rewrite import rewrite
+from .runner import Runner, read, write
+from .toolkit import VERSION_MACROS, Toolkit, cccl_advice, find_clang
+
+# With another SDK version, or none, Clang launches kernels through calls that CUDA has dropped.
+CUDA_FLAGS = """
+    -nocudainc -nocudalib --cuda-feature=+ptx88 --no-offload-new-driver -Qunused-arguments
+    -Xclang -target-sdk-version=12.5 -fuse-cuid=none -Xclang -fcuda-allow-variadic-functions
+""".split()
+# nvcc and GCC accept these, at most with a warning.
+LENIENCE = """
+    -Wno-unknown-warning-option -Wno-unknown-cuda-version -Wno-unknown-pragmas -Wno-pass-failed
+    -Wno-c++11-narrowing -Wno-register -Wno-reserved-user-defined-literal -Wno-invalid-constexpr
+    -Wno-missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension -Wno-cuda-compat
+    -Wno-ignored-optimization-argument -Wno-nvcc-compat
+""".split()
+# Clang withholds these inside macros, which preprocessed text no longer shows.
+MACRO_WARNINGS = """
+    -Wno-parentheses-equality -Wno-self-assign -Wno-tautological-compare -Wno-unused-value
+    -Wno-constant-logical-operand -Wno-string-plus-int -Wno-gnu-line-marker
+""".split()
+# Of the host's flags, these change what the source means, so both passes must have them.
+SHARED_FLAG = re.compile(
+    r"-[DUI]|-std=|-pthread|-m(arch|avx|sse|fma|f16c|bmi)|-f(no-)?((un)?signed-char|exceptions|rtti"
+    r"|wrapv|strict-aliasing|template-|constexpr-|permissive|short-|char8|diagnostics-color)"
+)
+SHARED_PAIRS = ("-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include")
+# The object must hold machine code, for its symbols to be renamed. Clang lacks the others.
+DROPPED_FLAG = re.compile(r"-flto|-f(no-)?(fat-lto-objects|gnu-unique)|-static-lib.*san")
+CCCL_HEADER = re.compile(rb"'(cuda|cub|thrust|nv)/[^']*' file not found")
+
+
+def shared_flags(host_flags: list[str]) -> list[str]:
+    flags = []
+    for before, flag in zip(["", *host_flags], host_flags, strict=False):
+        if before in SHARED_PAIRS or flag in SHARED_PAIRS or SHARED_FLAG.match(flag):
+            flags.append(flag)
+        elif flag == "-fopenmp":
+            flags.append("-D_OPENMP=202011")
+    return flags
+
+
+def without_preprocessing(command: list[str]) -> list[str]:
+    """Clang has no device pass for preprocessed input, so that goes through the preprocessor again."""
+    pairs = ("-D", "-U", "-include", "-MF", "-MT")
+    return [
+        word
+        for before, word in zip(["", *command], command, strict=False)
+        if before not in pairs
+        and word not in pairs
+        and not word.startswith(("-D", "-U", "-MD", "-MMD"))
+    ]
+
+
+def arithmetic_flags(request: Request) -> list[str]:
+    is_fast = request.has("--use_fast_math")
+
+    def is_on(name: str, default: bool) -> bool:
+        return request.last(name, str(default).lower()) == "true"
+
+    flags = ["-ffp-contract=" + ("fast" if is_on("--fmad", True) else "off")]
+    if is_fast:
+        flags.append("-fgpu-approx-transcendentals")
+    if is_on("--ftz", is_fast):
+        flags += ["-fgpu-flush-denormals-to-zero", "-D__CUDA_FTZ=1"]
+    if not is_on("--prec-div", not is_fast):
+        flags += ["-mllvm", "-nvptx-prec-divf32=1"]
+    if not is_on("--prec-sqrt", not is_fast):
+        flags += ["-mllvm", "-nvptx-prec-sqrtf32=0"]
+    return flags
+
+
+class Clang:
+    """The two passes over one source."""
+
+    def __init__(self, request: Request, toolkit: Toolkit, runner: Runner, source: str) -> None:
+        self._request = request
+        self._toolkit = toolkit
+        self._runner = runner
+        self._source = source
+        self._architecture = architecture.choose(request)
+        self._common = self._common_command()
+        # CMake reads the default architecture from this line.
+        runner.show(f"uma-nvcc -arch compute_{self._architecture.number} {source}")
+
+    def device_command(self) -> list[str]:
+        # The host's pass sees device code too, and gives the warnings.
+        return [
+            *self._common,
+            *("--cuda-device-only", "-O3", "-gline-directives-only", "-w"),
+            *self._architecture.device_macros(),
+            *arithmetic_flags(self._request),
+            *shared_flags(self._request.host_flags()),
+        ]
+
+    def host_command(self, image: str) -> list[str]:
+        is_strict = "all-warnings" in ",".join(self._request.all("--Werror"))
+        return [
+            *self._common,
+            *("--cuda-host-only", "-Xclang", "-fcuda-include-gpubinary", "-Xclang", image),
+            *["-Werror"] * is_strict,
+            *(flag for flag in self._request.host_flags() if not DROPPED_FLAG.match(flag)),
+        ]
+
+    def preprocess(self, flags: list[str]) -> None:
+        self._report(self._attempt([*self.device_command(), "-E", *flags], self._source))
+
+    def translate(self, command: list[str], action: list[str]) -> None:
+        """Most sources compile as they are, which is quickest and gives the best messages."""
+        done = self._attempt([*command, *action, "-Wfatal-errors"], self._source)
+        if done.returncode:
+            text = self._runner.scratch(self._source, ".ii")
+            self._report(self._attempt([*command, "-E", "-dD", "-w", "-o", text], self._source))
+            rewritten, is_needed = rewrite(read(text))
+            if is_needed:
+                write(text, rewritten)
+                command = [*without_preprocessing(command), "-undef", *MACRO_WARNINGS]
+                done = self._attempt([*command, *action], text)
+            else:
+                done = self._attempt([*command, *action], self._source)
+        self._report(done)
+
+    def _attempt(self, command: list[str], source: str) -> subprocess.CompletedProcess[bytes]:
+        command = [*command, *LENIENCE, "-x", "cuda", source]
+        return self._runner.attempt(command, stderr=subprocess.PIPE)
+
+    @staticmethod
+    def _report(done: subprocess.CompletedProcess[bytes]) -> None:
+        sys.stderr.buffer.write(done.stderr)
+        sys.stderr.flush()
+        if done.returncode:
+            raise Failure(cccl_advice() if CCCL_HEADER.search(done.stderr) else "", done.returncode)
+
+    def _common_command(self) -> list[str]:
+        request = self._request
+        # It tells the static variables of this compilation from those of any other.
+        identity = repr([os.path.abspath(self._source), request.items])
+        standard = request.last("--std", "c++17").replace("c++03", "c++11")
+        macros = {
+            "__CUDACC_RDC__": request.is_relocatable(),
+            "__CUDACC_EXTENDED_LAMBDA__": request.has("--extended-lambda"),
+            "__CUDACC_RELAXED_CONSTEXPR__": request.has("--expt-relaxed-constexpr"),
+            "__CUDACC_DEBUG__": request.has("--device-debug"),
+        }
+        return [
+            find_clang(),
+            *CUDA_FLAGS,
+            # No toolkit is there, and Clang must not look for another.
+            f"--cuda-path={self._toolkit.home}/nvvm",
+            f"--cuda-gpu-arch={self._architecture.clang_name()}",
+            *("-Xclang", "-cuid=" + hashlib.sha256(identity.encode()).hexdigest()[:16]),
+            "-std=" + standard.replace("c++", "gnu++"),
+            *["-fgpu-rdc"] * request.is_relocatable(),
+            *["-fcolor-diagnostics"] * sys.stderr.isatty(),
+            *VERSION_MACROS,
+            f"-D__CUDA_ARCH_LIST__={self._architecture.number}0",
+            *(f"-D{name}" for name, is_defined in macros.items() if is_defined),
+            *("-include", "uma_cuda/prelude.h"),
+            *request.preprocessor_flags(),
+            *self._wrapper_flags(),
+            *self._toolkit.include_flags(),
+        ]
+
+    def _wrapper_flags(self) -> list[str]:
+        """With -ccbin mpicxx, CUDA sources expect MPI's headers."""
+        compiler = self._toolkit.host_compiler
+        if not os.path.basename(compiler[0]).startswith("mpi"):
+            return []
+        words = words_in(self._runner.output_of([*compiler, "-show"]))
+        return [word for word in words if word.startswith(("-I", "-D"))]
