@@ -12,6 +12,16 @@ else()
   message(STATUS "clang++-22 was not found, so the CUDA examples and tests are left out")
 endif()
 
+# Where uma-nvcc will find CCCL. The links let a host compiler find it in the build tree's toolkit.
+find_path(UMA_CCCL cuda/atomic NO_CACHE NO_DEFAULT_PATH PATHS ENV UMA_CCCL
+          PATHS $ENV{XDG_CACHE_HOME}/uma/cccl $ENV{HOME}/.cache/uma/cccl PATH_SUFFIXES cuda/cccl/headers/include)
+foreach(name cub cuda nv thrust)
+  file(REMOVE ${UMA_CUDA_HOME}/include/${name})
+  if(UMA_CCCL)
+    file(CREATE_LINK ${UMA_CCCL}/${name} ${UMA_CUDA_HOME}/include/${name} SYMBOLIC)
+  endif()
+endforeach()
+
 # uma_cuda_headers(FOLDER): what is in FOLDER appears in the toolkit's include/.
 function(uma_cuda_headers folder)
   cmake_path(ABSOLUTE_PATH folder)

@@ -11,6 +11,7 @@ from .failure import Failure
 from .request import Request, words_in
 from .rewrite import rewrite
 from .runner import Runner, read, write
+from .shared_objects import Place, leave_unconstructed, refused_places
 from .toolkit import VERSION_MACROS, Toolkit, cccl_advice, find_clang
 
 # With another SDK version, or none, Clang launches kernels through calls that CUDA has dropped.
@@ -38,6 +39,11 @@ SHARED_FLAG = re.compile(
 SHARED_PAIRS = ("-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include")
 # The object must hold machine code, for its symbols to be renamed. Clang lacks the others.
 DROPPED_FLAG = re.compile(r"-flto|-f(no-)?(fat-lto-objects|gnu-unique)|-static-lib.*san")
+# Flags that break other sources, and the messages that call for them. nvcc lets device code name a
+# host's template where it is not evaluated, as in decltype(declval<T>()).
+REMEDIES = {
+    "-foffload-implicit-host-device-templates": r"substitution failure.*no matching function for call",
+}
 CCCL_HEADER = re.compile(rb"'(cuda|cub|thrust|nv)/[^']*' file not found")
 
 
@@ -54,13 +60,14 @@ def shared_flags(host_flags: list[str]) -> list[str]:
 def without_preprocessing(command: list[str]) -> list[str]:
     """Clang has no device pass for preprocessed input, so that goes through the preprocessor again."""
     pairs = ("-D", "-U", "-include", "-MF", "-MT")
-    return [
+    kept = [
         word
         for before, word in zip(["", *command], command, strict=False)
         if before not in pairs
         and word not in pairs
         and not word.startswith(("-D", "-U", "-MD", "-MMD"))
     ]
+    return [*kept, "-undef", *MACRO_WARNINGS]
 
 
 def arithmetic_flags(request: Request) -> list[str]:
@@ -90,6 +97,8 @@ class Clang:
         self._runner = runner
         self._source = source
         self._architecture = architecture.choose(request)
+        self._remedies: list[str] = []
+        self._unconstructed: set[Place] = set()
         self._common = self._common_command()
         # CMake reads the default architecture from this line.
         runner.show(f"uma-nvcc -arch compute_{self._architecture.number} {source}")
@@ -118,21 +127,39 @@ class Clang:
 
     def translate(self, command: list[str], action: list[str]) -> None:
         """Most sources compile as they are, which is quickest and gives the best messages."""
-        done = self._attempt([*command, *action, "-Wfatal-errors"], self._source)
-        if done.returncode:
-            text = self._runner.scratch(self._source, ".ii")
-            self._report(self._attempt([*command, "-E", "-dD", "-w", "-o", text], self._source))
-            rewritten, is_needed = rewrite(read(text))
-            if is_needed:
-                write(text, rewritten)
-                command = [*without_preprocessing(command), "-undef", *MACRO_WARNINGS]
-                done = self._attempt([*command, *action], text)
+        if not self._unconstructed:
+            done = self._attempt([*command, *action, "-Wfatal-errors"], self._source)
+            if done.returncode == 0:
+                self._report(done)
+                return
+        file = self._runner.scratch(self._source, ".ii")
+        self._report(self._attempt([*command, "-E", "-dD", "-w", "-o", file], self._source))
+        text, is_rewritten = rewrite(read(file))
+        while True:
+            if is_rewritten or self._unconstructed:
+                write(file, leave_unconstructed(text, self._unconstructed))
+                done = self._attempt([*without_preprocessing(command), *action], file)
             else:
                 done = self._attempt([*command, *action], self._source)
+            if done.returncode == 0 or not self._learn_from(done.stderr):
+                break
         self._report(done)
 
+    def _learn_from(self, messages: bytes) -> bool:
+        """Whether Clang refused something that nvcc accepts, and another attempt can do better."""
+        text = re.sub(r"\x1b\[[\d;]*m", "", os.fsdecode(messages))
+        places = refused_places(text) - self._unconstructed
+        flags = [
+            flag
+            for flag, sign in REMEDIES.items()
+            if flag not in self._remedies and re.search(sign, text)
+        ]
+        self._unconstructed |= places
+        self._remedies += flags
+        return bool(places or flags)
+
     def _attempt(self, command: list[str], source: str) -> subprocess.CompletedProcess[bytes]:
-        command = [*command, *LENIENCE, "-x", "cuda", source]
+        command = [*command, *LENIENCE, *self._remedies, "-x", "cuda", source]
         return self._runner.attempt(command, stderr=subprocess.PIPE)
 
     @staticmethod

@@ -7,6 +7,11 @@
 // Clang's and CCCL's headers ask for this macro, which is cuda.h's.
 #define CUDA_VERSION 12080
 
+// There is no profiler for its ranges to reach.
+#ifndef CCCL_DISABLE_NVTX
+#define CCCL_DISABLE_NVTX
+#endif
+
 // CCCL supports Clang, and decides here which compiler it has. Programs are told that it is nvcc.
 #if __has_include(<cuda/std/__cccl/compiler.h>)
 #include <cuda/std/__cccl/compiler.h>
