@@ -2,9 +2,13 @@
 // here are all that move.
 #include "tests/seeing/mover.h"
 
+#include <uma/interop.h>
 #include <uma/uma.h>
+#include <unistd.h>
 
+#include <array>
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -89,7 +93,38 @@ void churn() {
   }
 }
 
+// The last line is the busiest.
+void count_kernels(const char* kernel, size_t lines) {
+  for (size_t line = 1; line <= lines; ++line) {
+    const std::string place = "/src/k.cu:" + std::to_string(line);
+    REQUIRE(uma_count_kernel_traffic(kernel, place.c_str(), line, 0) == UMA_OK);
+    REQUIRE(uma_count_kernel_traffic(kernel, place.c_str(), line, 1) == UMA_OK);
+  }
+}
+
+[[noreturn]] void keep_notes() {
+  std::array<uma_wait_note*, kNotes + 1> notes{};
+  for (uma_wait_note*& note : notes) REQUIRE(uma_wait_note_set(&note, 0, "at first") == UMA_OK);
+  REQUIRE(notes.back() == nullptr);
+  uma_wait_note_end(notes.front());
+  for (size_t i = 1; i <= kNotes; ++i)
+    REQUIRE(uma_wait_note_set(&notes[i], 2, ("for thing " + std::to_string(i) + ".").c_str()) ==
+            UMA_OK);
+  std::puts("noted");
+  std::fflush(stdout);
+  for (;;) pause();
+}
+
 void make_bad_calls() {
+  uma_wait_note* note = nullptr;
+  REQUIRE(uma_wait_note_set(&note, NAN, "") == UMA_ERROR_INVALID_ARGUMENT);
+  REQUIRE(uma_wait_note_set(&note, 1, nullptr) == UMA_ERROR_INVALID_ARGUMENT);
+  REQUIRE(uma_wait_note_set(&note, INFINITY, "for ever") == UMA_OK && note != nullptr);
+  REQUIRE(uma_finalize() == UMA_OK);
+  uma_wait_note_end(note);
+  REQUIRE(uma_init() == UMA_OK);
+  REQUIRE(uma_count_kernel_traffic(nullptr, "", 1, 1) == UMA_ERROR_INVALID_ARGUMENT);
+
   uint64_t* far = allocate(1);
   const std::string longest(UMA_MAX_NAME_BYTES, 'n');
   REQUIRE(uma_set_name(far, longest.c_str()) == UMA_OK);
@@ -119,6 +154,10 @@ int main(int argc, char** argv) {
     migrate();
   } else if (task == "churn") {
     churn();
+  } else if (task == "kernels" && argc == 4) {
+    count_kernels(argv[2], std::stoul(argv[3]));
+  } else if (task == "notes") {
+    keep_notes();
   } else if (task == "trap") {
     add_up(allocate(1), kSlowLoads);
   } else if (task == "crash") {

@@ -21,5 +21,7 @@ inline constexpr size_t kBytesBack = 8 * kLoads + kGetBytes;
 
 // Of `mover trap`.
 inline constexpr size_t kSlowLoads = 250;
+// Of `mover notes`.
+inline constexpr size_t kNotes = 32;
 
 }  // namespace uma::test

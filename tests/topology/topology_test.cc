@@ -84,6 +84,24 @@ TEST(Topology, Version1KeepsItsMeaning) {
   EXPECT_EQ(parse_topology(to_text(t)), t);
 }
 
+TEST(Topology, TheGpuFollowsTheProfileUnlessItIsGiven) {
+  EXPECT_EQ(parse_topology("{}").gpu.model, GpuSpec::kH100);
+  EXPECT_EQ(parse_topology(R"({"preset": "nvl72", "profile": "gh200"})").gpu.model,
+            GpuSpec::kGb200);
+
+  // As the first release stored it, with the profile spelt out.
+  std::string stored = to_text(*find_preset("nvl72"));
+  const std::string key = R"("gpu": "gb200",)";
+  stored.erase(stored.find(key), key.size());
+  EXPECT_EQ(parse_topology(stored).gpu.model, GpuSpec::kGb200);
+
+  Topology t;
+  apply_setting(t, "gpu", "h100", "--gpu");
+  apply_setting(t, "profile", "gb200", "--profile");
+  EXPECT_EQ(parse_topology(to_text(t)).gpu.model, GpuSpec::kH100);
+  EXPECT_NE(refusal(R"({"gpu": "a100"})").find("h100"), std::string::npos);
+}
+
 TEST(Topology, PoolsAreNodesWithoutGpus) {
   Topology t = parse_topology(R"({
     "host_memory": "1GB", "gpus_per_node": 2, "pool_quota": "2GB", "pools": ["3GB"], "pool_bays": 3,

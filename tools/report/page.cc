@@ -185,6 +185,19 @@ mustache::data traps(const Snapshot& snapshot, const Recording& recording) {
   return table(rows, 6);
 }
 
+mustache::data kernels(const Snapshot& snapshot) {
+  Records rows;
+  rows.reserve(snapshot.kernel_lines.size());
+  for (const Snapshot::KernelLine& line : snapshot.kernel_lines) {
+    rows.emplace_back(Record{{"kernel", printable(line.kernel, 200)},
+                             {"place", line.place},
+                             {"line", printable(line.short_place(), 80)},
+                             {"read", bytes(line.read)},
+                             {"written", bytes(line.written)}});
+  }
+  return table(rows);
+}
+
 mustache::data allocations(const Snapshot& snapshot) {
   constexpr std::array kModes{"direct", "posted", "cached", "managed"};
   Records rows;
@@ -275,6 +288,7 @@ std::string render_report(const Recording& recording) {
       {"sampled", !recording.samples.empty()},
       {"timeline", draw_timeline(snapshot, recording)},
       {"faults", faults(snapshot, recording)},
+      {"kernels", kernels(snapshot)},
       {"traps", traps(snapshot, recording)},
       {"allocations", allocations(snapshot)},
       {"migrations", migrations(snapshot)},

@@ -129,6 +129,20 @@ std::vector<Snapshot::Allocation> read_allocations(const Json& list) {
   return allocations;
 }
 
+std::vector<Snapshot::KernelLine> read_kernel_lines(const Json& kernels) {
+  std::vector<Snapshot::KernelLine> lines;
+  for (const auto& kernel : kernels.items()) {
+    for (const auto& item : kernel.value().items()) {
+      const Snapshot::KernelLine line{kernel.key(), item.key(), value(item.value(), "bytes_read"),
+                                      value(item.value(), "bytes_written")};
+      if (line.read != 0 || line.written != 0) lines.push_back(line);
+    }
+  }
+  std::ranges::stable_sort(lines, std::greater{},
+                           [](const auto& line) { return line.read + line.written; });
+  return lines;
+}
+
 std::vector<Snapshot::Fault> read_faults(const Json& list) {
   std::vector<Snapshot::Fault> faults;
   for (const Json& entry : list) {
@@ -198,6 +212,7 @@ Snapshot::Snapshot(const Json& status) {
   traffic = read_traffic(part(profile, "traffic"), groups());
   allocations = read_allocations(part(status, "allocations"));
   sites = sites_of(part(profile, "jobs"));
+  kernel_lines = read_kernel_lines(part(profile, "kernels"));
   faults = read_faults(part(status, "faults"));
   for (const auto& item : part(profile, "managed").items()) {
     if (item.value().is_number()) managed[item.key()] = item.value();
@@ -271,7 +286,7 @@ std::vector<Snapshot::Site> sites_of(const Json& jobs) {
 }
 
 void subtract(Json& status, const Json& earlier) {
-  for (const char* key : {"operations", "latency", "traffic", "programs", "jobs"}) {
+  for (const char* key : {"operations", "latency", "traffic", "programs", "jobs", "kernels"}) {
     subtract_all(status["profile"][key], part(part(earlier, "profile"), key));
   }
   Json managed = part(part(earlier, "profile"), "managed");

@@ -86,6 +86,16 @@ struct Snapshot {
     uint64_t writes = 0;
     uint64_t nanoseconds = 0;
   };
+  // What one source line of a kernel has moved through the fabric.
+  struct KernelLine {
+    std::string kernel;
+    std::string place;  // "FILE:LINE", or empty
+    uint64_t read = 0;
+    uint64_t written = 0;
+
+    // Without the file's folder.
+    std::string short_place() const { return place.substr(place.rfind('/') + 1); }
+  };
   struct Fault {
     std::string kind;
     std::string sentence;
@@ -127,7 +137,8 @@ struct Snapshot {
   std::vector<Flow> traffic;
   std::vector<Allocation> allocations;  // the busiest first
   std::vector<Site> sites;
-  std::vector<Fault> faults;  // in order of time
+  std::vector<KernelLine> kernel_lines;  // the busiest first
+  std::vector<Fault> faults;             // in order of time
   std::map<std::string, uint64_t> managed;
   uint64_t traps = 0;
   uint64_t trap_nanoseconds = 0;

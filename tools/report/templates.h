@@ -84,6 +84,19 @@ reached without the fabric unless GPUs are isolated.{{#group}} Each cell is of {
 {{>close_table}}{{/parts}}{{/faults}}
 </section>
 
+{{#kernels}}
+<section><h2>Kernels</h2>
+<p class="about">What each line read and wrote through the fabric. Build with -lineinfo to see lines.</p>
+{{#parts}}{{>open_table}}
+<tr><th>Where</th><th class="number">Read</th><th class="number">Written</th></tr>
+{{#rows}}
+<tr><td><code title="{{place}}"><b>{{line}}</b></code><small>{{kernel}}</small></td>
+<td class="number">{{read}}</td><td class="number">{{written}}</td></tr>
+{{/rows}}
+{{>close_table}}{{/parts}}
+</section>
+{{/kernels}}
+
 <section><h2>Lines that trap most</h2>
 {{#traps}}
 <p class="about">Each trap is one instruction on remote memory, and one round trip. The figures are

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 #include <utility>
 
@@ -115,6 +116,24 @@ class Tables {
     return table;
   }
 
+  // Those that are busy now come first, and then those that have been.
+  Table kernels() const {
+    using KernelLine = Snapshot::KernelLine;
+    std::map<std::pair<std::string, std::string>, KernelLine> recent;
+    for (const KernelLine& now : recent_.kernel_lines) recent[{now.kernel, now.place}] = now;
+    std::multimap<uint64_t, Cells, std::greater<>> busiest;
+    for (const KernelLine& all : total_.kernel_lines) {
+      const KernelLine& now = recent[{all.kernel, all.place}];
+      busiest.emplace(
+          now.read + now.written,
+          Cells{printable(all.kernel, 32), printable(all.short_place(), 28), byte_rate(now.read),
+                byte_rate(now.written), bytes(all.read + all.written)});
+    }
+    Table table{{"KERNEL", "LINE", "#READ/s", "#WRITTEN/s", "#BYTES"}};
+    for (auto& [moved, cells] : busiest) table.rows.push_back(std::move(cells));
+    return table;
+  }
+
   Table lines(Symbolizer& symbolizer) const {
     std::vector<Snapshot::Site> sites = recent_.sites;
     for (Snapshot::Site& site : sites) site.source = find_source(symbolizer, site.place);
@@ -182,8 +201,9 @@ Screen::Screen(const Snapshot& total, const Snapshot& recent, double seconds, si
       {fmt::format("Each second: {} of data, {} traps, {} cache fills, {} frames resent",
                    make.byte_rate(recent.data_bytes()), make.rate(recent.traps),
                    make.rate(recent.cache_fills), make.rate(retransmits))});
-  std::vector<Table> tables{make.ports(),       make.operations(),      make.switches(),
-                            make.allocations(), make.lines(symbolizer), make.faults()};
+  std::vector<Table> tables{make.ports(),       make.operations(), make.switches(),
+                            make.allocations(), make.kernels(),    make.lines(symbolizer),
+                            make.faults()};
   share_rows(tables, max_rows - std::min(max_rows, lines.size()));
   for (const Table& table : tables) table.print(lines);
 }

@@ -16,6 +16,7 @@ using Json = nlohmann::json;
 // Process 0 would be taken for the kernel's idle task.
 constexpr unsigned kFabricProcess = 1;
 constexpr unsigned process_of(NodeId node) { return node + 2U; }
+constexpr unsigned kKernelsProcess = process_of(kMaxNodes);
 constexpr unsigned kFirstThread = 10'000;
 
 std::string text_of(const Json& value) {
@@ -109,6 +110,7 @@ size_t Trace::add_spans(const std::vector<messages::Span>& rows) {
 void Trace::add_rates(const Snapshot& before, const Snapshot& after) {
   if (after.time_us <= before.time_us || after.nodes.size() != before.nodes.size()) return;
   const double seconds = static_cast<double>(after.time_us - before.time_us) / 1e6;
+  add_kernel_lines(before, after);
   busy_.resize(after.nodes.size());
   for (const Snapshot::Node& node : after.nodes) {
     // One that did not answer last time would seem to have sent everything just now.
@@ -120,6 +122,23 @@ void Trace::add_rates(const Snapshot& before, const Snapshot& after) {
     const bool busy = rate.sent + rate.received > 0;
     if ((busy || busy_[node.id]) && rates_.size() < kMaxRates) rates_.push_back(rate);
     busy_[node.id] = busy;
+  }
+}
+
+void Trace::add_kernel_lines(const Snapshot& before, const Snapshot& after) {
+  const auto name_of = [](const Snapshot::KernelLine& line) {
+    return line.place.empty() ? line.kernel : fmt::format("{} at {}", line.kernel, line.place);
+  };
+  std::map<std::string, messages::LineTraffic> earlier;
+  for (const auto& line : before.kernel_lines) earlier[name_of(line)] = {line.read, line.written};
+  for (const Snapshot::KernelLine& line : after.kernel_lines) {
+    const messages::LineTraffic old = earlier[name_of(line)];
+    const uint64_t read = line.read - std::min(line.read, old.bytes_read);
+    const uint64_t written = line.written - std::min(line.written, old.bytes_written);
+    if (read + written == 0 || line_totals_.size() >= kMaxRates) continue;
+    auto& [name, sum] = *kernel_lines_.try_emplace(name_of(line)).first;
+    sum = {sum.bytes_read + read, sum.bytes_written + written};
+    line_totals_.push_back({after.time_us, &name, sum});
   }
 }
 
@@ -171,6 +190,13 @@ void Trace::write(std::ostream& out, const Recording& recording) {
   for (const Rate& rate : rates_) {
     writer.counter(process_of(rate.node), "links", rate.time_us,
                    {{"bytes/s sent", rate.sent}, {"bytes/s received", rate.received}});
+  }
+  if (!line_totals_.empty())
+    writer.name("process_name", kKernelsProcess, kKernelsProcess, "kernels");
+  for (const LineTotal& total : line_totals_) {
+    writer.counter(
+        kKernelsProcess, total.name->c_str(), total.time_us,
+        {{"bytes read", total.bytes.bytes_read}, {"bytes written", total.bytes.bytes_written}});
   }
   write_spans(writer, snapshot);
   out << "\n],\n\"metadata\":" << text_of(recording.to_metadata()) << "}\n";

@@ -38,13 +38,22 @@ class Trace {
     double sent;
     double received;
   };
+  // A kernel's line, with what it has moved since the trace began.
+  struct LineTotal {
+    uint64_t time_us;
+    const std::string* name;
+    messages::LineTraffic bytes;
+  };
   class Writer;
 
+  void add_kernel_lines(const Snapshot& before, const Snapshot& after);
   void write_spans(Writer& writer, const Snapshot& snapshot);
 
   std::vector<std::string> names_;
   std::vector<Span> spans_;
   std::vector<Rate> rates_;
+  std::map<std::string, messages::LineTraffic> kernel_lines_;  // by name, so far
+  std::vector<LineTotal> line_totals_;
   std::vector<bool> busy_;  // by node: its last rate is not 0
 };
 
