@@ -46,6 +46,10 @@ function(uma_cuda_file path text)
   install(FILES ${UMA_CUDA_HOME}/${path} DESTINATION ${UMA_CUDA_INSTALL_DIR}/${folder})
 endfunction()
 
+# compile_commands.json lacks custom commands, so scripts/tidy.py reads each source's options here.
+set(UMA_CUDA_OPTIONS_DIR ${PROJECT_BINARY_DIR}/cuda_options)
+file(REMOVE_RECURSE ${UMA_CUDA_OPTIONS_DIR})
+
 # uma_cuda_executable(NAME SOURCES FILE... [OPTIONS NVCC-OPTION...] [LIBRARIES TARGET...])
 # The .cu files go through uma-nvcc, with the target's include folders and definitions.
 function(uma_cuda_executable name)
@@ -54,6 +58,8 @@ function(uma_cuda_executable name)
   set(folders $<TARGET_PROPERTY:${name},INCLUDE_DIRECTORIES>)
   set(definitions $<TARGET_PROPERTY:${name},COMPILE_DEFINITIONS>)
   set(warnings -Wall,-Wextra$<$<BOOL:${UMA_WERROR}>:,-Werror>)
+  set(options ${arg_OPTIONS} "$<$<BOOL:${folders}>:-I$<JOIN:${folders},$<SEMICOLON>-I>>"
+              "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},$<SEMICOLON>-D>>")
   file(GLOB driver ${PROJECT_SOURCE_DIR}/compat/cuda/nvcc/*.py)
   foreach(source ${arg_SOURCES})
     if(source MATCHES "\\.cu$")
@@ -63,10 +69,10 @@ function(uma_cuda_executable name)
       add_custom_command(
         OUTPUT ${object} DEPENDS ${source} ${driver} DEPFILE ${object}.d
         COMMAND ${CMAKE_COMMAND} -E env UMA_CLANG=${UMA_CLANG} ${UMA_NVCC} -c ${source} -o ${object}
-                -MD -MF ${object}.d -Xcompiler -fPIC,${warnings} ${arg_OPTIONS}
-                "$<$<BOOL:${folders}>:-I$<JOIN:${folders},;-I>>"
-                "$<$<BOOL:${definitions}>:-D$<JOIN:${definitions},;-D>>"
+                -MD -MF ${object}.d -Xcompiler -fPIC,${warnings} "${options}"
         COMMENT "Building CUDA object ${name}.${file}.o" COMMAND_EXPAND_LISTS VERBATIM)
+      file(GENERATE OUTPUT ${UMA_CUDA_OPTIONS_DIR}/${name}.${file} CONTENT "${source};${options}"
+           CONDITION $<COMPILE_LANGUAGE:CXX>)
       set(source ${object})
     endif()
     target_sources(${name} PRIVATE ${source})

@@ -9,6 +9,8 @@ Headers are checked through the sources that include them.
 
 Sources that the build compiles as one file are checked as one, as most of the time goes into the
 headers that they share. So no check may be used that looks only at the main file.
+
+CUDA sources need the version of Clang that compiles them. It is held to the same list of checks.
 """
 
 import functools
@@ -25,11 +27,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 TIDY = "clang-tidy-19"
+CUDA_TIDY = "clang-tidy-22"
 ROOT = Path(__file__).resolve().parent.parent
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "uma" / "tidy"
 CONFIG = f"--config-file={ROOT / '.clang-tidy'}"
 SCOPE = ROOT / "scripts" / "tidy_scope.cc"
+CUDA_HEADERS = f"-I{ROOT}/compat/cuda/include"
 CLANG_HEADERS = ["-isystem", "/usr/lib/llvm-19/include"]
+# It takes each __shared__ variable in a header for a static one that needs a lock.
+UNSUITED_TO_CUDA = {"bugprone-dynamic-static-initializers"}
 MAIN_FILE_CHECKS = re.compile(
     r"clang-analyzer-\S+|misc-include-cleaner|misc-unused-(?:alias|using)-decls"
     r"|readability-redundant-preprocessor"
@@ -53,9 +59,14 @@ def digest_of(path: str) -> str:
 
 
 @functools.cache
-def settings() -> str:
-    version = output_of([TIDY, "--version"]).splitlines()[0]
-    return version + output_of([TIDY, CONFIG, "--dump-config"])
+def settings(tool: str = TIDY) -> str:
+    version = output_of([tool, "--version"]).splitlines()[0]
+    return version + output_of([tool, CONFIG, "--dump-config"])
+
+
+@functools.cache
+def enabled_checks() -> list[str]:
+    return output_of([TIDY, CONFIG, "--list-checks"]).partition(":")[2].split()
 
 
 def compiled_units(build: Path) -> Iterator[Unit]:
@@ -72,7 +83,22 @@ def compiled_units(build: Path) -> Iterator[Unit]:
 def default_command(source: Path) -> list[str]:
     """For what only a test or this script compiles."""
     compiler = ["cc", "-std=gnu11"] if source.suffix == ".c" else ["c++", "-std=gnu++20"]
-    return [*compiler, f"-I{ROOT}", f"-I{ROOT}/libuma/include", *CLANG_HEADERS]
+    return [*compiler, f"-I{ROOT}", f"-I{ROOT}/libuma/include", CUDA_HEADERS, *CLANG_HEADERS]
+
+
+def cuda_units(wanted: set[Path], build: Path) -> Iterator[Unit]:
+    """The device's pass, which parses host code too. Our headers are not the system's in it."""
+    known = [file.read_text().split(";") for file in sorted(build.glob("cuda_options/*"))]
+    options = {Path(source).resolve(): rest for source, *rest in known}
+    for source in sorted(wanted):
+        flags = options.get(source, [f"-I{ROOT}", f"-I{ROOT}/libuma/include"])
+        nvcc = [str(build / "bin/uma-nvcc"), "--dryrun", "-E", CUDA_HEADERS, *flags, str(source)]
+        steps = subprocess.run(nvcc, stderr=subprocess.PIPE, text=True, check=False).stderr
+        if not (step := re.search(r"^#\$ (.*--cuda-device-only.*) -E ", steps, re.M)):
+            sys.exit(steps)
+        # The identifier of a compilation differs between checkouts.
+        command = shlex.split(re.sub(r" -cuid=\w+", " -cuid=0", step[1]))
+        yield Unit([source], [*command, "-x", "cuda"])
 
 
 def units_for(wanted: set[Path], build: Path) -> list[Unit]:
@@ -108,20 +134,25 @@ def scope_plugin() -> Path:
     return plugin
 
 
-def fingerprint(source: Path, command: list[str]) -> str:
+def fingerprint(source: Path, command: list[str], tool: str) -> str:
     rule = output_of([*command, "-M", "-MT", "inputs", str(source)])
     names = re.findall(r"(?:\\ |[^\s\\])+", rule.removeprefix("inputs:"))
     inputs = [name.replace("\\ ", " ") for name in names]
-    parts = [settings(), *command, *inputs, *map(digest_of, inputs)]
+    parts = [settings(tool), *command, *inputs, *map(digest_of, inputs)]
     return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
 
 def check(source: Path, command: list[str], plugin: Path) -> bool:
+    tool = [TIDY, f"--load={plugin}"]
+    if source.suffix == ".cu":
+        # This version keeps out of system headers by itself.
+        checks = [name for name in enabled_checks() if name not in UNSUITED_TO_CUDA]
+        tool = [CUDA_TIDY, "--checks=-*," + ",".join(checks)]
     try:
-        mark = PASSES / fingerprint(source, command)
+        mark = PASSES / fingerprint(source, command, tool[0])
         if not mark.exists():
             flags = [*command[1:], "-Wno-unknown-warning-option", "-Qunused-arguments"]
-            output_of([TIDY, CONFIG, "--quiet", f"--load={plugin}", str(source), "--", *flags])
+            output_of([*tool, CONFIG, "--quiet", str(source), "--", *flags])
             mark.touch()
     except subprocess.CalledProcessError as failure:
         print(failure.stdout or failure.stderr, end="", flush=True)
@@ -130,12 +161,13 @@ def check(source: Path, command: list[str], plugin: Path) -> bool:
 
 
 def main(build: str, *files: str) -> int:
-    if unsuited := MAIN_FILE_CHECKS.search(output_of([TIDY, CONFIG, "--list-checks"])):
+    if unsuited := MAIN_FILE_CHECKS.search(" ".join(enabled_checks())):
         sys.exit(f"{unsuited[0]} looks only at the main file, so it would miss most sources")
     folder = Path(build).resolve()
     sources = {Path(file).resolve() for file in files if file.endswith((".c", ".cc"))}
     # The largest go first, so that none is left to run alone at the end.
     units = sorted(units_for(sources, folder), key=lambda unit: -len(unit.sources))
+    units += cuda_units({Path(file).resolve() for file in files if file.endswith(".cu")}, folder)
     PASSES.mkdir(parents=True, exist_ok=True)
     plugin = scope_plugin()
 

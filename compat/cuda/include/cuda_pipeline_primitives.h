@@ -17,6 +17,7 @@ UMA_CUDA_DEVICE void __pipeline_memcpy_async(void* shared, const void* global, s
                  : "memory");                                    \
     break;
   switch (bytes) {
+    // NOLINTNEXTLINE(bugprone-branch-clone): it does not compare assembly
     UMA_CUDA_COPY(4)
     UMA_CUDA_COPY(8)
     UMA_CUDA_COPY(16)
@@ -34,7 +35,8 @@ UMA_CUDA_DEVICE void __pipeline_wait_prior(size_t batches) {
   case count:                                                     \
     asm volatile("cp.async.wait_group " #count ";" ::: "memory"); \
     break;
-  switch (batches < 8 ? batches : 8) {
+  switch (batches) {
+    // NOLINTNEXTLINE(bugprone-branch-clone): it does not compare assembly
     UMA_CUDA_WAIT(0)
     UMA_CUDA_WAIT(1)
     UMA_CUDA_WAIT(2)
@@ -43,7 +45,8 @@ UMA_CUDA_DEVICE void __pipeline_wait_prior(size_t batches) {
     UMA_CUDA_WAIT(5)
     UMA_CUDA_WAIT(6)
     UMA_CUDA_WAIT(7)
-    UMA_CUDA_WAIT(8)
+    default:
+      asm volatile("cp.async.wait_group 8;" ::: "memory");
   }
 #undef UMA_CUDA_WAIT
 }

@@ -36,42 +36,42 @@ inline cudaChannelFormatDesc cudaCreateChannelDesc() {
 
 template <class T>
 inline cudaError_t cudaMalloc(T** pointer, size_t bytes) {
-  return ::cudaMalloc((void**)(void*)pointer, bytes);
+  return ::cudaMalloc((void**)pointer, bytes);
 }
 template <class T>
 inline cudaError_t cudaMallocPitch(T** pointer, size_t* pitch, size_t width, size_t height) {
-  return ::cudaMallocPitch((void**)(void*)pointer, pitch, width, height);
+  return ::cudaMallocPitch((void**)pointer, pitch, width, height);
 }
 template <class T>
 inline cudaError_t cudaMallocManaged(T** pointer, size_t bytes,
                                      unsigned int flags = cudaMemAttachGlobal) {
-  return ::cudaMallocManaged((void**)(void*)pointer, bytes, flags);
+  return ::cudaMallocManaged((void**)pointer, bytes, flags);
 }
 template <class T>
 inline cudaError_t cudaHostAlloc(T** pointer, size_t bytes, unsigned int flags) {
-  return ::cudaHostAlloc((void**)(void*)pointer, bytes, flags);
+  return ::cudaHostAlloc((void**)pointer, bytes, flags);
 }
 template <class T>
 inline cudaError_t cudaMallocHost(T** pointer, size_t bytes, unsigned int flags = 0) {
-  return ::cudaHostAlloc((void**)(void*)pointer, bytes, flags);
+  return ::cudaHostAlloc((void**)pointer, bytes, flags);
 }
 template <class T>
 inline cudaError_t cudaHostGetDevicePointer(T** pointer, void* host, unsigned int flags) {
-  return ::cudaHostGetDevicePointer((void**)(void*)pointer, host, flags);
+  return ::cudaHostGetDevicePointer((void**)pointer, host, flags);
 }
 template <class T>
 inline cudaError_t cudaMallocAsync(T** pointer, size_t bytes, cudaStream_t stream) {
-  return ::cudaMallocAsync((void**)(void*)pointer, bytes, stream);
+  return ::cudaMallocAsync((void**)pointer, bytes, stream);
 }
 template <class T>
 inline cudaError_t cudaMallocFromPoolAsync(T** pointer, size_t bytes, cudaMemPool_t pool,
                                            cudaStream_t stream) {
-  return ::cudaMallocFromPoolAsync((void**)(void*)pointer, bytes, pool, stream);
+  return ::cudaMallocFromPoolAsync((void**)pointer, bytes, pool, stream);
 }
 template <class T>
 inline cudaError_t cudaMallocAsync(T** pointer, size_t bytes, cudaMemPool_t pool,
                                    cudaStream_t stream) {
-  return ::cudaMallocFromPoolAsync((void**)(void*)pointer, bytes, pool, stream);
+  return ::cudaMallocFromPoolAsync((void**)pointer, bytes, pool, stream);
 }
 template <class T>
 inline cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, T* pointer, size_t bytes = 0,
@@ -84,7 +84,7 @@ inline cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, cudaMemoryAd
 }
 static inline cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t bytes,
                                                cudaMemLocation location, unsigned int flags,
-                                               cudaStream_t stream = 0) {
+                                               cudaStream_t stream = nullptr) {
   return ::cudaMemPrefetchAsync_v2(pointer, bytes, location, flags, stream);
 }
 
@@ -108,7 +108,7 @@ template <class T>
 inline cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* from, size_t bytes,
                                            size_t offset = 0,
                                            cudaMemcpyKind kind = cudaMemcpyHostToDevice,
-                                           cudaStream_t stream = 0) {
+                                           cudaStream_t stream = nullptr) {
   return ::cudaMemcpyToSymbolAsync((const void*)&symbol, from, bytes, offset, kind, stream);
 }
 template <class T>
@@ -120,7 +120,7 @@ template <class T>
 inline cudaError_t cudaMemcpyFromSymbolAsync(void* to, const T& symbol, size_t bytes,
                                              size_t offset = 0,
                                              cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
-                                             cudaStream_t stream = 0) {
+                                             cudaStream_t stream = nullptr) {
   return ::cudaMemcpyFromSymbolAsync(to, (const void*)&symbol, bytes, offset, kind, stream);
 }
 
@@ -131,13 +131,13 @@ inline cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned int flags) {
 }
 inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                         cudaGraphNode_t* failed, char* log, size_t log_bytes) {
-  if (failed) *failed = 0;
+  if (failed) *failed = nullptr;
   if (log && log_bytes > 0) *log = 0;
   return ::cudaGraphInstantiateWithFlags(executable, graph, 0);
 }
 inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
                                        cudaGraphNode_t* failed, cudaGraphExecUpdateResult* result) {
-  cudaGraphExecUpdateResultInfo info = {cudaGraphExecUpdateError, 0, 0};
+  cudaGraphExecUpdateResultInfo info = {cudaGraphExecUpdateError, nullptr, nullptr};
   const cudaError_t status = ::cudaGraphExecUpdate(executable, graph, &info);
   if (failed) *failed = info.errorNode;
   if (result) *result = info.result;
@@ -148,12 +148,13 @@ inline cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t g
 
 template <class T>
 inline cudaError_t cudaLaunchKernel(T* kernel, dim3 grid, dim3 block, void** arguments,
-                                    size_t shared_bytes = 0, cudaStream_t stream = 0) {
+                                    size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
   return ::cudaLaunchKernel((const void*)kernel, grid, block, arguments, shared_bytes, stream);
 }
 template <class T>
 inline cudaError_t cudaLaunchCooperativeKernel(T* kernel, dim3 grid, dim3 block, void** arguments,
-                                               size_t shared_bytes = 0, cudaStream_t stream = 0) {
+                                               size_t shared_bytes = 0,
+                                               cudaStream_t stream = nullptr) {
   return ::cudaLaunchCooperativeKernel((const void*)kernel, grid, block, arguments, shared_bytes,
                                        stream);
 }

@@ -20,10 +20,10 @@ cudaError_t cudaDriverGetVersion(int* version);
 cudaError_t cudaRuntimeGetVersion(int* version);
 cudaError_t cudaGetDriverEntryPoint(const char* symbol, void** function, unsigned long long flags,
                                     enum cudaDriverEntryPointQueryResult* result __UMA_DEFAULT(
-                                        NULL)) __UMA_STREAMED(cudaGetDriverEntryPoint);
+                                        nullptr)) __UMA_STREAMED(cudaGetDriverEntryPoint);
 cudaError_t cudaGetDriverEntryPointByVersion(
     const char* symbol, void** function, unsigned int version, unsigned long long flags,
-    enum cudaDriverEntryPointQueryResult* result __UMA_DEFAULT(NULL))
+    enum cudaDriverEntryPointQueryResult* result __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaGetDriverEntryPointByVersion);
 
 /* Devices */
@@ -76,11 +76,11 @@ cudaError_t cudaMemAdvise(const void* pointer, size_t bytes, enum cudaMemoryAdvi
 cudaError_t cudaMemAdvise_v2(const void* pointer, size_t bytes, enum cudaMemoryAdvise advice,
                              struct cudaMemLocation location);
 cudaError_t cudaMemPrefetchAsync(const void* pointer, size_t bytes, int device,
-                                 cudaStream_t stream __UMA_DEFAULT(0))
+                                 cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemPrefetchAsync);
 cudaError_t cudaMemPrefetchAsync_v2(const void* pointer, size_t bytes,
                                     struct cudaMemLocation location, unsigned int flags,
-                                    cudaStream_t stream __UMA_DEFAULT(0))
+                                    cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemPrefetchAsync_v2);
 cudaError_t cudaMemRangeGetAttribute(void* data, size_t data_bytes,
                                      enum cudaMemRangeAttribute attribute, const void* pointer,
@@ -127,22 +127,23 @@ cudaError_t cudaMemPoolImportPointer(void** pointer, cudaMemPool_t pool,
 cudaError_t cudaMemcpy(void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind)
     __UMA_STREAMED(cudaMemcpy);
 cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, enum cudaMemcpyKind kind,
-                            cudaStream_t stream __UMA_DEFAULT(0)) __UMA_STREAMED(cudaMemcpyAsync);
+                            cudaStream_t stream __UMA_DEFAULT(nullptr))
+    __UMA_STREAMED(cudaMemcpyAsync);
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device, size_t bytes)
     __UMA_STREAMED(cudaMemcpyPeer);
 cudaError_t cudaMemcpyPeerAsync(void* to, int to_device, const void* from, int from_device,
-                                size_t bytes, cudaStream_t stream __UMA_DEFAULT(0))
+                                size_t bytes, cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemcpyPeerAsync);
 cudaError_t cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                          size_t width, size_t height, enum cudaMemcpyKind kind)
     __UMA_STREAMED(cudaMemcpy2D);
 cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                               size_t width, size_t height, enum cudaMemcpyKind kind,
-                              cudaStream_t stream __UMA_DEFAULT(0))
+                              cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemcpy2DAsync);
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms* copy) __UMA_STREAMED(cudaMemcpy3D);
 cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms* copy,
-                              cudaStream_t stream __UMA_DEFAULT(0))
+                              cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemcpy3DAsync);
 cudaError_t cudaMemcpyBatchAsync(void** to, void** from, size_t* sizes, size_t count,
                                  struct cudaMemcpyAttributes* attributes, size_t* attribute_starts,
@@ -158,24 +159,25 @@ cudaError_t cudaMemcpyFromSymbol(void* to, const void* symbol, size_t bytes,
     __UMA_STREAMED(cudaMemcpyFromSymbol);
 cudaError_t cudaMemcpyToSymbolAsync(const void* symbol, const void* from, size_t bytes,
                                     size_t offset, enum cudaMemcpyKind kind,
-                                    cudaStream_t stream __UMA_DEFAULT(0))
+                                    cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemcpyToSymbolAsync);
 cudaError_t cudaMemcpyFromSymbolAsync(void* to, const void* symbol, size_t bytes, size_t offset,
                                       enum cudaMemcpyKind kind,
-                                      cudaStream_t stream __UMA_DEFAULT(0))
+                                      cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemcpyFromSymbolAsync);
 cudaError_t cudaMemset(void* to, int value, size_t bytes) __UMA_STREAMED(cudaMemset);
-cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes, cudaStream_t stream __UMA_DEFAULT(0))
+cudaError_t cudaMemsetAsync(void* to, int value, size_t bytes,
+                            cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemsetAsync);
 cudaError_t cudaMemset2D(void* to, size_t pitch, int value, size_t width, size_t height)
     __UMA_STREAMED(cudaMemset2D);
 cudaError_t cudaMemset2DAsync(void* to, size_t pitch, int value, size_t width, size_t height,
-                              cudaStream_t stream __UMA_DEFAULT(0))
+                              cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemset2DAsync);
 cudaError_t cudaMemset3D(struct cudaPitchedPtr to, int value, struct cudaExtent extent)
     __UMA_STREAMED(cudaMemset3D);
 cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr to, int value, struct cudaExtent extent,
-                              cudaStream_t stream __UMA_DEFAULT(0))
+                              cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaMemset3DAsync);
 
 /* Streams */
@@ -211,9 +213,9 @@ cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void*
 cudaError_t cudaEventCreate(cudaEvent_t* event);
 cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned int flags);
 cudaError_t cudaEventDestroy(cudaEvent_t event);
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream __UMA_DEFAULT(0))
+cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaEventRecord);
-cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream __UMA_DEFAULT(0),
+cudaError_t cudaEventRecordWithFlags(cudaEvent_t event, cudaStream_t stream __UMA_DEFAULT(nullptr),
                                      unsigned int flags __UMA_DEFAULT(0))
     __UMA_STREAMED(cudaEventRecordWithFlags);
 cudaError_t cudaEventQuery(cudaEvent_t event);
@@ -249,7 +251,7 @@ cudaError_t cudaOccupancyMaxActiveClusters(int* clusters, const void* kernel,
                                            const cudaLaunchConfig_t* config);
 /* What the compiler turns <<<...>>> into. */
 unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes __UMA_DEFAULT(0),
-                                     cudaStream_t stream __UMA_DEFAULT(0))
+                                     cudaStream_t stream __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(__cudaPushCallConfiguration);
 
 /* Capture */
@@ -260,23 +262,23 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph)
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, enum cudaStreamCaptureStatus* status)
     __UMA_STREAMED(cudaStreamIsCapturing);
 cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, enum cudaStreamCaptureStatus* status,
-                                     unsigned long long* id __UMA_DEFAULT(NULL),
-                                     cudaGraph_t* graph __UMA_DEFAULT(NULL),
-                                     const cudaGraphNode_t** dependencies __UMA_DEFAULT(NULL),
-                                     size_t* count __UMA_DEFAULT(NULL))
+                                     unsigned long long* id __UMA_DEFAULT(nullptr),
+                                     cudaGraph_t* graph __UMA_DEFAULT(nullptr),
+                                     const cudaGraphNode_t** dependencies __UMA_DEFAULT(nullptr),
+                                     size_t* count __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaStreamGetCaptureInfo);
 cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, enum cudaStreamCaptureStatus* status,
-                                        unsigned long long* id __UMA_DEFAULT(NULL),
-                                        cudaGraph_t* graph __UMA_DEFAULT(NULL),
-                                        const cudaGraphNode_t** dependencies __UMA_DEFAULT(NULL),
-                                        size_t* count __UMA_DEFAULT(NULL))
+                                        unsigned long long* id __UMA_DEFAULT(nullptr),
+                                        cudaGraph_t* graph __UMA_DEFAULT(nullptr),
+                                        const cudaGraphNode_t** dependencies __UMA_DEFAULT(nullptr),
+                                        size_t* count __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaStreamGetCaptureInfo_v2);
 cudaError_t cudaStreamGetCaptureInfo_v3(cudaStream_t stream, enum cudaStreamCaptureStatus* status,
-                                        unsigned long long* id __UMA_DEFAULT(NULL),
-                                        cudaGraph_t* graph __UMA_DEFAULT(NULL),
-                                        const cudaGraphNode_t** dependencies __UMA_DEFAULT(NULL),
-                                        const cudaGraphEdgeData** edges __UMA_DEFAULT(NULL),
-                                        size_t* count __UMA_DEFAULT(NULL))
+                                        unsigned long long* id __UMA_DEFAULT(nullptr),
+                                        cudaGraph_t* graph __UMA_DEFAULT(nullptr),
+                                        const cudaGraphNode_t** dependencies __UMA_DEFAULT(nullptr),
+                                        const cudaGraphEdgeData** edges __UMA_DEFAULT(nullptr),
+                                        size_t* count __UMA_DEFAULT(nullptr))
     __UMA_STREAMED(cudaStreamGetCaptureInfo_v3);
 cudaError_t cudaStreamUpdateCaptureDependencies(cudaStream_t stream, cudaGraphNode_t* dependencies,
                                                 size_t count, unsigned int flags __UMA_DEFAULT(0))

@@ -2,6 +2,7 @@
 #pragma once
 
 // Clang's own built-ins are sequentially consistent or lose the scope, so these are assembly.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define UMA_CUDA_ATOMIC(name, T, kind, instruction) \
   UMA_CUDA_DEVICE T name(T* address, T value) {     \
     T old;                                          \
@@ -20,6 +21,7 @@
                  : "memory");                                 \
     return old;                                               \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define UMA_CUDA_INTEGER_ATOMICS(suffix, atom, T, kind, sign, bits)   \
   UMA_CUDA_ATOMIC(atomicMin##suffix, T, kind, atom ".min." sign bits) \
   UMA_CUDA_ATOMIC(atomicMax##suffix, T, kind, atom ".max." sign bits) \

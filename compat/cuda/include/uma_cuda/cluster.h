@@ -31,7 +31,7 @@ UMA_CUDA_DEVICE unsigned __cluster_query_shared_rank(const void* pointer) {
   return __nvvm_getctarank(const_cast<void*>(pointer));
 }
 UMA_CUDA_DEVICE void* __cluster_map_shared_rank(const void* pointer, unsigned block_rank) {
-  return __nvvm_mapa(const_cast<void*>(pointer), block_rank);
+  return __nvvm_mapa(const_cast<void*>(pointer), int(block_rank));
 }
 
 // A kernel starts only when the one before it has ended, so these have nothing left to wait for.

@@ -115,6 +115,7 @@ UMA_COMPARISON(geu, !(a < b))
 #undef UMA_EACH_OF_TWO
 #undef UMA_EACH
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define UMA_OPERATOR(T, symbol, function)                                                \
   UMA_CUDA_ANYWHERE T operator symbol(const T& a, const T& b) { return function(a, b); } \
   UMA_CUDA_ANYWHERE T& operator symbol##=(T & a, const T & b) { return a = function(a, b); }
@@ -127,6 +128,7 @@ UMA_COMPARISON(geu, !(a < b))
     a += (step);                                                      \
     return old;                                                       \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 #define UMA_OPERATORS(T, two, both, divide, constant)     \
   UMA_OPERATOR(T, +, __hadd##two)                         \
   UMA_OPERATOR(T, -, __hsub##two)                         \

@@ -16,6 +16,7 @@
     return __uma::same_bits<T>(                                                    \
         (Word)(name(mask, unsigned(__uma::same_bits<Word>(value)), lane, width))); \
   }
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define UMA_IN_REGISTER(T, Word, kind, two, type)                    \
   UMA_FUSED(T, Word, kind, __hfma##two, "fma.rn." type)              \
   UMA_FUSED(T, Word, kind, __hfma##two##_relu, "fma.rn.relu." type)  \
@@ -31,6 +32,7 @@
                  : "memory");                                        \
     return __uma::same_bits<T>(old);                                 \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 UMA_IN_REGISTER(UMA_ONE, unsigned short, "h", , UMA_PTX)
 UMA_IN_REGISTER(UMA_TWO, unsigned, "r", 2, UMA_PTX "x2")
 #undef UMA_IN_REGISTER

@@ -30,6 +30,7 @@ UMA_CUDA_ANYWHERE __nv_fp8x2_storage_t __nv_cvt_float2_to_fp8x2(float2 a,
 #ifdef __CUDA_ARCH__
   if (saturation == __NV_SATFINITE) {
     __nv_fp8x2_storage_t bits;
+    // NOLINTNEXTLINE(bugprone-branch-clone): it does not compare assembly
     if (format == __NV_E4M3) {
       asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(bits) : "f"(a.x), "f"(a.y));
     } else {
@@ -64,6 +65,7 @@ UMA_CUDA_ANYWHERE __half2_raw __nv_cvt_fp8x2_to_halfraw2(__nv_fp8x2_storage_t a,
                                                          __nv_fp8_interpretation_t format) {
 #ifdef __CUDA_ARCH__
   unsigned bits;
+  // NOLINTNEXTLINE(bugprone-branch-clone): it does not compare assembly
   if (format == __NV_E4M3) {
     asm("cvt.rn.f16x2.e4m3x2 %0, %1;" : "=r"(bits) : "h"(a));
   } else {

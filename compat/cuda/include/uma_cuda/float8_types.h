@@ -50,6 +50,7 @@ UMA_CUDA_ANYWHERE double rounded_to_odd(Integer value) {
     return __uma::to_integer<T>(float(*this), __uma::Rounding::rz); \
   }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define UMA_CUDA_FLOAT8(Two, Four, Format)                                                    \
   struct __align__(1) UMA_ONE {                                                               \
     __nv_fp8_storage_t __x;                                                                   \
@@ -102,6 +103,7 @@ UMA_CUDA_ANYWHERE double rounded_to_odd(Integer value) {
    private:                                                                                   \
     UMA_CUDA_ANYWHERE Four(Two low, Two high) : __x(low.__x | unsigned(high.__x) << 16) {}    \
   };
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define UMA_ONE __nv_fp8_e4m3
 UMA_CUDA_FLOAT8(__nv_fp8x2_e4m3, __nv_fp8x4_e4m3, __uma::Float8<__NV_E4M3>)

@@ -133,6 +133,7 @@ UMA_CUDA_NARROWED(cyl_bessel_i1)
 UMA_CUDA_IS(float __nv_frexpf(float a, int* exponent), float(__nv_frexp(a, exponent)))
 UMA_CUDA_IS(float __nv_remquof(float a, float b, int* quotient), float(__nv_remquo(a, b, quotient)))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define UMA_CUDA_COMPOSED(T, f)                                                                 \
   UMA_CUDA_IS(T __nv_scalbn##f(T a, int exponent), __nv_ldexp##f(a, exponent))                  \
   UMA_CUDA_IS(T __nv_powi##f(T a, int power), T(power == 2 ? a * a : __nv_pow(a, power)))       \
@@ -157,6 +158,7 @@ UMA_CUDA_IS(float __nv_remquof(float a, float b, int* quotient), float(__nv_remq
     *sine = __nv_sinpi##f(a);                                                                   \
     *cosine = __nv_cospi##f(a);                                                                 \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 UMA_CUDA_COMPOSED(float, f)
 UMA_CUDA_COMPOSED(double, )
 #undef UMA_CUDA_COMPOSED

@@ -7,10 +7,12 @@
     return (Result)a < (Result)b ? (Result)a : (Result)b; \
   }                                                       \
   static inline side Result max(A a, B b) { return (Result)a > (Result)b ? (Result)a : (Result)b; }
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define UMA_CUDA_MIXED_ORDER(T)                                           \
   UMA_CUDA_ORDER(__host__ __device__, unsigned T, unsigned T, unsigned T) \
   UMA_CUDA_ORDER(__host__ __device__, unsigned T, T, unsigned T)          \
   UMA_CUDA_ORDER(__host__ __device__, unsigned T, unsigned T, T)
+// NOLINTEND(bugprone-macro-parentheses)
 #define UMA_CUDA_REAL_ORDER(Result, f, A, B)                                                 \
   static inline __host__ __device__ Result min(A a, B b) { return __builtin_fmin##f(a, b); } \
   static inline __host__ __device__ Result max(A a, B b) { return __builtin_fmax##f(a, b); }

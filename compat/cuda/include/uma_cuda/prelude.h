@@ -1,6 +1,5 @@
 // What every CUDA source sees before its first line. uma-nvcc includes it in both passes.
 #pragma once
-#pragma clang system_header
 
 #define __CUDACC__ 1
 

@@ -47,7 +47,7 @@ class Lanes : public thread_group {
 
  private:
   UMA_CUDA_GROUP unsigned ranks_of(unsigned lanes) const {
-    const int first = __ffs(lanes_) - 1;
+    const int first = __ffs(int(lanes_)) - 1;
     if (((lanes_ >> first) & ((lanes_ >> first) + 1)) == 0) return (lanes & lanes_) >> first;
     unsigned ranks = 0;
     for (unsigned left = lanes & lanes_; left != 0; left &= left - 1) {
@@ -74,7 +74,7 @@ class coalesced_group : public details::Lanes {
   template <class Value>
   UMA_CUDA_GROUP Value shfl(Value value, unsigned rank) const {
     const unsigned lanes = lanes_;
-    const int lane = __fns(lanes, 0, rank % size() + 1);
+    const int lane = int(__fns(lanes, 0, int(rank % size() + 1)));
     return details::shuffled(value, [=](unsigned word) __attribute__((nodebug)) {
       return __shfl_sync(lanes, word, lane);
     });

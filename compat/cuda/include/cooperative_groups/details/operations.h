@@ -5,6 +5,7 @@
 
 namespace cooperative_groups {
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define UMA_CUDA_OPERATION(name, result, update)                                   \
   template <class Value>                                                           \
   struct name {                                                                    \
@@ -16,6 +17,7 @@ namespace cooperative_groups {
     return atomic.update(value, relaxed_order_of(&Atomic::load));                  \
   }                                                                                \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 namespace details {
 // The atomic types are CCCL's, which need not be included. Their first order is the relaxed one.

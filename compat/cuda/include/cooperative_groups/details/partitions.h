@@ -22,8 +22,8 @@ UMA_CUDA_GROUP unsigned own_run(unsigned lanes, unsigned size) {
                   "tiled_partition");
   }
   const unsigned first = rank_among(lanes) / size * size;
-  const unsigned end = __fns(lanes, 0, first + size + 1);
-  return lanes & ~0U << __fns(lanes, 0, first + 1) & (end < 32 ? (1U << end) - 1 : ~0U);
+  const unsigned end = __fns(lanes, 0, int(first + size + 1));
+  return lanes & ~0U << __fns(lanes, 0, int(first + 1)) & (end < 32 ? (1U << end) - 1 : ~0U);
 }
 
 }  // namespace details

@@ -38,11 +38,15 @@ UMA_CUDA_GROUP unsigned long long arrive(unsigned long long* arrivals, unsigned 
   return (before / members + 1) * members;
 }
 
-UMA_CUDA_GROUP void await(const unsigned long long* arrivals, unsigned long long end) {
+UMA_CUDA_GROUP unsigned long long acquire(const unsigned long long* arrivals) {
   unsigned long long seen;
-  do {
-    asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(seen) : "l"(arrivals) : "memory");
-  } while (seen < end);
+  asm volatile("ld.acquire.gpu.u64 %0, [%1];" : "=l"(seen) : "l"(arrivals) : "memory");
+  return seen;
+}
+
+UMA_CUDA_GROUP void await(const unsigned long long* arrivals, unsigned long long end) {
+  while (acquire(arrivals) < end) {
+  }
 }
 
 UMA_CUDA_GROUP unsigned long long* grid_arrivals() {
