@@ -1,0 +1,53 @@
+#include "compat/cuda/kernel/idling.h"
+
+#include <thread>
+
+namespace uma::cuda {
+namespace {
+
+// Nothing tells a GPU that its memory has changed. Naps of a share of the wait so far make it only
+// that much longer.
+constexpr int kNapDivisor = 8;
+constexpr Duration kLongestNap = 2ms;
+// Some waits count their turns, and look for an abort only after thousands.
+constexpr Duration kSpinBetweenNaps = 10us;
+constexpr Duration kNoteInterval = 100ms;
+
+}  // namespace
+
+void Idling::pause() {
+  const TimePoint now = Clock::now();
+  if (since_ == TimePoint{}) {
+    since_ = now;
+    yields_ = 0;
+    next_note_ = now + kNoteInterval;
+  }
+  if (now > next_note_) tell(now);
+  if (now - since_ < SpinPolicy::kWindow || yields_ < SpinPolicy::kYields) {
+    ++yields_;
+    sched_yield();
+  } else if (now > next_nap_) {
+    std::this_thread::sleep_until(
+        std::min(now + std::min((now - since_) / kNapDivisor, kLongestNap), worker_.next_wake()));
+    next_nap_ = Clock::now() + kSpinBetweenNaps;
+  }
+}
+
+void Idling::tell(TimePoint now) {
+  next_note_ = now + kNoteInterval;
+  const std::vector<std::string> sentences = worker_.describe_waits(notes_.size() - 1);
+  for (size_t index = 0; index < notes_.size(); ++index) {
+    if (index < sentences.size()) {
+      uma_wait_note_set(&notes_[index], to_seconds(now - since_), sentences[index].c_str());
+    } else {
+      uma_wait_note_end(std::exchange(notes_[index], nullptr));
+    }
+  }
+}
+
+void Idling::end() {
+  if (std::exchange(since_, {}) == TimePoint{}) return;
+  for (uma_wait_note*& note : notes_) uma_wait_note_end(std::exchange(note, nullptr));
+}
+
+}  // namespace uma::cuda

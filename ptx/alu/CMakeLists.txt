@@ -1,0 +1,1 @@
+uma_library(uma_ptx_alu uma_ptx_emit)

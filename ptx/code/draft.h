@@ -1,0 +1,42 @@
+// A function between decoding and running: a graph of blocks, with registers that are only numbers.
+#pragma once
+
+#include <vector>
+
+#include "ptx/code/instruction.h"
+
+namespace uma::ptx {
+
+struct BasicBlock {
+  static constexpr int kNone = -1;
+
+  std::vector<Instruction> code;  // if `taken` is a block, the last one is the guarded branch to it
+  int taken = kNone;
+  int next = kNone;
+
+  std::array<int, 2> successors() const { return {taken, next}; }
+};
+
+struct VirtualRegister {
+  Width width;
+  bool is_temporary = false;  // it lives within one PTX instruction
+  bool is_pinned = false;     // it lives for the whole function, and from one block to the next
+};
+
+struct Draft {
+  std::vector<std::vector<int>> predecessors() const {
+    std::vector<std::vector<int>> lists(blocks.size());
+    for (int block = 0; block < std::ssize(blocks); ++block) {
+      for (const int successor : blocks[block].successors()) {
+        if (successor != BasicBlock::kNone) lists[successor].push_back(block);
+      }
+    }
+    return lists;
+  }
+
+  std::vector<BasicBlock> blocks;  // the first is the entry, and no branch leads to it
+  std::vector<VirtualRegister> registers;
+  std::vector<Instruction> prologue;  // see Routine::restart
+};
+
+}  // namespace uma::ptx

@@ -1,0 +1,80 @@
+// The barriers of blocks and clusters. Each is an arrival, and then a wait that is tried again.
+#include <fmt/core.h>
+
+#include "ptx/control/control.h"
+#include "ptx/control/meeting.h"
+#include "ptx/memory/ordering.h"
+#include "ptx/warp/core.h"
+
+namespace uma::ptx {
+namespace {
+
+// Its inputs are the barrier, the count of threads and the lanes' votes.
+template <bool kWaits>
+void arrive_at_barrier(const Instruction& instruction, Warp& warp) {
+  const auto barrier = warp.read_uniform<uint32_t>(instruction.input(0));
+  if (barrier >= kBarriers) {
+    throw_fault(
+        Fault::kIllegalInstruction, first_lane(warp.active),
+        fmt::format("it names barrier {}, and a block has 0 to {}", barrier, kBarriers - 1));
+  }
+  warp.block->arrive(warp, barrier, warp.read_uniform<uint32_t>(instruction.input(1)), kWaits,
+                     *warp.read<Lanes>(instruction.input(2)));
+}
+
+void wait_at_barrier(const Instruction& instruction, Warp& warp) {
+  warp.hold(instruction, warp.active & warp.at_barrier);
+}
+
+void lower_cluster_barrier(Builder& b) {
+  const Ordering ordering(b);
+  if (b.choose({"arrive", "wait"}) == 0) {
+    b.effect([](const Instruction&, Warp& warp) { warp.block->cluster->arrive(warp); }, {}, {},
+             Instruction::kDrains);
+  } else {
+    b.effect([](const Instruction& self,
+                Warp& warp) { warp.hold(self, warp.active & warp.at_cluster_barrier); },
+             {}, {});
+  }
+}
+
+void lower_reducing_barrier(Builder& b) {
+  const int operation = b.choose({"popc", "and", "or"});
+  const Type type = b.take_type();
+  const bool has_count = b.operand_count() > 3;
+  b.effect(arrive_at_barrier<true>, {},
+           {b.in(1, kB32), has_count ? b.in(2, kB32) : b.constant(0),
+            b.in(has_count ? 3 : 2, kPredicate)},
+           Instruction::kDrains);
+  b.effect(wait_at_barrier, {}, {});
+  const auto count = [](const Warp& warp, int64_t) { return warp.barrier_votes; };
+  const auto verdict = [](const Warp& warp, int64_t needs_all) {
+    return Mask{warp.barrier_votes >= (needs_all != 0 ? warp.barrier_voters : 1) ? kAllLanes : 0};
+  };
+  b.set(0, type,
+        operation == 0 ? b.query(count, 0, Instruction::kVaries)
+                       : b.query(verdict, operation == 1 ? 1 : 0, Instruction::kVaries));
+}
+
+void lower_barrier(Builder& b) {
+  b.take("aligned");
+  if (b.take("cluster")) return lower_cluster_barrier(b);
+  b.take("cta");
+  if (b.take("warp")) {
+    b.choose({"sync"});
+    return emit_meeting(b, [](Meeting&, Lanes, Lanes) {}, {.members = b.in(0, kB32)});
+  }
+  const int kind = b.choose({"sync", "arrive", "red"});
+  if (kind == 2) return lower_reducing_barrier(b);
+  b.effect(kind == 0 ? arrive_at_barrier<true> : arrive_at_barrier<false>, {},
+           {b.in(0, kB32), b.operand_count() > 1 ? b.in(1, kB32) : b.constant(0),
+            b.constant(0, Width::kPredicate)},
+           Instruction::kDrains);
+  if (kind == 0) b.effect(wait_at_barrier, {}, {});
+}
+
+}  // namespace
+
+Opcodes barrier_opcodes() { return {{"bar", lower_barrier}, {"barrier", lower_barrier}}; }
+
+}  // namespace uma::ptx

@@ -1,0 +1,1 @@
+uma_library(uma_ptx_link uma_ptx_control uma_ptx_passes)

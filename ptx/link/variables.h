@@ -1,0 +1,37 @@
+// The device memory of one program: its variables, and the heap of malloc.
+#pragma once
+
+#include "base/range_allocator.h"
+#include "ptx/link/program.h"
+
+namespace uma::ptx {
+
+class ProgramMemory {
+ public:
+  explicit ProgramMemory(Storage& storage) : storage_(storage) {}
+  ProgramMemory(const ProgramMemory&) = delete;
+  ProgramMemory& operator=(const ProgramMemory&) = delete;
+  ~ProgramMemory();
+
+  // Zeroed. Small variables share an allocation.
+  std::byte* place(const Variable& variable);
+
+  // 0 if the heap is full.
+  uint64_t allocate(uint64_t bytes);
+  bool free(uint64_t address);
+
+  size_t heap_bytes = 8 << 20;
+
+ private:
+  std::byte* take(size_t bytes, const std::string& name);
+
+  Storage& storage_;
+  std::vector<std::byte*> taken_;
+  uint64_t next_ = 0;  // in the allocation that small variables share
+  uint64_t end_ = 0;
+  uint64_t heap_ = 0;
+  std::optional<RangeAllocator> heap_ranges_;
+  std::unordered_map<uint64_t, uint64_t> heap_blocks_;  // their sizes
+};
+
+}  // namespace uma::ptx

@@ -1,0 +1,221 @@
+// Of a warp's paths, the deepest frame's earliest runs first. It stops where it would pass another,
+// and the two become one. A path that is waiting rests, so that the others get their turn.
+#include "ptx/machine/turn.h"
+
+#include "base/arch/wide.h"
+
+namespace uma::ptx {
+namespace {
+
+constexpr uint32_t kLoopsInTurn = 256;
+// After so many, a path rests even if it does not look like a wait.
+constexpr uint32_t kMaxTurnsApart = 64;
+constexpr uint32_t kMaxPendingLoads = 32;
+
+void land(Warp& warp) {
+  for (uint32_t index = 0; index < warp.pending_count; ++index) {
+    const PendingLoad& load = *warp.pending[index];
+    warp.enter(*load.frame);
+    load.finish(load, warp);
+  }
+  warp.pending_count = 0;
+  warp.awaited = 0;
+}
+
+// Whether the instruction reads or writes a register that a load in flight will write.
+bool must_park(const Warp& warp, const Instruction& instruction) {
+  if (instruction.has(Instruction::kDrains) || warp.pending_count == kMaxPendingLoads) return true;
+  for (uint32_t index = 0; index < warp.pending_count; ++index) {
+    for (const Slot loaded : warp.pending[index]->instruction->outputs()) {
+      for (const Slot slot : instruction.operands()) {
+        if (slot == loaded) return true;
+      }
+    }
+  }
+  return false;
+}
+
+template <class T>
+void blend(T* to, const T* from, Lanes lanes) {
+  UMA_INDEPENDENT_ITERATIONS
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+    const T kept = -static_cast<T>((lanes & kLaneBit[lane]) == 0);
+    to[lane] = (to[lane] & kept) | (from[lane] & ~kept);
+  }
+}
+
+void compute_for_some(const Instruction& instruction, const Warp& warp, Lanes lanes) {
+  alignas(RegisterLine) PerLane<uint64_t> result;
+  instruction.compute(instruction, warp, reinterpret_cast<std::byte*>(result.data()));
+  const Slot slot = instruction.slots[0];
+  const auto* narrow = reinterpret_cast<const uint32_t*>(result.data());
+  switch (instruction.width) {
+    case Width::kPredicate:
+      return warp.write_predicate(slot, *narrow, lanes);
+    case Width::k32:
+      return blend(warp.write<uint32_t>(slot), narrow, lanes);
+    case Width::k64:
+      return blend(warp.write<uint64_t>(slot), result.data(), lanes);
+  }
+}
+
+class TurnRunner {
+ public:
+  TurnRunner(Warp& warp, Batch landed) : warp_(warp), landed_(landed) {}
+
+  Turn run() {
+    for (uint32_t index = 0; index < warp_.path_count; ++index)
+      warp_.paths[index].is_resting = false;
+    while (choose_path()) {
+      if (!run_path()) break;
+    }
+    if (std::exchange(warp_.has_progressed, false) | std::exchange(warp_.has_released, false))
+      return Turn::kWorked;
+    if (polls_ || warp_.wakes != TimePoint{}) return Turn::kPolls;
+    return warp_.is_parked ? Turn::kParked : Turn::kBlocked;
+  }
+
+ private:
+  // Takes it off the list, with all that are at the same place.
+  bool choose_path() {
+    const Path* best = nullptr;
+    for (const Path& path : std::span(warp_.paths).first(warp_.path_count)) {
+      if (path.is_resting) continue;
+      if (best == nullptr || path.frame->depth > best->frame->depth ||
+          (path.frame == best->frame && path.next < best->next)) {
+        best = &path;
+      }
+    }
+    if (best == nullptr) return false;
+    path_ = *best;
+    for (uint32_t index = warp_.path_count; index-- > 0;) {
+      const Path& path = warp_.paths[index];
+      if (path.frame != path_.frame || path.next != path_.next) continue;
+      path_.lanes |= path.lanes;
+      warp_.paths[index] = warp_.paths[--warp_.path_count];
+    }
+    return true;
+  }
+
+  // The first place from here on at which other lanes are.
+  const Instruction* find_stop(const Instruction* from) const {
+    const Instruction* stop = nullptr;
+    for (const Path& path : std::span(warp_.paths).first(warp_.path_count)) {
+      if (path.frame == path_.frame && path.next >= from && (stop == nullptr || path.next < stop))
+        stop = path.next;
+    }
+    return stop;
+  }
+
+  void put_back(const Instruction* next, Lanes lanes, bool rests = false) {
+    warp_.send(lanes, next, path_.frame, rests);
+  }
+
+  // At a branch back: whether these lanes stop here. They have then been put back.
+  bool pauses_loop(const Instruction& branch, Lanes lanes, bool& ends_turn) {
+    const Instruction* target = &branch + branch.immediate;
+    if (branch.has(Instruction::kWatches) && warp_.poll.is_repeating()) {
+      polls_ = true;
+      warp_.loops_left = kLoopsInTurn;
+      put_back(target, lanes, true);
+      return true;
+    }
+    if (--warp_.loops_left != 0) return false;
+    warp_.loops_left = kLoopsInTurn;
+    warp_.has_progressed = true;
+    warp_.turns_apart = warp_.path_count != 0 ? (warp_.turns_apart + 1) % kMaxTurnsApart : 1;
+    ends_turn = warp_.turns_apart != 0;
+    put_back(target, lanes, true);
+    return true;
+  }
+
+  // False if the turn is over.
+  bool run_path() {
+    Warp& warp = warp_;
+    const Lanes lanes = path_.lanes;
+    // Lanes that have ended keep nothing, so a warp that is together writes whole registers.
+    const bool is_together = lanes == warp.alive;
+    const Instruction* stop = find_stop(path_.next);
+    warp.enter(*path_.frame);
+    for (const Instruction* next = path_.next;;) {
+      if (warp.awaited != 0) {
+        if (must_park(warp, *next) && !try_to_land()) {
+          put_back(next, lanes);
+          return false;
+        }
+      } else if (is_together) {
+        for (std::byte* registers = warp.registers; next->is_simple; ++next)
+          next->compute(*next, warp, registers + next->slots[0]);
+      }
+      if (next == stop) {
+        put_back(next, lanes);
+        return true;
+      }
+      const Instruction& instruction = *next++;
+      Lanes active = lanes;
+      if (instruction.guard != kNoSlot)
+        active &=
+            *warp.read<Lanes>(instruction.guard) ^ (instruction.is_guard_negated ? kAllLanes : 0);
+      if (active == 0) continue;
+
+      if (instruction.kind == Instruction::kCompute) {
+        compute_for_some(instruction, warp, active);
+      } else if (instruction.kind == Instruction::kEffect) {
+        warp.active = active;
+        warp.moved = 0;
+        warp.core->running = &instruction;
+        instruction.effect(instruction, warp);
+        if (warp.moved == 0) continue;
+        put_back(next, lanes & ~warp.moved);
+        return true;
+      } else {
+        put_back(next, lanes & ~active);
+        bool ends_turn = false;
+        if (instruction.immediate <= 0 && pauses_loop(instruction, active, ends_turn))
+          return !ends_turn;
+        next = &instruction + instruction.immediate;
+        if (active != lanes || (stop != nullptr && next > stop)) {
+          put_back(next, active);
+          return true;
+        }
+        if (!is_together) stop = find_stop(next);
+      }
+    }
+  }
+
+  bool try_to_land() {
+    warp_.is_parked = warp_.awaited > landed_;
+    if (warp_.is_parked) return false;
+    land(warp_);
+    warp_.enter(*path_.frame);
+    return true;
+  }
+
+  Warp& warp_;
+  const Batch landed_;
+  Path path_{};
+  bool polls_ = false;
+};
+
+Turn run_turn(Warp& warp, Batch landed) { return TurnRunner(warp, landed).run(); }
+
+}  // namespace
+
+void start_warp(Warp& warp, Lanes lanes) {
+  const Routine& routine = *warp.core->launch.kernel->routine;
+  const bool is_fresh = warp.frames.empty();
+  Frame& frame = is_fresh ? warp.push_frame(routine, nullptr, lanes) : *warp.frames[0];
+  frame.stack_end = routine.stack_bytes;
+  warp.alive = lanes;
+  warp.loops_left = kLoopsInTurn;
+  warp.poll.forget();
+  warp.send(lanes, &routine.code[is_fresh ? 0 : routine.restart], &frame);
+}
+
+Turn take_turn(Warp& warp, Batch landed) {
+  static const auto run = arch::widest<&run_turn>();
+  if (warp.is_parked && warp.awaited > landed) return Turn::kParked;
+  return run(warp, landed);
+}
+
+}  // namespace uma::ptx

@@ -1,0 +1,20 @@
+// Runs one warp until it ends, has to wait, or has had its share.
+#pragma once
+
+#include "ptx/warp/core.h"
+
+namespace uma::ptx {
+
+enum class Turn : uint8_t {
+  kWorked,   // or ended
+  kPolls,    // it is waiting for memory to change, or for a time
+  kParked,   // for a batch
+  kBlocked,  // for other threads of its cluster
+};
+
+// Puts the warp at the start of the kernel, with these lanes.
+void start_warp(Warp& warp, Lanes lanes);
+// `landed` is the last batch that has. It throws what instructions throw.
+Turn take_turn(Warp& warp, Batch landed);
+
+}  // namespace uma::ptx

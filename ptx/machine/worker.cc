@@ -1,0 +1,219 @@
+#include "ptx/machine/worker.h"
+
+#include <fmt/core.h>
+
+#include "ptx/machine/turn.h"
+#include "ptx/machine/waits.h"
+
+namespace uma::ptx {
+namespace {
+
+// Between two looks at the clock and at the caller.
+constexpr uint32_t kTurnsInRun = 512;
+// Enough to keep a link busy.
+constexpr uint32_t kMaxParkedWarps = 1024;
+// Warps can wait for a later block in a way that does not look like waiting.
+constexpr Duration kAdmissionDelay = 20ms;
+
+uint32_t volume(const Extent3& extent) { return extent[0] * extent[1] * extent[2]; }
+
+Extent3 index_in(const Extent3& extent, uint64_t number) {
+  if (number < extent[0]) return {static_cast<uint32_t>(number), 0, 0};
+  const uint64_t row = number / extent[0];
+  return {static_cast<uint32_t>(number % extent[0]), static_cast<uint32_t>(row % extent[1]),
+          static_cast<uint32_t>(row / extent[1])};
+}
+
+}  // namespace
+
+std::unique_ptr<Cluster> Worker::make_cluster() {
+  const Launch& launch = grid_.launch;
+  auto cluster = std::make_unique<Cluster>();
+  cluster->blocks.resize(volume(launch.cluster));
+  for (uint32_t rank = 0; Block & block : cluster->blocks) {
+    block.cluster = cluster.get();
+    block.rank = rank++;
+    block.shared.resize((core_.shared_bytes + sizeof(RegisterLine) - 1) / sizeof(RegisterLine));
+    block.warps = std::vector<Warp>((volume(launch.block) + kWarpSize - 1) / kWarpSize);
+    for (uint32_t index = 0; Warp & warp : block.warps) {
+      warp.core = &core_;
+      warp.block = &block;
+      warp.index = index++;
+    }
+  }
+  return cluster;
+}
+
+bool Worker::has_share() {
+  if (share_.next == share_.end) share_ = grid_.take_share();
+  return share_.next != share_.end;
+}
+
+void Worker::start(Cluster& cluster) {
+  const Launch& launch = grid_.launch;
+  const uint32_t threads = volume(launch.block);
+  cluster.number = share_.next++;
+  cluster.index = index_in(grid_.shape, cluster.number);
+  cluster.live_threads = threads * cluster.blocks.size();
+  for (Block& block : cluster.blocks) {
+    block.index = index_in(launch.cluster, block.rank);
+    for (size_t axis = 0; axis < block.index.size(); ++axis)
+      block.index[axis] += cluster.index[axis] * launch.cluster[axis];
+    block.live_warps = block.warps.size();
+    // An arrival that nobody waited for may have left a barrier open.
+    if (std::exchange(block.barriers_begun, 0) != 0) block.barriers = {};
+    for (Warp& warp : block.warps)
+      start_warp(warp,
+                 kAllLanes >> (kWarpSize - std::min(threads - warp.index * kWarpSize, kWarpSize)));
+  }
+}
+
+// It doubles them.
+bool Worker::admit_more() {
+  const size_t before = resident_.size();
+  while (resident_.size() < std::max<size_t>(2 * before, 1) && grid_.take_place()) {
+    if (!has_share()) {
+      grid_.give_place();
+      break;
+    }
+    start(*resident_.emplace_back(make_cluster()));
+  }
+  return resident_.size() > before;
+}
+
+void Worker::run_cluster(Cluster& cluster, Round& round) {
+  const Round before = round;
+  for (Block& block : cluster.blocks) {
+    for (Warp& warp : block.warps) {
+      if (warp.alive == 0) continue;
+      running_ = &warp;
+      const Turn turn = take_turn(warp, landed_);
+      round.worked += turn == Turn::kWorked ? 1 : 0;
+      round.polling += turn == Turn::kPolls ? 1 : 0;
+      round.parked += turn == Turn::kParked ? 1 : 0;
+    }
+  }
+  running_ = nullptr;
+  if (round.worked == before.worked && round.polling == before.polling &&
+      round.parked == before.parked) {
+    throw Fault{Fault::kDeadlock,
+                fmt::format("kernel {} can never finish: {}", grid_.launch.kernel->name,
+                            describe_deadlock(cluster))};
+  }
+}
+
+Worker::Round Worker::run_round() {
+  Round round;
+  for (std::unique_ptr<Cluster>& cluster : resident_) {
+    run_cluster(*cluster, round);
+    if (cluster->live_threads != 0) continue;
+    has_ended_a_cluster_ = true;
+    if (has_share()) {
+      start(*cluster);
+    } else {
+      cluster.reset();
+      grid_.give_place();
+    }
+  }
+  std::erase(resident_, nullptr);
+  return round;
+}
+
+// A request is answered whatever this GPU does, so waiting for it starves nobody.
+void Worker::await_memory() {
+  Batch first = UINT64_MAX;
+  for (const std::unique_ptr<Cluster>& cluster : resident_) {
+    for (const Block& block : cluster->blocks) {
+      for (const Warp& warp : block.warps)
+        first = warp.is_parked ? std::min(first, warp.awaited) : first;
+    }
+  }
+  core_.memory.send();
+  if (first != UINT64_MAX) landed_ = core_.memory.landed(first);
+}
+
+Worker::State Worker::work() {
+  core_.refresh();
+  landed_ = core_.memory.landed();
+  const TimePoint now = Clock::now();
+  if (std::exchange(has_ended_a_cluster_, false)) admits_more_ = now + kAdmissionDelay;
+  if (resident_.empty() || now > admits_more_) {
+    admit_more();
+    admits_more_ = now + kAdmissionDelay;
+  }
+  State state = State::kIdle;
+  for (uint32_t turns = 0; turns < kTurnsInRun;) {
+    // With no cluster and no place for one, the other workers will run the rest.
+    if (resident_.empty()) {
+      core_.finish(core_.memory.fence());
+      return State::kDone;
+    }
+    const Round round = run_round();
+    turns += round.worked + round.polling + round.parked;
+    if (round.worked != 0) {
+      state = State::kWorking;
+      continue;
+    }
+    if ((round.polling != 0 || round.parked < kMaxParkedWarps) && admit_more()) continue;
+    await_memory();
+    if (round.polling != 0) return state;
+  }
+  core_.memory.send();
+  return State::kWorking;
+}
+
+Worker::State Worker::run() {
+  try {
+    return work();
+  } catch (LaneFault& thrown) {
+    if (running_ != nullptr) running_->active = kLaneBit[thrown.lane];
+    throw locate(std::move(thrown.fault));
+  } catch (const Error& error) {
+    throw locate({Fault::kIllegalInstruction, error.what()});
+  } catch (Fault& fault) {
+    throw fault.kind == Fault::kMemory ? at_thread(std::move(fault), core_.last_requester)
+                                       : std::move(fault);
+  }
+}
+
+Fault Worker::locate(Fault fault) const {
+  if (running_ == nullptr || core_.running == nullptr) return at_thread(std::move(fault), {});
+  return at_thread(std::move(fault), {running_->block->index,
+                                      running_->index * kWarpSize + first_lane(running_->active),
+                                      core_.running->place});
+}
+
+Fault Worker::at_thread(Fault fault, const Core::Requester& thread) const {
+  const Launch& launch = grid_.launch;
+  const std::string place =
+      thread.place == nullptr
+          ? ""
+          : fmt::format(", block {}, thread {}, at {}", text_of(thread.block),
+                        text_of(index_in(launch.block, thread.thread)), thread.place->text());
+  fault.sentence = fmt::format("kernel {}{}: {}", launch.kernel->name, place, fault.sentence);
+  return fault;
+}
+
+TimePoint Worker::next_wake() const {
+  TimePoint first = kNever;
+  for (const std::unique_ptr<Cluster>& cluster : resident_) {
+    for (const Block& block : cluster->blocks) {
+      for (const Warp& warp : block.warps)
+        first = warp.wakes != TimePoint{} ? std::min(first, warp.wakes) : first;
+    }
+  }
+  return first;
+}
+
+std::vector<std::string> Worker::describe_waits(size_t most) {
+  std::vector<std::string> sentences = ptx::describe_waits(resident_, most);
+  const uint64_t unstarted =
+      (grid_.untaken() + share_.end - share_.next) * volume(grid_.launch.cluster);
+  if (unstarted != 0)
+    sentences.push_back(fmt::format("{} blocks have no room to start", unstarted));
+  for (std::string& sentence : sentences)
+    sentence = fmt::format("in kernel {:.48}: {}", grid_.launch.kernel->name, sentence);
+  return sentences;
+}
+
+}  // namespace uma::ptx

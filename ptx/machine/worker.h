@@ -1,0 +1,61 @@
+// Runs a part of a grid on one thread of the host.
+//
+// It starts with one cluster, whose registers stay in the CPU's cache. It admits more when none of
+// its warps can go on: they may be waiting for a later block, or for loads that are better sent
+// together.
+#pragma once
+
+#include "ptx/machine/grid.h"
+#include "ptx/warp/core.h"
+
+namespace uma::ptx {
+
+class Worker {
+ public:
+  enum class State : uint8_t {
+    kWorking,
+    kIdle,  // its warps are only polling, so the caller may nap
+    kDone,  // and its writes have landed
+  };
+
+  Worker(Grid& grid, Memory& memory) : grid_(grid), core_(grid.launch, memory, grid.workspace) {}
+
+  // Works for a short while. Throws a Fault, after which it must not be run again.
+  State run();
+  // Says where it was, for a failure that has jumped out of run().
+  Fault locate(Fault fault) const;
+
+  // When the first sleeping warp wakes; kNever if none sleeps.
+  TimePoint next_wake() const;
+  // Sentences that follow "waits", one for each place at which warps do, up to `most`.
+  std::vector<std::string> describe_waits(size_t most);
+
+ private:
+  // How many warps ended their turn in each way.
+  struct Round {
+    uint32_t worked = 0;
+    uint32_t polling = 0;
+    uint32_t parked = 0;
+  };
+
+  State work();
+  Round run_round();
+  void run_cluster(Cluster& cluster, Round& round);
+  bool admit_more();
+  std::unique_ptr<Cluster> make_cluster();
+  bool has_share();
+  void start(Cluster& cluster);
+  void await_memory();
+  Fault at_thread(Fault fault, const Core::Requester& thread) const;
+
+  Grid& grid_;
+  Core core_;
+  Grid::Share share_;
+  std::vector<std::unique_ptr<Cluster>> resident_;
+  Warp* running_ = nullptr;
+  Batch landed_ = 0;
+  bool has_ended_a_cluster_ = false;
+  TimePoint admits_more_;
+};
+
+}  // namespace uma::ptx

@@ -1,0 +1,202 @@
+// cp.async and its bulk forms. A copy starts at once, so waiting for a group is waiting for all.
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "ptx/memory/mbarrier.h"
+#include "ptx/memory/memory_opcodes.h"
+#include "ptx/memory/staging.h"
+#include "ptx/memory/update.h"
+
+namespace uma::ptx {
+namespace {
+
+constexpr uint32_t kBulkAlignment = 16;
+
+// The inputs of each effect here.
+enum CopyInput : uint8_t { kDestination, kSource, kBytes, kSourceBytes };
+
+struct Copy {
+  Copy(const Instruction& instruction, Warp& its_warp, unsigned its_lane)
+      : warp(its_warp),
+        lane(its_lane),
+        destination(warp.read<uint64_t>(instruction.input(kDestination))[lane]),
+        source(warp.read<uint64_t>(instruction.input(kSource))[lane]),
+        bytes(warp.read<uint32_t>(instruction.input(kBytes))[lane]),
+        source_bytes(std::min(warp.read<uint32_t>(instruction.input(kSourceBytes))[lane], bytes)) {
+    if (((destination | (source_bytes != 0 ? source : 0) | bytes) & (instruction.bytes - 1)) == 0)
+      return;
+    throw_fault(
+        Fault::kMisaligned, lane,
+        fmt::format("misaligned address, copying {} bytes from {:#x} to {:#x}: all three must "
+                    "be multiples of {}",
+                    bytes, source, destination, instruction.bytes));
+  }
+
+  std::span<std::byte> shared(uint64_t address) const {
+    const Region region = warp.core->find(warp, lane, address, bytes, true);
+    if (region.kind != Region::kDirect)
+      throw_fault(Fault::kIllegalAddress, lane, "illegal shared address");
+    return {pointer_into(region, address), bytes};
+  }
+
+  // What the source lacks is zeros.
+  void into_shared(uint64_t address) const {
+    const std::span<std::byte> to = shared(address);
+    std::ranges::fill(to.subspan(source_bytes), std::byte{});
+    warp.note_progress();
+    if (source_bytes == 0) return;
+    const Region region = warp.core->find(warp, lane, source, source_bytes, false);
+    std::byte* from = pointer_into(region, source);
+    if (region.kind == Region::kDirect) {
+      std::memmove(to.data(), from, source_bytes);
+    } else {
+      warp.await(warp.core->submit(warp, lane,
+                                   {Request::kLoad, reinterpret_cast<uint64_t>(from), source_bytes,
+                                    warp.core->running->place, to.data()}));
+    }
+  }
+
+  void reduce(const Update& update) const {
+    const std::span<const std::byte> operands = shared(source);
+    const Region region = warp.core->find(warp, lane, destination, bytes, true);
+    const size_t step = update.type.bytes();
+    for (size_t done = 0; done < bytes; done += step) {
+      std::byte* word = pointer_into(region, destination + done);
+      const auto target = reinterpret_cast<uint64_t>(word);
+      Word operand = 0;
+      std::memcpy(&operand, &operands[done], step);
+      if (region.kind == Region::kDirect) {
+        update.apply_directly(word, operand, 0, destination >= kSharedWindow);
+      } else if (warp.core->memory.has_atomic(update.operation, update.type)) {
+        warp.core->submit(warp, lane,
+                          {Request::kAtomic, target, step, warp.core->running->place, nullptr,
+                           &operands[done], nullptr, update.operation, update.type});
+      } else {
+        update.apply_remotely(warp, lane, target, operand, 0);
+      }
+    }
+    warp.note_progress();
+  }
+
+  Warp& warp;
+  unsigned lane;
+  uint64_t destination;
+  uint64_t source;
+  uint32_t bytes;
+  uint32_t source_bytes;
+};
+
+// The same place in each block of the mask, or the address itself if there is no mask.
+template <class Body>
+void for_each_block(uint64_t address, const Instruction& instruction, const Warp& warp,
+                    unsigned lane, Body body) {
+  if (instruction.immediate == 0) return body(address);
+  const uint32_t mask =
+      warp.read<uint32_t>(instruction.slots[instruction.slot_count - 1])[lane] & 0xFFFF;
+  for (const uint64_t rank : EachLane{mask})
+    body(kSharedWindow + ((rank + 1) << kSharedOffsetBits) + address % kMaxSharedBytes);
+}
+
+void copy_async(const Instruction& instruction, Warp& warp) {
+  for (const unsigned lane : EachLane{warp.active}) {
+    const Copy copy(instruction, warp, lane);
+    if (copy.bytes == 0) continue;
+    if (instruction.detail != nullptr) {
+      copy.reduce(instruction.detail_as<Update>());
+    } else if (copy.destination < kSharedWindow) {
+      warp.core->write_now(warp, lane, copy.destination, copy.shared(copy.source));
+    } else {
+      for_each_block(copy.destination, instruction, warp, lane,
+                     [&](uint64_t to) { copy.into_shared(to); });
+    }
+  }
+}
+
+// Its inputs are the barrier, the arrivals, the bytes and a mask.
+void count_at_mbarrier(const Instruction& instruction, Warp& warp) {
+  for (const unsigned lane : EachLane{warp.active}) {
+    for_each_block(warp.read<uint64_t>(instruction.input(0))[lane], instruction, warp, lane,
+                   [&](uint64_t at) {
+                     Mbarrier::at(warp, lane, at)
+                         .count(warp.read<uint32_t>(instruction.input(1))[lane],
+                                warp.read<uint32_t>(instruction.input(2))[lane]);
+                   });
+  }
+  warp.note_progress();
+}
+
+Value whole_address(Builder& b, size_t index, Space space) {
+  const Address address = b.address(index, space);
+  return b.compute([](uint64_t x, uint64_t y) { return x + y; }, address.base,
+                   b.constant(address.offset, Width::k64));
+}
+
+void lower_bulk_copy(Builder& b, bool reduces) {
+  const Value to = whole_address(b, 0, b.take_space());
+  const Value from = whole_address(b, 1, b.take_space());
+  const Value bytes = b.in(2, kB32);
+  const bool signals = b.choose({"bulk_group", "mbarrier::complete_tx::bytes"}) == 1;
+  const bool has_mask = b.take("multicast::cluster");
+  const Value mask = has_mask ? b.in(4, kB32) : bytes;
+  const Update* update = reduces ? b.keep(Update(b, b.take_type())) : nullptr;
+  if (reduces && update->type.bits < 16) b.fail_unimplemented();
+  Instruction& copy =
+      b.effect(copy_async, {}, {to, from, bytes, bytes, mask}, Instruction::kDrains);
+  copy.bytes = kBulkAlignment;
+  copy.immediate = has_mask ? 1 : 0;
+  copy.detail = update;
+  if (!signals) return;
+  b.effect(count_at_mbarrier, {}, {whole_address(b, 3, Space::kShared), b.constant(0), bytes, mask},
+           Instruction::kDrains)
+      .immediate = has_mask ? 1 : 0;
+}
+
+void lower_small_copy(Builder& b, bool has_policy) {
+  b.choose({"ca", "cg"});
+  const Value to = whole_address(b, 0, b.take_space());
+  const Value from = whole_address(b, 1, b.take_space());
+  const uint64_t size = b.literal(2);
+  if (size != 4 && size != 8 && size != 16) b.fail("cp.async copies 4, 8 or 16 bytes");
+  const Value bytes = b.constant(size);
+  Value source_bytes = bytes;
+  if (b.operand_count() > (has_policy ? 4 : 3)) {
+    const std::optional<Symbol> symbol = b.find(b.operand(3).name);
+    const bool is_predicate = symbol && symbol->kind == Symbol::kRegister && symbol->bytes == 0;
+    source_bytes = is_predicate
+                       ? b.compute_slowly([](bool ignores, uint32_t n) { return ignores ? 0 : n; },
+                                          b.in(3, kPredicate), bytes)
+                       : b.in(3, kB32);
+  }
+  b.effect(copy_async, {}, {to, from, bytes, source_bytes}).bytes = size;
+}
+
+void lower_cp(Builder& b) {
+  b.choose({"async"});
+  const bool is_bulk = b.take("bulk");
+  const bool has_policy = b.take("L2::cache_hint");
+  b.take_all_starting_with("L2::");
+  if (b.take("prefetch")) return b.take_all_starting_with("");
+  if (b.take("commit_group")) return;
+  if (b.take_one_of({"wait_group", "wait_all"}) >= 0) {
+    b.take("read");
+    return b.drain();
+  }
+  if (b.take("mbarrier")) {
+    b.choose({"arrive"});
+    b.take("b64");
+    // Without .noinc, it adds the arrival that it then makes.
+    const Value arrivals = b.constant(b.take("noinc") ? 1 : 0);
+    b.effect(count_at_mbarrier, {}, {whole_address(b, 0, b.take_space()), arrivals, b.constant(0)},
+             Instruction::kDrains);
+    return;
+  }
+  if (b.take("tensor")) b.fail_unimplemented();
+  is_bulk ? lower_bulk_copy(b, b.take("reduce")) : lower_small_copy(b, has_policy);
+}
+
+}  // namespace
+
+Opcodes async_copy_opcodes() { return {{"cp", lower_cp}}; }
+
+}  // namespace uma::ptx

@@ -1,0 +1,141 @@
+// ld and st.
+//
+// A warp's volatile store goes up through its lanes, as a node's does, and a volatile load goes
+// down. So whoever sees the end of a line that one warp stored sees all of it.
+#include <cstring>
+
+#include "ptx/memory/memory_opcodes.h"
+#include "ptx/memory/ordering.h"
+#include "ptx/memory/staging.h"
+
+namespace uma::ptx {
+namespace {
+
+// Each lane's bytes move in one access, up to 16.
+template <size_t kBytes = 1>
+void move_lanes(const Resolved& resolved, Lanes lanes, size_t bytes, Staged& staged, bool stores) {
+  if constexpr (kBytes < kMaxAccessBytes) {
+    if (bytes > kBytes) return move_lanes<2 * kBytes>(resolved, lanes, bytes, staged, stores);
+  }
+  if (stores) {
+    for (const unsigned lane : EachLane{lanes}) {
+      std::memcpy(resolved.pointers[lane], &staged.bytes[lane * kBytes], kBytes);
+      arch::keep_order();
+    }
+    return;
+  }
+  for (unsigned lane = kWarpSize; lane-- > 0;) {
+    if ((lanes >> lane & 1) == 0) continue;
+    std::memcpy(&staged.bytes[lane * kBytes], resolved.pointers[lane], kBytes);
+    arch::keep_order();
+  }
+}
+
+void load(const Instruction& instruction, Warp& warp) {
+  Resolved resolved;
+  resolve(instruction, warp, false, resolved);
+  if (resolved.run != nullptr && !instruction.has(Instruction::kOrdered))
+    return instruction.detail_as<Layout>().unpack(instruction.slots.data(), warp, resolved.run,
+                                                  kAllLanes);
+  spell_out(resolved, instruction.bytes);
+  const Lanes far = resolved.remote | resolved.multicast;
+  if (far != 0) {
+    std::byte* answer = expect_answer(instruction, warp, far);
+    warp.await(submit_runs(warp, resolved, far,
+                           {Request::kLoad, 0, instruction.bytes, instruction.place, answer}));
+  }
+  if (const Lanes near = warp.active & ~far; near != 0) {
+    Staged staged;
+    move_lanes(resolved, near, instruction.bytes, staged, false);
+    deliver(instruction, warp, staged.bytes.data(), near,
+            address_of(instruction, warp, first_lane(near)));
+  }
+}
+
+void store(const Instruction& instruction, Warp& warp) {
+  Resolved resolved;
+  resolve(instruction, warp, true, resolved);
+  if (address_of(instruction, warp, first_lane(warp.active)) - kLocalWindow >= kWindowBytes)
+    warp.note_progress();
+  const auto pack = instruction.detail_as<Layout>().pack;
+  if (resolved.run != nullptr && !instruction.has(Instruction::kOrdered))
+    return pack(&instruction.slots[1], warp, resolved.run);
+  spell_out(resolved, instruction.bytes);
+  Staged staged;
+  pack(&instruction.slots[1], warp, staged.bytes.data());
+  const Lanes far = resolved.remote | resolved.multicast;
+  move_lanes(resolved, warp.active & ~far, instruction.bytes, staged, true);
+  if (far == 0) return;
+  Request request{Request::kStore,   0,       instruction.bytes,
+                  instruction.place, nullptr, staged.bytes.data()};
+  submit_runs(warp, resolved, resolved.remote, request);
+  request.kind = Request::kMultimemStore;
+  submit_runs(warp, resolved, resolved.multicast, request);
+}
+
+// A kernel's parameter at a known place is the same for every lane and block.
+bool lower_parameter_load(Builder& b, const Layout& layout) {
+  const Operand& brackets = b.operand(1);
+  const std::optional<Symbol> symbol =
+      brackets.kind == Operand::kAddress ? b.find(brackets.name) : std::nullopt;
+  if (!symbol || symbol->space != Space::kParameter || layout.type.bits > 64 ||
+      brackets.literal.bits > symbol->bytes ||
+      layout.bytes > symbol->bytes - brackets.literal.bits) {
+    return false;
+  }
+  // The immediate is 16 times the offset, plus the size.
+  const auto read = [](const Warp& warp, int64_t place) {
+    uint64_t value = 0;
+    std::memcpy(&value, &warp.core->launch.parameters[place / 16], place % 16);
+    return value;
+  };
+  uint64_t offset = symbol->value + brackets.literal.bits;
+  for (const Value destination : b.out_vector(0, layout.type, layout.count)) {
+    const auto place = static_cast<int64_t>(16 * offset + layout.type.bytes());
+    const auto read_word = [](const Warp& warp, int64_t at) {
+      return static_cast<uint32_t>(decltype(read){}(warp, at));
+    };
+    const Value value = layout.type.bytes() == 8 ? b.query(read, place) : b.query(read_word, place);
+    b.assign(destination, layout.type.is_signed() ? b.extend(value, layout.type) : value);
+    offset += layout.type.bytes();
+  }
+  return true;
+}
+
+void lower_ld(Builder& b) {
+  const Ordering ordering(b);
+  const Space space = b.take_space();
+  const Layout layout(b);
+  if (space == Space::kParameter && lower_parameter_load(b, layout)) return;
+  emit_access(b, load, layout, b.address(1, space), b.out_vector(0, layout.type, layout.count), {},
+              ordering.flags());
+  ordering.emit_after(b);
+}
+
+// A write may overtake its batch's loads, so it waits for the warp's own.
+void lower_st(Builder& b) {
+  const Ordering ordering(b);
+  const Space space = b.take_space();
+  const Layout layout(b);
+  ordering.emit_before(b);
+  emit_access(b, store, layout, b.address(0, space), {}, b.in_vector(1, layout.type, layout.count),
+              ordering.flags() | Instruction::kDrains);
+}
+
+void lower_hint(Builder& b) { b.take_all_starting_with(""); }
+
+void lower_createpolicy(Builder& b) {
+  lower_hint(b);
+  b.set(0, kB64, b.constant(0, Width::k64));
+}
+
+}  // namespace
+
+Opcodes load_store_opcodes() {
+  return {{"ld", lower_ld},          {"ldu", lower_ld},
+          {"st", lower_st},          {"prefetch", lower_hint},
+          {"prefetchu", lower_hint}, {"applypriority", lower_hint},
+          {"discard", lower_hint},   {"createpolicy", lower_createpolicy}};
+}
+
+}  // namespace uma::ptx

@@ -1,0 +1,27 @@
+// Atomic updates of one word, wherever it is.
+#pragma once
+
+#include "ptx/emit/builder.h"
+
+namespace uma::ptx {
+
+// A word of up to 16 bytes, padded with zeros.
+using Word = unsigned __int128;
+
+struct Update {
+  // Takes the operation's modifier, and fails unless it suits the type.
+  Update(Builder& b, Type its_type);
+  Update(Operation its_operation, Type its_type) : operation(its_operation), type(its_type) {}
+
+  Word apply(Word old, Word operand, Word expected) const;
+  // Each returns the old value. The second holds up the other warps, and is for what a Request
+  // cannot say.
+  Word apply_directly(std::byte* word, Word operand, Word expected, bool is_shared) const;
+  Word apply_remotely(Warp& warp, unsigned lane, uint64_t target, Word operand,
+                      Word expected) const;
+
+  Operation operation;
+  Type type;
+};
+
+}  // namespace uma::ptx

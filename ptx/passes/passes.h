@@ -1,0 +1,27 @@
+// The steps from a draft to code, in their order.
+#pragma once
+
+#include "ptx/code/draft.h"
+
+namespace uma::ptx {
+
+// Drops the blocks that cannot be reached, and puts each of the rest after those that lead to it,
+// with a loop's exits after its body. Running the lanes with the lowest address first then brings
+// divergent ones together as early as can be.
+void order_blocks(Draft& draft);
+
+// Marks the branches and other effects that depend on what a volatile access or the like saw. A
+// loop with none is not waiting for anything, even if it reads the same values again and again.
+void mark_watchers(Draft& draft);
+
+// For a kernel: moves the computing that is the same in every block to the prologue.
+void hoist_invariants(Draft& draft);
+
+// Turns registers' numbers into offsets, which registers share if they are never live together.
+// Returns the size of the frame.
+uint32_t allocate_registers(Draft& draft);
+
+// The prologue and then the blocks, with a distance in each branch.
+std::vector<Instruction> flatten(Draft draft);
+
+}  // namespace uma::ptx

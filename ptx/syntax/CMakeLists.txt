@@ -1,0 +1,1 @@
+uma_library(uma_ptx_syntax fmt::fmt)

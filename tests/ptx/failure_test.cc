@@ -1,0 +1,119 @@
+// What users are told of bad text, of faults and of waits.
+#include <gtest/gtest.h>
+
+#include "tests/ptx/gpu.h"
+
+namespace uma::test {
+namespace {
+
+using ptx::Fault;
+
+void expect_words(const std::string& sentence, std::initializer_list<std::string_view> parts) {
+  for (const std::string_view part : parts)
+    EXPECT_NE(sentence.find(part), std::string::npos) << part << " is not in: " << sentence;
+}
+
+void expect_refusal(std::string text, std::initializer_list<std::string_view> parts) {
+  try {
+    Gpu().run(std::move(text), {});
+    ADD_FAILURE() << "it ran, without " << *parts.begin();
+  } catch (const ptx::Error& error) {
+    expect_words(error.what(), parts);
+  }
+}
+
+void expect_fault(std::string_view body, Fault::Kind kind,
+                  std::initializer_list<std::string_view> parts, std::string_view others = "") {
+  Gpu gpu;
+  const Fault fault =
+      gpu.try_run(module_of(body, others), {gpu.make(100).data()},
+                  {.grid = {2, 1, 1}, .block = {64, 1, 1}, .max_resident_blocks = 1})
+          .value();
+  EXPECT_EQ(fault.kind, kind) << fault.sentence;
+  expect_words(fault.sentence, parts);
+}
+
+TEST(PtxText, IsRefusedWithItsLineAndTheCause) {
+  expect_refusal(
+      "\n\x7F"
+      "ELF",
+      {"test.ptx:2:", "\".version\""});
+  expect_refusal(module_of("\nadd.u32 %r0, %r1;"), {"test.ptx:3:", "more operands"});
+  expect_refusal(module_of("add.u32 %r0, %r1, %r99;"), {"test.ptx:2:", "\"%r99\" is not declared"});
+  expect_refusal(module_of("add.u64 %d0, %r1, 1;"),
+                 {"\"%r1\" does not have the instruction's type"});
+  expect_refusal(module_of("bra nowhere;"), {"test.ptx:2:", "no label \"nowhere\""});
+  expect_refusal(module_of("x: x:"), {"defined twice"});
+  expect_refusal(module_of("/* ret;"), {"test.ptx:2:", "never closed"});
+  expect_refusal(module_of("", ".global .u8 big[99999][99999][99999];"), {"larger than 16 GiB"});
+  expect_refusal(module_of(".local .b8 big[1000000];"), {"512 KiB"});
+  expect_refusal(module_of(".reg .b32 %x<2000000>, %y<2000000>;"), {"registers"});
+  expect_refusal(module_of(std::string(100'000, '{') + std::string(100'000, '}')), {"too deeply"});
+}
+
+TEST(PtxText, NamesWhatIsNotImplemented) {
+  expect_refusal(module_of("wgmma.fence.sync.aligned;"),
+                 {"wgmma.fence.sync.aligned", "not implemented"});
+  expect_refusal(module_of("add.shiny.u32 %r0, 1, 1;"), {"add.shiny.u32", "not implemented"});
+  expect_refusal(module_of("tex.1d.v4.s32.s32 {%r0,%r1,%r2,%r3}, [%a, {%t}];"), {"textures"});
+  expect_fault("call absent;", Fault::kIllegalInstruction, {"\"absent\" is not implemented"},
+               ".extern .func absent();");
+}
+
+TEST(PtxText, ReadsAsEditorsSaveIt) {
+  std::string text = "\xEF\xBB\xBF// caf\xC3\xA9\r\n" + module_of("\tst.u32 [%own], 7; // {\r\n");
+  text += std::string(3, '\0');
+  Gpu gpu;
+  const std::span out = gpu.make(32);
+  gpu.run(text, {out.data()});
+  EXPECT_EQ(out[31], 7);
+}
+
+TEST(PtxFault, NamesTheKernelBlockThreadLineAndAllocation) {
+  expect_fault(".loc 1 42 3\n st.u32 [%own], 0;", Fault::kIllegalAddress,
+               {"kernel k, block (1,0,0), thread (36,0,0), at /src/main.cu:42", "writing 4 bytes",
+                "it is the test's"},
+               ".file 1 \"/src/main.cu\"");
+  expect_fault("ld.u64 %d0, [%own];", Fault::kMisaligned,
+               {"thread (1,0,0), at test.ptx:2", "reading 8 bytes"});
+}
+
+TEST(PtxFault, CoversEverySpace) {
+  expect_fault(".shared .b32 cells[16]; ld.shared.u32 %r0, [cells+64];", Fault::kIllegalAddress,
+               {"offset 64 of shared memory", "64 bytes"});
+  expect_fault(".local .b32 cell; st.local.u32 [cell+4096], 0;", Fault::kIllegalAddress,
+               {"local memory"});
+  expect_fault("cvta.param.u64 %d0, pa; st.u32 [%d0], 0;", Fault::kIllegalAddress,
+               {"read-only parameters"});
+  expect_fault("ld.u32 %r0, [0];", Fault::kIllegalAddress, {"at 0x0"});
+  expect_fault("multimem.st.u32 [%a], 0;", Fault::kIllegalAddress, {"needs a multicast address"});
+}
+
+TEST(PtxFault, EndsTrapsBadCallsAndEndlessRecursion) {
+  expect_fault("setp.eq.u32 %p0, %t, 33; @%p0 trap;", Fault::kTrap, {"thread (33,0,0)"});
+  expect_fault("form: .callprototype _ (); call %a, (), form;", Fault::kIllegalInstruction,
+               {"not the address of a device function"});
+  expect_fault("call again;", Fault::kStackOverflow, {"nested"}, ".func again() { call again; }");
+  expect_fault("bar.sync 16;", Fault::kIllegalInstruction, {"barrier 16"});
+}
+
+TEST(PtxFault, BarriersThatCanNeverCompleteAreADeadlock) {
+  expect_fault("shr.u32 %r0, %t, 5;\nbar.sync %r0;", Fault::kDeadlock,
+               {"warp 0 of block (0,0,0)", "at barrier 0 at test.ptx:3"});
+  expect_fault("setp.eq.u32 %p0, %t, 0; @%p0 bar.sync 0;\nbar.warp.sync -1;", Fault::kDeadlock,
+               {"whose mask names lanes 0x00000001 too"});
+}
+
+TEST(PtxWaits, SayWhereWarpsSpinAndOnWhat) {
+  for (const char* address : {"mov.u64 %d1, %a;", "mad.lo.u64 %d1, %d2, 0, %a;"}) {
+    expect_fault(std::string("st.u32 [%a], 5; wait: ") + address +
+                     "\nld.volatile.u32 %r0, [%d1]; cvt.u64.u32 %d2, %r0; setp.ne.u32 %p0, %r0, 6; "
+                     "@%p0 bra wait;",
+                 Fault::kCancelled,
+                 {"in kernel k: warp 0 of block (0,0,0), like 1 more, spins at test.ptx:3 on 0x",
+                  "which holds 5", "1 blocks have no room to start"});
+  }
+}
+
+}  // namespace
+}  // namespace uma::test
