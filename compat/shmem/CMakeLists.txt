@@ -1,10 +1,16 @@
-# libuma_shmem, its headers and its commands.
+# libuma_shmem, its headers and its commands. All but its entry points is in libnvshmem too, as a
+# private copy, so one program can use both.
 file(GLOB sources CONFIGURE_DEPENDS src/*.cc)
-add_library(uma_shmem SHARED ${sources})
+list(FILTER sources EXCLUDE REGEX "/exports\\.cc$")
+add_library(uma_shmem_core STATIC ${sources})
+target_link_libraries(uma_shmem_core PUBLIC uma uma_base PRIVATE uma_collective)
+target_include_directories(uma_shmem_core BEFORE PUBLIC include)
+target_compile_definitions(uma_shmem_core PUBLIC UMA_SHMEM_NO_GENERICS UMA_VERSION="${PROJECT_VERSION}")
+
+add_library(uma_shmem SHARED src/exports.cc)
 add_library(uma::shmem ALIAS uma_shmem)
-target_link_libraries(uma_shmem PUBLIC uma PRIVATE uma_base)
+target_link_libraries(uma_shmem PUBLIC uma PRIVATE uma_shmem_core)
 target_include_directories(uma_shmem BEFORE PUBLIC include)
-target_compile_definitions(uma_shmem PRIVATE UMA_SHMEM_NO_GENERICS UMA_VERSION="${PROJECT_VERSION}")
 set_target_properties(uma_shmem PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
                       INSTALL_RPATH $ORIGIN LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 # Its handlers for exit and fork outlast a dlclose.

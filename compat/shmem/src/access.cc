@@ -49,7 +49,8 @@ void put_signal(const Call& call, void* dest, const void* source, size_t count, 
   const Runtime& job = runtime(call);
   const int target = job.target(call, pe);
   if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD) {
-    call.fail("sig_op is %d, which is neither SHMEM_SIGNAL_SET nor SHMEM_SIGNAL_ADD", op);
+    call.fail("sig_op is %d, which is neither %s_SIGNAL_SET nor %s_SIGNAL_ADD", op,
+              kDialect.constants, kDialect.constants);
   }
   const size_t bytes = call.bytes_in(count);
   call.check(uma_put_signal(

@@ -93,9 +93,9 @@ Group group_of(const Call& call, const ActiveSet& set) {
 
 }  // namespace
 
-ActiveSets::ActiveSets(bool has_threads) {
+ActiveSets::ActiveSets(uma_team world, bool has_threads) {
   uint32_t anywhere = has_threads ? 1 : 0;
-  require(uma_allreduce(UMA_WORLD, &anywhere, &anywhere, 1, UMA_U32, UMA_OR));
+  require(uma_allreduce(world, &anywhere, &anywhere, 1, UMA_U32, UMA_OR));
   by_sync_array_ = anywhere != 0;
 }
 

@@ -31,7 +31,7 @@ class ActiveSets {
   };
 
   // Collective. With SHMEM_THREAD_MULTIPLE on any PE, one set may have several collectives at once.
-  explicit ActiveSets(bool has_threads);
+  ActiveSets(uma_team world, bool has_threads);
   ~ActiveSets();
 
   // A set's first collective forms its team.

@@ -6,7 +6,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "compat/shmem/src/ending.h"
+#include "compat/shmem/src/runtime.h"
 #include "compat/shmem/src/settings.h"
 
 namespace uma::shmem {
@@ -15,7 +15,8 @@ namespace {
 [[gnu::format(printf, 2, 0)]] void print(const char* name, const char* format, va_list arguments) {
   char sentence[768];
   std::vsnprintf(sentence, sizeof sentence, format, arguments);
-  if (const int pe = uma_rank(); pe >= 0) {
+  const Runtime* job = Runtime::current();
+  if (const int pe = job != nullptr ? job->own : uma_rank(); pe >= 0) {
     std::fprintf(stderr, "uma: PE %d: %s: %s\n", pe, name, sentence);
   } else {
     std::fprintf(stderr, "uma: %s: %s\n", name, sentence);

@@ -6,11 +6,13 @@
 
 #include <type_traits>
 
+#include "compat/shmem/src/dialect.h"
+
 namespace uma::shmem {
 
 // The type that a routine counts in.
 struct Element {
-  enum Kind : uint8_t { kSigned, kUnsigned, kReal, kComplex };
+  enum Kind : uint8_t { kSigned, kUnsigned, kReal, kComplex, kBfloat };
 
   Kind kind;
   uint8_t bytes;

@@ -84,10 +84,7 @@ void transpose(const Call& call, const Group& group, void* dest, const void* sou
 }  // namespace
 
 // A barrier of the fabric completes posted writes, so it serves for shmem_sync and shmem_barrier.
-void barrier(const Call& call) {
-  runtime(call);
-  call.check(uma_barrier(UMA_WORLD));
-}
+void barrier(const Call& call) { call.check(uma_barrier(runtime(call).world)); }
 
 int barrier(const Call& call, shmem_team_t team) { return run(call, team, meet); }
 

@@ -66,10 +66,10 @@ void follow_if_job_is_ending() {
   }
 }
 
-Ending::Ending() : words_(uma_size()) {
-  require(uma_alloc_all(UMA_WORLD, sizeof(uint64_t), UMA_DIRECT, words_.data()));
-  own_word_ = static_cast<uint64_t*>(words_[uma_rank()]);
-  require(uma_team_split(UMA_WORLD, 0, 0, &team_));
+Ending::Ending(uma_team world) : world_(world), words_(uma_team_size(world)) {
+  require(uma_alloc_all(world, sizeof(uint64_t), UMA_DIRECT, words_.data()));
+  own_word_ = static_cast<uint64_t*>(words_[uma_team_rank(world)]);
+  require(uma_team_split(world, 0, 0, &team_));
   // The thread inherits the mask, so the program's signals go to the program's threads.
   sigset_t all;
   sigset_t before;
@@ -87,7 +87,7 @@ Ending::~Ending() {
   changed_.notify_one();
   watcher_.join();
   uma_team_destroy(team_);
-  uma_free_all(UMA_WORLD, words_.data());
+  uma_free_all(world_, words_.data());
 }
 
 void Ending::watch() {
@@ -97,6 +97,7 @@ void Ending::watch() {
   unsigned failures = 0;
   while (!changed_.wait_for(lock, kWatchPeriod, [this] { return stopping_; })) {
     follow_if_job_is_ending();
+    if (kDialect.watch != nullptr) kDialect.watch();
     if (expects_departures_ || Clock::now() < next_check) continue;
     next_check = Clock::now() + kCheckPeriod;
     if (uma_team_check(team_) != UMA_OK && ++failures == kFailedChecks)

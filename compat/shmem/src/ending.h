@@ -25,7 +25,7 @@ bool is_leaving();
 class Ending {
  public:
   // Collective. Throws a Failure.
-  Ending();
+  explicit Ending(uma_team world);
   ~Ending();
 
   void tell_all(int status) const;
@@ -39,6 +39,7 @@ class Ending {
  private:
   void watch();
 
+  uma_team world_;
   std::vector<void*> words_;
   uint64_t* own_word_;
   uma_team team_ = UMA_NO_TEAM;  // one that no other thread can be in

@@ -3,6 +3,8 @@
 
 #include "compat/shmem/src/operations.h"
 
+const uma::shmem::Dialect uma::shmem::kDialect{"shmem", "SHMEM", false, nullptr};
+
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types and lists.
 #define UMA_AFTER_COMMA(...) __VA_OPT__(, ) __VA_ARGS__
 #define UMA_DEFINE_ON(context, R, name, op, E, parameters, arguments)                         \

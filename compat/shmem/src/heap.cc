@@ -26,13 +26,14 @@ size_t max_alignment(size_t heap_bytes) {
 // A barrier at which the PEs compare their arguments. If these differed, so would the heaps.
 void meet(const Call& call, uint64_t bytes, uint64_t other, const char* other_name) {
   uint64_t bounds[] = {bytes, ~bytes, other, ~other};
-  call.check(uma_allreduce(UMA_WORLD, bounds, bounds, std::size(bounds), UMA_U64, UMA_MAX));
+  const uma_team world = runtime(call).world;
+  call.check(uma_allreduce(world, bounds, bounds, std::size(bounds), UMA_U64, UMA_MAX));
   if (bounds[0] != ~bounds[1]) {
     call.fail("the PEs must all give one size, but give from %zu to %zu bytes", ~bounds[1],
               bounds[0]);
   }
   if (bounds[2] != ~bounds[3]) call.fail("the PEs must all give the same %s", other_name);
-  call.check(uma_barrier(UMA_WORLD));
+  call.check(uma_barrier(world));
 }
 
 void* allocate_together(const Call& call, size_t bytes, size_t alignment, bool zeroed) {
@@ -45,38 +46,47 @@ void* allocate_together(const Call& call, size_t bytes, size_t alignment, bool z
 
 }  // namespace
 
-Heap::Heap() : allocations_(uma_size()) {
+void Heap::open(size_t extra) {
+  std::vector<void*> allocations(uma_team_size(world_));
   const std::optional<size_t> wanted = wanted_heap_bytes();
   size_t bytes = round_up(std::max(wanted.value_or(kDefaultHeapBytes), kGranule), kGranule);
   const auto allocate = [&] {
-    return uma_alloc_all(UMA_WORLD, bytes + max_alignment(bytes), UMA_DIRECT, allocations_.data());
+    return uma_alloc_all(world_, bytes + extra + max_alignment(bytes + extra), UMA_DIRECT,
+                         allocations.data());
   };
   uma_status status = allocate();
   while (status == UMA_ERROR_OUT_OF_MEMORY && !wanted && bytes > kSmallestDefaultBytes) {
     bytes /= 2;
     status = allocate();
   }
-  require(status, "no room for a symmetric heap of " + std::to_string(bytes) +
-                      " bytes (SHMEM_SYMMETRIC_SIZE)");
-  uma_set_name(allocations_[uma_rank()], "symmetric heap");
+  require(status, "no room for a symmetric heap of " + std::to_string(bytes) + " bytes (" +
+                      kDialect.constants + "_SYMMETRIC_SIZE)");
+  allocations_ = std::move(allocations);
+  bytes += extra;
+  void* own = allocations_[uma_team_rank(world_)];
+  uma_set_name(own, "symmetric heap");
 
-  const auto base = reinterpret_cast<uintptr_t>(allocations_[uma_rank()]);
+  const auto base = reinterpret_cast<uintptr_t>(own);
   own_ = {round_up(base, max_alignment(bytes)), bytes};
   free_ = RangeAllocator(bytes);
   const size_t skipped = own_.begin - base;
   std::vector<size_t> all_skipped(allocations_.size());
-  require(uma_allgather(UMA_WORLD, all_skipped.data(), &skipped, sizeof skipped));
+  require(uma_allgather(world_, all_skipped.data(), &skipped, sizeof skipped));
   for (size_t pe = 0; pe < allocations_.size(); ++pe) {
     starts_.push_back(static_cast<std::byte*>(allocations_[pe]) + all_skipped[pe]);
   }
 }
 
-Heap::~Heap() { uma_free_all(UMA_WORLD, allocations_.data()); }
+Heap::~Heap() {
+  if (!allocations_.empty()) uma_free_all(world_, allocations_.data());
+}
 
 void* Heap::take(const Call& call, size_t bytes, size_t alignment, bool zeroed) {
   if (const size_t most = max_alignment(own_.bytes); alignment > most) {
-    if (uma_rank() == 0)
-      call.say("this heap aligns to at most %zu bytes; raise SHMEM_SYMMETRIC_SIZE", most);
+    if (runtime(call).own == 0) {
+      call.say("this heap aligns to at most %zu bytes; raise %s_SYMMETRIC_SIZE", most,
+               kDialect.constants);
+    }
     return nullptr;
   }
   if (bytes > own_.bytes) return refuse(call, bytes);
@@ -141,11 +151,12 @@ std::byte* Heap::enter(size_t offset, size_t bytes) {
 
 // Many programs use the null pointer, so the reason is given once even though nobody asks.
 void* Heap::refuse(const Call& call, size_t bytes) {
-  if (uma_rank() != 0 || (std::exchange(has_refused_, true) && !is_debugging())) return nullptr;
+  if (runtime(call).own != 0 || (std::exchange(has_refused_, true) && !is_debugging()))
+    return nullptr;
   size_t used = 0;
   for (const auto& [offset, size] : blocks_) used += size;
-  call.say("no room for %zu bytes: the heap has %zu, with %zu in use; raise SHMEM_SYMMETRIC_SIZE",
-           bytes, own_.bytes, used);
+  call.say("no room for %zu bytes: the heap has %zu, with %zu in use; raise %s_SYMMETRIC_SIZE",
+           bytes, own_.bytes, used, kDialect.constants);
   return nullptr;
 }
 
@@ -154,15 +165,15 @@ void* allocate(const Call& call, size_t bytes, long /*hints*/) {
   return allocate_together(call, bytes, kGranule, false);
 }
 
-void* allocate_zeroed(const Call& call, size_t count, size_t size) {
+void* allocate_zeroed(const Call& call, size_t count, size_t size, size_t alignment) {
   size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
-  return allocate_together(call, bytes, kGranule, true);
+  return allocate_together(call, bytes, alignment, true);
 }
 
 void* allocate_aligned(const Call& call, size_t alignment, size_t bytes) {
   if (std::has_single_bit(alignment)) return allocate_together(call, bytes, alignment, false);
-  if (uma_rank() == 0) call.say("the alignment %zu is not a power of two", alignment);
+  if (runtime(call).own == 0) call.say("the alignment %zu is not a power of two", alignment);
   return nullptr;
 }
 
@@ -175,7 +186,7 @@ void* reallocate(const Call& call, void* block, size_t bytes) {
   Heap& heap = runtime(call).heap;
   meet(call, bytes, heap.range().holds(block, 1) ? heap.offset_of(block) : SIZE_MAX, "block");
   void* resized = heap.resize(call, block, bytes);
-  call.check(uma_barrier(UMA_WORLD));
+  barrier(call);
   return resized;
 }
 

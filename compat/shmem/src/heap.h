@@ -1,6 +1,8 @@
 // The symmetric heap. Every PE makes the same choices in its own, so a block has one offset in all.
 #pragma once
 
+#include <uma/collective.h>
+
 #include <unordered_map>
 
 #include "base/range_allocator.h"
@@ -11,11 +13,14 @@ namespace uma::shmem {
 
 class Heap {
  public:
-  // Collective. Throws a Failure.
-  Heap();
+  explicit Heap(uma_team world) : world_(world) {}
   ~Heap();
   Heap(const Heap&) = delete;
   Heap& operator=(const Heap&) = delete;
+
+  // Collective, and puts the heap on this thread's GPU. It has `extra` bytes more than the user
+  // asks for. Throws a Failure.
+  void open(size_t extra = 0);
 
   // Null unless the bytes are in this PE's heap.
   std::byte* find(const void* address, size_t bytes, int pe) const {
@@ -38,6 +43,7 @@ class Heap {
   std::byte* enter(size_t offset, size_t bytes);
   void* refuse(const Call& call, size_t bytes);
 
+  uma_team world_;
   std::vector<void*> allocations_;
   std::vector<std::byte*> starts_;
   Range own_;

@@ -12,7 +12,7 @@ namespace uma::shmem {
 // ---- runtime.cc ----
 
 void init(const Call& call);
-int init_thread(const Call& call, int requested, int* provided);
+int init_thread(const Call& call, int requested, int* provided, uma_team world = UMA_WORLD);
 void start_pes(const Call& call, int unused);
 void finalize(const Call& call);
 [[noreturn]] void global_exit(const Call& call, int status);
@@ -31,7 +31,7 @@ inline void pcontrol(const Call& /*call*/, int /*level*/) {}
 // ---- heap.cc ----
 
 void* allocate(const Call& call, size_t bytes, long hints = 0);
-void* allocate_zeroed(const Call& call, size_t count, size_t size);
+void* allocate_zeroed(const Call& call, size_t count, size_t size, size_t alignment = 1);
 void* allocate_aligned(const Call& call, size_t alignment, size_t bytes);
 void* reallocate(const Call& call, void* block, size_t bytes);
 void release(const Call& call, void* block);
@@ -235,6 +235,9 @@ enum class Reduction { kSum, kMin, kMax, kAnd, kOr, kXor, kProduct };
 
 int reduce(const Call& call, Reduction op, shmem_team_t team, void* dest, const void* source,
            size_t count);
+// `source` has a block of `count` elements for each PE, and each PE gets the reduction of its own.
+void reduce_scatter(const Call& call, Reduction op, shmem_team_t team, void* dest,
+                    const void* source, size_t count);
 void reduce(const Call& call, Reduction op, const ActiveSet& pes, void* dest, const void* source,
             int count);
 

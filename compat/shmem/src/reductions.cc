@@ -3,10 +3,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <optional>
 
 #include "base/bytes.h"
 #include "compat/shmem/src/operations.h"
 #include "compat/shmem/src/runtime.h"
+#include "protocol/collective/reduction.h"
 
 namespace uma::shmem {
 namespace {
@@ -18,6 +21,17 @@ constexpr uma_op kSwitchOps[] = {UMA_SUM, UMA_MIN, UMA_MAX, UMA_AND, UMA_OR, UMA
 constexpr size_t kPieceBytes = kMiB;
 // Up to this many bytes from all PEs together, each PE computes the whole result, in one round.
 constexpr size_t kGatheredBytes = 16 * kKiB;
+
+// Empty unless the switch has both the type and the operation.
+std::optional<uma_type> switch_type(Element element, Reduction op) {
+  const auto [kind, bytes] = element;
+  if (op == Reduction::kProduct || kind == Element::kComplex || bytes > 8) return std::nullopt;
+  if (kind == Element::kBfloat) return UMA_BF16;
+  if (kind == Element::kReal) return bytes == 2 ? UMA_F16 : bytes == 4 ? UMA_F32 : UMA_F64;
+  if (bytes < 4) return std::nullopt;
+  if (kind == Element::kSigned) return bytes == 4 ? UMA_I32 : UMA_I64;
+  return bytes == 4 ? UMA_U32 : UMA_U64;
+}
 
 struct Reducer {
   const Call& call;
@@ -89,11 +103,29 @@ struct Reducer {
     }
   }
 
+  // As the switch does with narrow floats, this computes in FP32 and rounds once.
+  void multiply_narrow() const {
+    using collective::Form;
+    const collective::Reduction narrow{
+        static_cast<uint8_t>(*switch_type(call.element, Reduction::kSum))};
+    std::vector<float> values(count);
+    auto* wide = reinterpret_cast<std::byte*>(values.data());
+    const collective::Operand operand{static_cast<const std::byte*>(source), Form::kElements};
+    collective::reduce(narrow, {&operand, 1}, count, wide, Form::kCarried);
+    const Call as_floats{call.name, kElement<float>, call.context};
+    Reducer{as_floats, group, op, wide, wide, count}.by_pes<float>();
+    const collective::Operand product{wide, Form::kCarried};
+    collective::reduce(narrow, {&product, 1}, count, static_cast<std::byte*>(dest),
+                       Form::kElements);
+  }
+
   // A product of integers has the same bits with or without signs.
   void multiply() const {
     const auto [kind, bytes] = call.element;
     if (kind == Element::kComplex)
       return bytes == 8 ? by_pes<uma_shmem_complexf>() : by_pes<uma_shmem_complexd>();
+    if (kind == Element::kBfloat || (kind == Element::kReal && bytes == 2))
+      return multiply_narrow();
     if (kind == Element::kReal) return bytes == 4 ? by_pes<float>() : by_pes<double>();
     if (bytes <= 2) return bytes == 1 ? by_pes<uint8_t>() : by_pes<uint16_t>();
     return bytes == 4 ? by_pes<uint32_t>() : by_pes<uint64_t>();
@@ -101,17 +133,15 @@ struct Reducer {
 
   void run() const {
     const auto [kind, bytes] = call.element;
+    if (const auto type = switch_type(call.element, op))
+      return in_switch(dest, source, count, *type);
     if (kind == Element::kReal && bytes == sizeof(long double)) return by_pes<long double>();
     if (op == Reduction::kProduct) return multiply();
     if (kind == Element::kComplex)
       return in_switch(dest, source, 2 * count, bytes == 8 ? UMA_F32 : UMA_F64);
-    if (kind == Element::kReal)
-      return in_switch(dest, source, count, bytes == 4 ? UMA_F32 : UMA_F64);
     const bool is_signed = kind == Element::kSigned;
     if (bytes == 1) return is_signed ? widened<int8_t>() : widened<uint8_t>();
-    if (bytes == 2) return is_signed ? widened<int16_t>() : widened<uint16_t>();
-    if (bytes == 4) return in_switch(dest, source, count, is_signed ? UMA_I32 : UMA_U32);
-    return in_switch(dest, source, count, is_signed ? UMA_I64 : UMA_U64);
+    return is_signed ? widened<int16_t>() : widened<uint16_t>();
   }
 };
 
@@ -130,6 +160,21 @@ int reduce(const Call& call, Reduction op, shmem_team_t team, void* dest, const 
   if (team == SHMEM_TEAM_INVALID) return -1;
   reduce_on(call, runtime(call).teams.at(call, team), op, dest, source, count);
   return 0;
+}
+
+void reduce_scatter(const Call& call, Reduction op, shmem_team_t team, void* dest,
+                    const void* source, size_t count) {
+  const Group group = runtime(call).teams.at(call, team);
+  if (const auto type = switch_type(call.element, op)) {
+    return call.check(
+        uma_reduce_scatter(group.fabric, dest, source, count, *type, kSwitchOps[int(op)]));
+  }
+  const size_t each = call.bytes_in(count);
+  const std::unique_ptr<std::byte[]> all(new (std::nothrow)
+                                             std::byte[call.times(each, group.members.size)]);
+  if (!all) call.fail("there is no memory for %d blocks of %zu bytes", group.members.size, each);
+  reduce_on(call, group, op, all.get(), source, count * group.members.size);
+  call.check(uma_copy(dest, all.get() + each * group.own, each));
 }
 
 void reduce(const Call& call, Reduction op, const ActiveSet& pes, void* dest, const void* source,

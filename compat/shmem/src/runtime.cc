@@ -17,14 +17,14 @@ namespace uma::shmem {
 namespace {
 
 constinit unsigned init_depth = 0;
-constinit const char* why_absent = "call shmem_init first";
+constinit enum { kNotStarted, kFinished, kForked } why_absent = kNotStarted;
 // Programs ask for these after shmem_finalize too.
 constinit int own_pe = -1;
 constinit int pe_count = -1;
 
 // The runtime is leaked: its thread does not exist here.
 void leave_in_child() {
-  if (Runtime::current() != nullptr) why_absent = "a forked child is not a PE";
+  if (Runtime::current() != nullptr) why_absent = kForked;
   Runtime::set_current(nullptr);
   init_depth = 0;
 }
@@ -35,16 +35,16 @@ void wait_at_exit(int status, void* /*argument*/) {
   if (Runtime::current() == nullptr || status != 0 || is_leaving()) return;
   std::fflush(stdout);
   Runtime::current()->ending.expect_departures();
-  uma_barrier(UMA_WORLD);
+  uma_barrier(Runtime::current()->world);
   follow_if_job_is_ending();
 }
 
-void start(const Call& call, int level) {
+void start(const Call& call, uma_team world, int level) {
   [[maybe_unused]] static const bool registered =
       pthread_atfork(nullptr, nullptr, leave_in_child) == 0 && on_exit(wait_at_exit, nullptr) == 0;
   require(uma_init());
   try {
-    Runtime::set_current(new Runtime(level));
+    Runtime::set_current(new Runtime(world, level));
   } catch (const std::exception&) {
     uma_finalize();
     throw;
@@ -52,13 +52,14 @@ void start(const Call& call, int level) {
   const Runtime& job = *Runtime::current();
   own_pe = job.own;
   pe_count = job.size;
+  if (kDialect.is_for_kernels) return barrier(call);
   const Range heap = job.heap.range();
   if (job.own == 0) print_introduction(heap.bytes);
   if (is_debugging()) {
     call.say("device %d has %zu bytes of variables, and a heap of %zu at %#lx", uma_device(),
              job.variables.bytes(), heap.bytes, heap.begin);
   }
-  call.check(uma_barrier(UMA_WORLD));
+  barrier(call);
 }
 
 }  // namespace
@@ -68,11 +69,17 @@ void require(uma_status status, const std::string& context) {
   throw Failure(status, (context.empty() ? "" : context + ": ") + uma_last_error());
 }
 
-Runtime::Runtime(int level)
-    : own(uma_rank()),
-      size(uma_size()),
+Runtime::Runtime(uma_team all, int level)
+    : world(all),
+      own(uma_team_rank(all)),
+      size(uma_team_size(all)),
       thread_level(level),
-      active_sets(level == SHMEM_THREAD_MULTIPLE) {}
+      heap(all),
+      teams(all),
+      active_sets(all, level == SHMEM_THREAD_MULTIPLE),
+      ending(all) {
+  if (!kDialect.is_for_kernels) heap.open();
+}
 
 void Runtime::refuse(const Call& call, const void* address, size_t bytes) const {
   if (find(address, 1, own) != nullptr) {
@@ -80,18 +87,25 @@ void Runtime::refuse(const Call& call, const void* address, size_t bytes) const 
               heap.range().holds(address, 1) ? "heap" : "variables");
   }
   if (variables.is_constant(address, bytes)) call.fail("%p is a constant", address);
+  if (kDialect.is_for_kernels) {
+    call.fail("%p is not symmetric: it is not from %s_malloc", address, kDialect.routines);
+  }
   call.fail(
       "%p is not symmetric: it is neither from shmem_malloc nor a global or static variable "
       "of the executable",
       address);
 }
 
-void fail_without_runtime(const Call& call) { call.fail("%s", why_absent); }
+void fail_without_runtime(const Call& call) {
+  if (why_absent == kForked) call.fail("a forked child is not a PE");
+  if (why_absent == kFinished) call.fail("it is called after %s_finalize", kDialect.routines);
+  call.fail("call %s_init first", kDialect.routines);
+}
 
-int init_thread(const Call& call, int requested, int* provided) {
+int init_thread(const Call& call, int requested, int* provided, uma_team world) {
   if (init_depth == 0) {
     try {
-      start(call, std::clamp(requested, SHMEM_THREAD_SINGLE, SHMEM_THREAD_MULTIPLE));
+      start(call, world, std::clamp(requested, SHMEM_THREAD_SINGLE, SHMEM_THREAD_MULTIPLE));
     } catch (const std::exception& error) {
       call.say("%s", error.what());
       return -1;
@@ -113,10 +127,10 @@ void start_pes(const Call& call, int /*unused*/) {
 void finalize(const Call& call) {
   if (init_depth == 0 || is_leaving()) return;
   if (init_depth == 1) runtime(call).ending.expect_departures();
-  call.check(uma_barrier(UMA_WORLD));
+  barrier(call);
   if (--init_depth != 0) return;
   const Runtime* job = Runtime::current();
-  why_absent = "it is called after shmem_finalize";
+  why_absent = kFinished;
   Runtime::set_current(nullptr);
   delete job;
   uma_finalize();

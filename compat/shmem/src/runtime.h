@@ -16,7 +16,7 @@ void require(uma_status status, const std::string& context = "");
 class Runtime {
  public:
   // Collective, within uma_init and uma_finalize. Throws a Failure.
-  explicit Runtime(int level);
+  Runtime(uma_team all, int level);
 
   // Null outside shmem_init and shmem_finalize, and in a forked child.
   static Runtime* current() { return current_.load(std::memory_order_acquire); }
@@ -54,6 +54,7 @@ class Runtime {
     return place != nullptr ? reinterpret_cast<T*>(place) : address;
   }
 
+  const uma_team world;
   const int own;
   const int size;
   const int thread_level;

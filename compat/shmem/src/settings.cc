@@ -10,6 +10,7 @@
 #include <string>
 
 #include "base/failure.h"
+#include "compat/shmem/src/dialect.h"
 
 namespace uma::shmem {
 namespace {
@@ -19,11 +20,12 @@ struct Variable {
   const char* value;  // null if it is not set
 };
 
-// Each has a deprecated name too, which counts only if the other is not set.
+// OpenSHMEM's have a deprecated name too, which counts only if the other is not set.
 Variable find(const std::string& suffix) {
-  for (const char* prefix : {"SHMEM_", "SMA_"}) {
-    const std::string name = prefix + suffix;
+  for (const char* prefix : {kDialect.constants, "SMA"}) {
+    const std::string name = prefix + ("_" + suffix);
     if (const char* value = std::getenv(name.c_str())) return {name, value};
+    if (kDialect.is_for_kernels) break;
   }
   return {};
 }

@@ -52,16 +52,16 @@ int split(const Call& call, const Team& parent, Members subset, shmem_team_confi
 }  // namespace
 
 // shmem_ptr reaches every PE, so the shared team has them all.
-Teams::Teams() : last_handle_(reinterpret_cast<uintptr_t>(SHMEM_TEAM_SHARED)) {
-  Team world{{{0, 1, uma_size()}, uma_rank(), UMA_WORLD}, {}};
-  teams_[SHMEM_TEAM_WORLD] = world;
-  require(uma_team_split(UMA_WORLD, 0, 0, &world.fabric));
-  teams_[SHMEM_TEAM_SHARED] = world;
+Teams::Teams(uma_team world) : last_handle_(reinterpret_cast<uintptr_t>(SHMEM_TEAM_SHARED)) {
+  Team all{{{0, 1, uma_team_size(world)}, uma_team_rank(world), world}, {}};
+  teams_[SHMEM_TEAM_WORLD] = all;
+  require(uma_team_split(world, 0, 0, &all.fabric));
+  teams_[SHMEM_TEAM_SHARED] = all;
 }
 
 Teams::~Teams() {
   for (const auto& [handle, team] : teams_) {
-    if (team.fabric != UMA_WORLD) uma_team_destroy(team.fabric);
+    if (handle != SHMEM_TEAM_WORLD) uma_team_destroy(team.fabric);
   }
 }
 

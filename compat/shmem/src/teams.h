@@ -52,7 +52,7 @@ namespace uma::shmem {
 class Teams {
  public:
   // Collective. Throws a Failure.
-  Teams();
+  explicit Teams(uma_team world);
   ~Teams();
 
   // The handle is not SHMEM_TEAM_INVALID.

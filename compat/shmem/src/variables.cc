@@ -27,7 +27,9 @@ dl_phdr_info find_executable() {
 
 }  // namespace
 
-Variables::Variables() : copies_(uma_size()) {
+Variables::Variables() {
+  if (kDialect.is_for_kernels) return;
+  copies_.resize(uma_size());
   const dl_phdr_info executable = find_executable();
   const std::span headers(executable.dlpi_phdr, executable.dlpi_phnum);
   const auto range_of = [&](const Elf64_Phdr& header) {
@@ -69,7 +71,7 @@ Variables::Variables() : copies_(uma_size()) {
 
 Variables::~Variables() {
   for (const Range& pages : writable_) uma_overlay_end(reinterpret_cast<void*>(pages.begin));
-  uma_free_all(UMA_WORLD, copies_.data());
+  if (!copies_.empty()) uma_free_all(UMA_WORLD, copies_.data());
 }
 
 bool Variables::is_constant(const void* address, size_t bytes) const {

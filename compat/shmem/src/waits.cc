@@ -37,7 +37,8 @@ class WaitSet {
         compare_(compare),
         wanted_(wanted) {
     if (compare < SHMEM_CMP_EQ || compare > SHMEM_CMP_GE) {
-      call.fail("cmp is %d, which is none of SHMEM_CMP_EQ, NE, LT, LE, GT and GE", compare);
+      call.fail("cmp is %d, which is none of %s_CMP_EQ, NE, LT, LE, GT and GE", compare,
+                kDialect.constants);
     }
     if (count != 0 && wanted.has_each && wanted.values == nullptr) call.fail("cmp_values is null");
   }
