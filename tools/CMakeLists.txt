@@ -15,4 +15,4 @@ uma_cold(uma_bench uma_checker uma_cli uma_cluster uma_commands uma_launch uma_o
 
 # Everything that `uma run` needs.
 add_custom_target(uma_runtime)
-add_dependencies(uma_runtime uma_cli uma uma_order uma-fabricd uma-switchd uma-node)
+add_dependencies(uma_runtime uma_cli uma uma_order uma_hosts uma-fabricd uma-switchd uma-node)

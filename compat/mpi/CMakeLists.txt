@@ -1,14 +1,21 @@
 # libuma_mpi, which suits any MPI, and a plug-in for each family of MPI libraries that is installed.
-add_library(uma_mpi SHARED front/bind.cc front/entries.cc)
+add_library(uma_mpi SHARED front/bind.cc front/entries.cc front/library.cc)
 target_link_libraries(uma_mpi PRIVATE uma_headers ${CMAKE_DL_LIBS})
 set_target_properties(uma_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-file(CONFIGURE OUTPUT front.map CONTENT "{ global: MPI_*; local: *; };\n")
+file(CONFIGURE OUTPUT front.map CONTENT "{ global: MPI_*; MPIX_*; local: *; };\n")
 file(CONFIGURE OUTPUT plugin.map CONTENT "{ global: uma_mpi_find_1; local: *; };\n")
 target_link_options(uma_mpi PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/front.map
                                     LINKER:--no-undefined)
 install(TARGETS uma_mpi)
 configure_file(uma-mpi.pc.in uma-mpi.pc @ONLY)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/uma-mpi.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# `uma run` loads this into any job that may start an MPI, with or without libuma_mpi.
+add_library(uma_hosts SHARED front/hosts.cc front/library.cc)
+target_link_libraries(uma_hosts PRIVATE uma uma_headers ${CMAKE_DL_LIBS})
+target_link_options(uma_hosts PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/front.map
+                                      LINKER:--no-undefined)
+install(TARGETS uma_hosts)
 
 # The MPI that CMake found stands for its family, and pkg-config may know the other.
 if(MPI_C_FOUND)

@@ -50,5 +50,8 @@ asm(UMA_LAZY_ENTRIES(uma_mpi_bind) R"(
   calls Win_flush, Win_flush_all, Win_flush_local, Win_flush_local_all
   counted Put, Rput, Get, Rget, Accumulate, Raccumulate, Get_accumulate, Rget_accumulate
   calls Fetch_and_op, Compare_and_swap
+
+  entry MPIX_Query_cuda_support
+  entry MPIX_GPU_query_support
   .popsection
 )");

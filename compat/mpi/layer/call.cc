@@ -56,7 +56,7 @@ void* uma_mpi_find_1(const char* name) {
   using namespace uma::mpi;
   for (const auto list :
        {life_cycle_entries, communicator_entries, collective_entries, library_collective_entries,
-        message_entries, request_entries, window_entries}) {
+        message_entries, request_entries, window_entries, cuda_support_entries}) {
     for (const Entry& entry : list()) {
       if (std::strcmp(entry.name, name) == 0) return entry.function;
     }

@@ -101,5 +101,6 @@ std::span<const Entry> library_collective_entries();
 std::span<const Entry> message_entries();
 std::span<const Entry> request_entries();
 std::span<const Entry> window_entries();
+std::span<const Entry> cuda_support_entries();
 
 }  // namespace uma::mpi
