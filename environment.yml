@@ -25,3 +25,6 @@ dependencies:
   - ucx
   - openmpi
   - gtest
+  - python>=3.11
+  - clangxx=22
+  - llvm-openmp

@@ -5,7 +5,7 @@ FROM ${BASE} AS base
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
       ibverbs-providers libfmt9 libisal2 librdmacm1 libsodium23 libspdlog1.10 libucx0 libzydis4.0 \
-      libdw1 libssl3 libprometheus-cpp-pull1.0 openmpi-bin socat \
+      libdw1 libssl3 libprometheus-cpp-pull1.0 openmpi-bin python3 socat \
  && rm -rf /var/lib/apt/lists/*
 COPY docker/image/ /usr/local/bin/
 COPY docker/topology.json /etc/uma/

@@ -94,7 +94,7 @@ def cuda_units(wanted: set[Path], build: Path) -> Iterator[Unit]:
         flags = options.get(source, [f"-I{ROOT}", f"-I{ROOT}/libuma/include"])
         nvcc = [str(build / "bin/uma-nvcc"), "--dryrun", "-E", CUDA_HEADERS, *flags, str(source)]
         steps = subprocess.run(nvcc, stderr=subprocess.PIPE, text=True, check=False).stderr
-        if not (step := re.search(r"^#\$ (.*--cuda-device-only.*) -E ", steps, re.M)):
+        if not (step := re.search(r"^#\$ (.*--cuda-device-only.*) -MD ", steps, re.M)):
             sys.exit(steps)
         # The identifier of a compilation differs between checkouts.
         command = shlex.split(re.sub(r" -cuid=\w+", " -cuid=0", step[1]))

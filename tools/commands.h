@@ -23,6 +23,7 @@ void declare_report(Command uma);
 void declare_probe(Command uma);
 void declare_key(Command uma);
 void declare_topology(Command uma);
+void declare_cuda_home(Command uma);
 
 // The --seed option of the commands that take a chaos scenario.
 void declare_seed(Command command, std::optional<uint64_t>& seed);

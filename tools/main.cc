@@ -38,6 +38,7 @@ void declare(Command uma) {
   declare_probe(uma);
   declare_key(uma);
   declare_topology(uma);
+  declare_cuda_home(uma);
 }
 
 }  // namespace

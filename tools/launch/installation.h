@@ -11,6 +11,9 @@ std::string installed_program(const std::string& name);
 std::string installed_daemon(const std::string& name);
 std::string installed_library();
 std::string installed_mpi_library();
+std::string installed_hosts_library();
 std::string installed_gdb_script();
+// The folder that looks like a CUDA toolkit. Unlike the others, it need not exist.
+std::string cuda_home();
 
 }  // namespace uma::tools

@@ -39,10 +39,12 @@ SHARED_FLAG = re.compile(
 SHARED_PAIRS = ("-D", "-U", "-I", "-isystem", "-iquote", "-idirafter", "-include")
 # The object must hold machine code, for its symbols to be renamed. Clang lacks the others.
 DROPPED_FLAG = re.compile(r"-flto|-f(no-)?(fat-lto-objects|gnu-unique)|-static-lib.*san")
-# Flags that break other sources, and the messages that call for them. nvcc lets device code name a
-# host's template where it is not evaluated, as in decltype(declval<T>()).
+# Flags that break other sources, and the messages that call for them.
 REMEDIES = {
+    # nvcc lets device code name a host's template where it is not evaluated, as in decltype.
     "-foffload-implicit-host-device-templates": r"substitution failure.*no matching function for call",
+    # The CCCL that came with CUDA 12 took older standards.
+    "-std=gnu++17": r"requires at least C\+\+ ?17",
 }
 CCCL_HEADER = re.compile(rb"'(cuda|cub|thrust|nv)/[^']*' file not found")
 
@@ -123,7 +125,7 @@ class Clang:
         ]
 
     def preprocess(self, flags: list[str]) -> None:
-        self._report(self._attempt([*self.device_command(), "-E", *flags], self._source))
+        self._preprocess([*self.device_command(), *flags])
 
     def translate(self, command: list[str], action: list[str]) -> None:
         """Most sources compile as they are, which is quickest and gives the best messages."""
@@ -133,7 +135,7 @@ class Clang:
                 self._report(done)
                 return
         file = self._runner.scratch(self._source, ".ii")
-        self._report(self._attempt([*command, "-E", "-dD", "-w", "-o", file], self._source))
+        self._preprocess([*command, "-dD", "-w", "-o", file])
         text, is_rewritten = rewrite(read(file))
         while True:
             if is_rewritten or self._unconstructed:
@@ -143,6 +145,12 @@ class Clang:
                 done = self._attempt([*command, *action], self._source)
             if done.returncode == 0 or not self._learn_from(done.stderr):
                 break
+        self._report(done)
+
+    def _preprocess(self, command: list[str]) -> None:
+        done = self._attempt([*command, "-E"], self._source)
+        if done.returncode and self._learn_from(done.stderr):
+            done = self._attempt([*command, "-E"], self._source)
         self._report(done)
 
     def _learn_from(self, messages: bytes) -> bool:

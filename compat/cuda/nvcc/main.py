@@ -86,13 +86,15 @@ class Build:
     def _translate(self, phase: str, path: str) -> None:
         source = self._source(path)
         if phase == "--preprocess":
-            source.preprocess(self._output("-"))
+            self._write(self._output("-"), source.to_text())
             return
         output = self._output(self._default_output(path, SUFFIXES[phase]))
         if phase == "--compile":
             source.to_object(output)
-        else:
+        elif phase == "--ptx":
             source.to_ptx(output)
+        else:
+            self._write(output, source.to_image())
         self._write_rules([source], output)
 
     def _write_rules(self, sources: list[Source], output: str) -> None:

@@ -40,10 +40,22 @@ class Source:
         else:
             self._run_host_compiler(["-E", *flags])
 
+    def to_text(self) -> str:
+        """Through a file, because an attempt that fails has written some text too."""
+        file = self._runner.scratch(self._path, ".i")
+        self.preprocess(file)
+        return "" if self._runner.is_dry else read(file)
+
     def to_ptx(self, output: str) -> None:
         if self._language != "cu":
             raise Failure(f"{self._path} is not CUDA, so it has no device code; try -x cu")
         self._device_pass(self._clang(), output)
+
+    def to_image(self) -> str:
+        """For a cubin or fatbin. Programs load those without a size, so the text has its end."""
+        file = self._runner.scratch(self._path, ".ptx")
+        self.to_ptx(file)
+        return "" if self._runner.is_dry else read(file) + "\0"
 
     def to_object(self, output: str) -> None:
         if self._language != "cu":

@@ -33,6 +33,7 @@
 #include <cstdlib>
 #include <limits>
 #include <new>
+#include <type_traits>
 
 // Without line information of their own, these functions' faults are shown at the caller's line.
 #pragma clang attribute push(__attribute__((nodebug)), apply_to = hasType(functionType))
