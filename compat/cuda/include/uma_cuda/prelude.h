@@ -11,6 +11,11 @@
 #define CCCL_DISABLE_NVTX
 #endif
 
+// A kernel cannot launch another, even if its code is relocatable.
+#ifndef CCCL_DISABLE_CDP
+#define CCCL_DISABLE_CDP
+#endif
+
 // CCCL supports Clang, and decides here which compiler it has. Programs are told that it is nvcc.
 #if __has_include(<cuda/std/__cccl/compiler.h>)
 #include <cuda/std/__cccl/compiler.h>
