@@ -1,6 +1,7 @@
 // The table of this process's teams, and the C calls that make and describe them.
 #include "libuma/collective/team.h"
 
+#include <uma/interop.h>
 #include <uma/memory.h>
 #include <uma/recovery.h>
 
@@ -336,6 +337,16 @@ uma_status uma_team_check(uma_team team) {
     return process.queue().call(uma::collective::kCheckTeam,
                                 {uma::bytes_of(uma::collective::SeatName{
                                     TeamId{}, static_cast<uint64_t>(process.rank())})});
+  });
+}
+
+uma_status uma_team_abort(uma_team team) {
+  if (team == UMA_WORLD) return fail(UMA_ERROR_INVALID_ARGUMENT, "UMA_WORLD cannot be aborted");
+  return with_process([&](Process& process) {
+    const std::shared_ptr<Membership> membership = teams().at(team);
+    const Team& self = *membership->team;
+    if (self.size() == 1) return UMA_OK;
+    return process.queue().call(uma::collective::kFailTeam, {uma::bytes_of(self.seat_name())});
   });
 }
 

@@ -24,6 +24,10 @@ typedef int (*uma_exchange)(void* all, const void* own, size_t bytes_each, void*
 UMA_API uma_status uma_team_create(int rank, int size, uma_exchange exchange, void* argument,
                                    uma_team* team);
 
+/* Gives up on a team other than UMA_WORLD. The caller's call in progress fails, as do later calls
+   at every rank. Any thread may call it at any time; the team must still be destroyed or shrunk. */
+UMA_API uma_status uma_team_abort(uma_team team);
+
 typedef void (*uma_progress_callback)(void* argument);
 
 /* A thread that waits for other ranks, in a collective, uma_wait_* or uma_switch_counter_wait,

@@ -52,6 +52,27 @@ TEST(Interop, CreatingATeamFailsAtEveryRankAlike) {
   unsetenv("UMA_CHANNEL");
 }
 
+TEST(Interop, AnAbortEndsTheCallInProgressAndLaterOnes) {
+  EXPECT_EQ(uma_team_abort(UMA_WORLD), UMA_ERROR_INVALID_ARGUMENT);
+  if (size() == 1) return;
+  uma_team team = UMA_NO_TEAM;
+  ASSERT_OK(create_reversed(team));
+  int value = 1;
+  const auto reduce = [&] { return uma_allreduce(team, &value, &value, 1, UMA_I32, UMA_SUM); };
+  if (rank() == 0) {
+    // It runs only once the call waits, which no other rank joins.
+    const uma_progress_callback abort = [](void* which) {
+      EXPECT_EQ(uma_team_abort(*static_cast<uma_team*>(which)), UMA_OK);
+    };
+    ASSERT_OK(uma_add_progress_callback(abort, &team));
+    EXPECT_EQ(reduce(), UMA_ERROR_RANK_LOST);
+    ASSERT_OK(uma_remove_progress_callback(abort, &team));
+  }
+  ASSERT_OK(uma_barrier(UMA_WORLD));
+  EXPECT_EQ(reduce(), UMA_ERROR_RANK_LOST);
+  ASSERT_OK(uma_team_destroy(team));
+}
+
 // Rank 0 waits for something that the last rank does only once rank 0's callback has told it to.
 template <class Wait, class End>
 void expect_progress_in(Wait wait, End end) {
