@@ -967,6 +967,13 @@ CUresult cuModuleUnload(CUmodule module);
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name);
 CUresult cuModuleGetGlobal(CUdeviceptr* pointer, size_t* bytes, CUmodule module, const char* name);
 CUresult cuModuleGetLoadingMode(CUmoduleLoadingMode* mode);
+CUresult cuLinkCreate(unsigned int count, CUjit_option* options, void** values, CUlinkState* state);
+CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void* data, size_t bytes,
+                       const char* name, unsigned int count, CUjit_option* options, void** values);
+CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char* path, unsigned int count,
+                       CUjit_option* options, void** values);
+CUresult cuLinkComplete(CUlinkState state, void** image, size_t* bytes);
+CUresult cuLinkDestroy(CUlinkState state);
 
 /* Kernels */
 CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
@@ -1016,11 +1023,12 @@ CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) __UMA_STREAMED(c
 CUresult cuGetExportTable(const void** table, const CUuuid* id);
 CUresult cuMemGetHandleForAddressRange(void* handle, CUdeviceptr pointer, size_t bytes,
                                        CUmemRangeHandleType type, unsigned long long flags);
-CUresult cuLinkCreate(unsigned int count, CUjit_option* options, void** values, CUlinkState* state);
-CUresult cuLinkAddData(CUlinkState state, CUjitInputType type, void* data, size_t bytes,
-                       const char* name, unsigned int count, CUjit_option* options, void** values);
-CUresult cuLinkComplete(CUlinkState state, void** image, size_t* bytes);
-CUresult cuLinkDestroy(CUlinkState state);
+
+#include "uma_cuda/absent_calls.h"
+
+/* CUDA 13 gave cuCtxCreate a fourth parameter. Either form may be called. */
+#define __UMA_FIFTH(a, b, c, d, fifth, ...) fifth
+#define cuCtxCreate(...) __UMA_FIFTH(__VA_ARGS__, cuCtxCreate_v4, cuCtxCreate, )(__VA_ARGS__)
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -5,6 +5,13 @@
 #include "cuda_runtime_api.h"
 #include "vector_functions.h"
 
+#ifdef __cplusplus
+/* Programs count on NVIDIA's header including it. */
+extern "C++" {
+#include <utility>
+}
+#endif
+
 static inline struct cudaPitchedPtr make_cudaPitchedPtr(void* pointer, size_t pitch, size_t width,
                                                         size_t height) {
   struct cudaPitchedPtr made = {pointer, pitch, width, height};

@@ -1,0 +1,21 @@
+// Waiting for a word of memory, and writing one, in stream order.
+#pragma once
+
+#include "compat/cuda/core/work_queue.h"
+
+namespace uma::cuda::api {
+
+struct WordCondition {
+  void* word;  // libuma's pointer
+  size_t bytes;
+  CUstreamWaitValue_flags test;
+  uint64_t value;
+};
+
+// Polls, ever more slowly, until it holds or the context is stopping. `what` follows "rank 3
+// waits".
+void await_word(const WordCondition& condition, const Context& context, const std::string& what);
+
+WorkPointer make_word_operation(ContextPointer context, const CUstreamBatchMemOpParams& operation);
+
+}  // namespace uma::cuda::api

@@ -1,0 +1,1 @@
+uma_cuda_entry_points(uma_cuda_driver uma_cuda_core)

@@ -1,0 +1,1 @@
+uma_library(uma_cuda_identity)

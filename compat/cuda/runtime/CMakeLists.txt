@@ -1,0 +1,1 @@
+uma_cuda_entry_points(uma_cuda_runtime uma_cuda_core)
