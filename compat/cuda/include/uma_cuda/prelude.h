@@ -3,6 +3,8 @@
 
 #define __CUDACC__ 1
 
+#include <host_defines.h>
+
 // Clang's and CCCL's headers ask for this macro, which is cuda.h's.
 #define CUDA_VERSION 12080
 
@@ -19,6 +21,10 @@
 // CCCL supports Clang, and decides here which compiler it has. Programs are told that it is nvcc.
 #if __has_include(<cuda/std/__cccl/compiler.h>)
 #include <cuda/std/__cccl/compiler.h>
+#include <cuda/std/__cccl/execution_space.h>
+// It marks deduction guides with this, which Clang 22 refuses. What has no mark is the host's too.
+#undef _CCCL_HOST
+#define _CCCL_HOST
 #endif
 #define __NVCC__ 1
 
