@@ -101,6 +101,15 @@ int number_in(const char* name, int min, int max) {
                                                 ", not \"" + text + "\"");
 }
 
+std::optional<LauncherGroup> find_torch_group() {
+  for (const char* name : {"GROUP_RANK", "GROUP_WORLD_SIZE", "LOCAL_WORLD_SIZE"}) {
+    if (variable(name).empty()) return std::nullopt;
+  }
+  const int count = number_in("GROUP_WORLD_SIZE", 1, INT_MAX);
+  return LauncherGroup{number_in("GROUP_RANK", 0, count - 1), count,
+                       number_in("LOCAL_WORLD_SIZE", 1, INT_MAX)};
+}
+
 JobIdentity ask_launchers() {
   for (const Launcher& launcher : kLaunchers) {
     if (variable(launcher.sign).empty() || variable(launcher.rank).empty()) continue;
@@ -109,7 +118,8 @@ JobIdentity ask_launchers() {
     const int rank = number_in(launcher.rank, 0, size - 1);
     const bool has_local = !variable(launcher.local_rank).empty();
     return {launcher.name_job(), rank, size,
-            has_local ? number_in(launcher.local_rank, 0, INT_MAX) : rank};
+            has_local ? number_in(launcher.local_rank, 0, INT_MAX) : rank,
+            launcher.name_job == name_torch_job ? find_torch_group() : std::nullopt};
   }
   // A process ID alone would be the same in two containers.
   static const unsigned nonce = std::random_device()();

@@ -8,6 +8,7 @@
 #include <charconv>
 #include <filesystem>
 #include <optional>
+#include <ranges>
 #include <thread>
 
 #include "base/failure.h"
@@ -170,7 +171,37 @@ FabricFacts describe(const std::string& dir, const std::vector<NodeId>& nodes, s
   }
 }
 
-PortId choose_gpu(const GpuList& devices, const std::vector<NodeId>& nodes, int local_rank) {
+// Elastic torchrun starts its ranks again after a node has died, and they must not wait for that
+// node. A process looks once, so that its own place stays the same.
+std::vector<NodeId> without_dead(const std::string& dir, const std::vector<NodeId>& nodes) {
+  static const std::vector<NodeId> dead = [&] {
+    std::vector<NodeId> refusing;
+    std::ranges::copy_if(nodes, std::back_inserter(refusing), [&](NodeId node) {
+      return !connect_unix(dir + "/" + program::socket_name(node)) && errno == ECONNREFUSED;
+    });
+    return refusing;
+  }();
+  std::vector<NodeId> live;
+  std::ranges::set_difference(nodes, dead, std::back_inserter(live));
+  return live.empty() ? nodes : live;
+}
+
+// Each of several torchruns gets a node of its own if there are enough. If not, and they must all
+// be on this host, their ranks take its GPUs in order.
+PortId place_in_group(const std::vector<PortId>& here, const JobIdentity& job,
+                      const LauncherGroup& group, bool is_only_host) {
+  const auto is_first = [](PortId port) { return port.device() == 0; };
+  std::vector<PortId> firsts;
+  std::ranges::copy_if(here, std::back_inserter(firsts), is_first);
+  const NodeId node = firsts[group.index % firsts.size()].node();
+  const auto gpus = std::ranges::count(here, node, &PortId::node);
+  if (group.ranks <= gpus && (group.count <= std::ssize(firsts) || !is_only_host))
+    return PortId::of(node, job.local_rank % gpus);
+  return here[(is_only_host ? job.rank : job.local_rank) % here.size()];
+}
+
+PortId choose_gpu(const std::string& dir, const GpuList& devices, const std::vector<NodeId>& nodes,
+                  const JobIdentity& job) {
   if (const std::string wanted = variable("UMA_DEVICE"); !wanted.empty()) {
     const std::optional<int> device = parse_number(wanted);
     if (!device)
@@ -182,12 +213,17 @@ PortId choose_gpu(const GpuList& devices, const std::vector<NodeId>& nodes, int 
                                            ", which is not running on this host");
   }
   std::vector<PortId> here;
-  for (const NodeId node : nodes) {
+  for (const NodeId node : job.group ? without_dead(dir, nodes) : nodes) {
     const unsigned gpus = node < devices.nodes().size() ? devices.nodes()[node].gpus : 0;
     for (unsigned gpu = 0; gpu < gpus; ++gpu) here.push_back(PortId::of(node, gpu));
   }
   if (here.empty()) throw Failure(UMA_ERROR_NO_FABRIC, "no node on this host has a GPU");
-  return here[local_rank % here.size()];
+  if (!job.group) return here[job.local_rank % here.size()];
+  const auto is_here = [&](int device) {
+    return std::ranges::binary_search(nodes, devices.port_of(device).node());
+  };
+  return place_in_group(here, job, *job.group,
+                        std::ranges::all_of(std::views::iota(0, devices.count()), is_here));
 }
 
 void copy_name(const std::string& name, const char* what, std::span<char> place) {
@@ -202,9 +238,8 @@ void copy_name(const std::string& name, const char* what, std::span<char> place)
 std::pair<FabricFacts, PortId> find_place(const std::string& dir, const JobIdentity& job) {
   const std::vector<NodeId> nodes = nodes_in(dir);
   FabricFacts fabric = describe(dir, nodes, job.local_rank);
-  const PortId port = fabric.devices.count() != 0
-                          ? choose_gpu(fabric.devices, nodes, job.local_rank)
-                          : PortId::of(fabric.node);
+  const PortId port = fabric.devices.count() != 0 ? choose_gpu(dir, fabric.devices, nodes, job)
+                                                  : PortId::of(fabric.node);
   return {std::move(fabric), port};
 }
 

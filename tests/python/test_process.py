@@ -245,3 +245,29 @@ def test_a_missing_system_library_is_named(tmp_path):
     said = subprocess.run(command, env=environment, capture_output=True, text=True).stderr
     assert "libZydis.so.4.0" in said
     assert "apt install libzydis4.0" in said
+
+
+def gpus_under_torchruns(start_script, count, each):
+    """By rank, with what `count` torchruns of `each` ranks would put in the environment."""
+    job = {"TORCHELASTIC_RUN_ID": f"{count} of {each}", "WORLD_SIZE": str(count * each)}
+    job |= {"GROUP_WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(each)}
+    ranks = [
+        start_script(
+            "import uma; uma.world.barrier(); print(uma.device())",
+            RANK=str(rank),
+            GROUP_RANK=str(rank // each),
+            LOCAL_RANK=str(rank % each),
+            **job,
+        )
+        for rank in range(count * each)
+    ]
+    return [int(process.communicate(timeout=120)[0]) for process in ranks]
+
+
+@pytest.mark.uma_fabric(nodes=3, gpus_per_node=2)
+def test_each_torchrun_gets_a_live_node_of_its_own(uma_fabric, start_script):
+    assert gpus_under_torchruns(start_script, 3, 1) == [0, 2, 4]
+    assert gpus_under_torchruns(start_script, 4, 1) == [0, 1, 2, 3]
+    assert gpus_under_torchruns(start_script, 1, 3) == [0, 1, 2]
+    uma_fabric.command("chaos", "kill", "node-0")
+    assert gpus_under_torchruns(start_script, 2, 2) == [2, 3, 4, 5]
