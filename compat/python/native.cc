@@ -1,8 +1,10 @@
 // uma._native: libuma's C calls, with addresses as integers and statuses as exceptions.
 // Whatever checks arguments or keeps memory alive is in Python. uma/_native.pyi has the signatures.
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 #include <pthread.h>
 #include <uma/counters.h>
+#include <uma/interop.h>
 #include <uma/interpose.h>
 #include <uma/managed.h>
 #include <uma/pools.h>
@@ -55,6 +57,18 @@ void run(Call call) {
 void finalize() {
   while (calls_in_flight != 0) usleep(100);
   raise_failure(uma_finalize());
+}
+
+// Runs Python code for libuma, and tells whether it returned True. Only the code can keep an
+// exception, since libuma has no place for one.
+template <class Call>
+bool call_back(Call call) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    return call().is(nb::handle(Py_True));
+  } catch (const nb::python_error&) {
+    return false;
+  }
 }
 
 // How Python passes an argument of type T.
@@ -190,10 +204,25 @@ void define_access(nb::module_& module) {
   define_update(module, "fetch_add_f64", uma_fetch_add_f64);
 }
 
+int exchange_in_python(void* all, const void* own, size_t bytes_each, void* function) {
+  const auto call = [&] {
+    return nb::handle(static_cast<PyObject*>(function))(reinterpret_cast<uintptr_t>(all),
+                                                        nb::bytes(own, bytes_each));
+  };
+  return call_back(call) ? 0 : 1;
+}
+
 void define_teams(nb::module_& module) {
   module.def("team_rank", uma_team_rank);
   module.def("team_size", uma_team_size);
   module.def("team_translate", uma_team_translate);
+  module.def("team_create", [](int rank, int size, nb::handle exchange) {
+    uma_team team = UMA_NO_TEAM;
+    run([&] { return uma_team_create(rank, size, exchange_in_python, exchange.ptr(), &team); });
+    return team;
+  });
+  module.def("team_check", bind(uma_team_check));
+  module.def("team_abort", bind(uma_team_abort));
   module.def("team_split", returning<uma_team, uma_team, int, int>(uma_team_split));
   module.def("team_shrink", returning<uma_team, uma_team>(uma_team_shrink));
   module.def("team_destroy", bind(uma_team_destroy));
@@ -207,6 +236,80 @@ void define_teams(nb::module_& module) {
   module.def("reduce_scatter", bind(uma_reduce_scatter));
 }
 
+void define_multicast(nb::module_& module) {
+  module.def("multicast_create", returning<uma_multicast, int, size_t>(uma_multicast_create));
+  module.def("multicast_export", bind(uma_multicast_export));
+  module.def("multicast_import",
+             returning<uma_multicast, const uma_multicast_handle*>(uma_multicast_import));
+  module.def("multicast_add_device", bind(uma_multicast_add_device));
+  module.def("multicast_bind", bind(uma_multicast_bind));
+  module.def("multicast_map", returning<void*, uma_multicast>(uma_multicast_map));
+  module.def("multicast_release", bind(uma_multicast_release));
+  module.def("multimem_store", bind(uma_multimem_store));
+  module.def("multimem_reduce", bind(uma_multimem_reduce));
+  module.def("multimem_load_reduce", bind(uma_multimem_load_reduce));
+}
+
+uma_status run_block_in_python(const uma_block* block, const void* argument) {
+  const nb::handle function = *static_cast<PyObject* const*>(argument);
+  return call_back([&] { return function(block->number); }) ? UMA_OK : UMA_ERROR_SYSTEM;
+}
+
+void define_streams(nb::module_& module) {
+  module.def("stream_create", returning<uma_stream>(uma_stream_create));
+  module.def("stream_destroy", bind(uma_stream_destroy));
+  module.def("stream_synchronize", bind(uma_stream_synchronize));
+  module.def("stream_wait_event", bind(uma_stream_wait_event));
+  module.def("copy_async", bind(uma_copy_async));
+  module.def("memset_async", bind(uma_memset_async));
+  // The caller keeps `function` alive until it has run.
+  module.def("launch", [](uintptr_t stream, nb::handle function, unsigned blocks) {
+    const void* argument = function.ptr();
+    run([&] {
+      return uma_launch(convert<uma_stream>(stream), run_block_in_python, {blocks, 1, 1},
+                        static_cast<const void*>(&argument), sizeof argument);
+    });
+  });
+  module.def("event_create", returning<uma_event>(uma_event_create));
+  module.def("event_destroy", bind(uma_event_destroy));
+  module.def("event_record", bind(uma_event_record));
+  module.def("event_synchronize", bind(uma_event_synchronize));
+  module.def("event_is_done", [](uintptr_t event) {
+    return uma_event_query(convert<uma_event>(event)) != UMA_ERROR_NOT_READY;
+  });
+  module.def("event_elapsed", returning<double, uma_event, uma_event>(uma_event_elapsed));
+}
+
+// DLPack's DLManagedTensorVersioned. The older DLManagedTensor starts with its tensor.
+struct VersionedTensor {
+  uint32_t major, minor;
+  void* manager;
+  void (*deleter)(VersionedTensor*);
+  uint64_t flags;
+  nb::dlpack::dltensor tensor;
+};
+
+// It leaves the capsule unconsumed, which then keeps the memory for as long as it lives.
+nb::tuple describe_dlpack(const nb::capsule& capsule) {
+  const bool versioned = PyCapsule_IsValid(capsule.ptr(), "dltensor_versioned") != 0;
+  const auto* managed = static_cast<const VersionedTensor*>(capsule.data());
+  if (versioned ? managed->major != 1 : PyCapsule_IsValid(capsule.ptr(), "dltensor") == 0) {
+    throw nb::buffer_error("its capsule is not one of DLPack 0 or 1");
+  }
+  const nb::dlpack::dltensor& tensor =
+      versioned ? managed->tensor : *static_cast<const nb::dlpack::dltensor*>(capsule.data());
+  nb::list shape;
+  nb::list strides;
+  for (int axis = 0; axis < tensor.ndim; ++axis) {
+    shape.append(tensor.shape[axis]);
+    if (tensor.strides != nullptr) strides.append(tensor.strides[axis]);
+  }
+  return nb::make_tuple(tensor.device.device_type,
+                        reinterpret_cast<uintptr_t>(tensor.data) + tensor.byte_offset,
+                        nb::make_tuple(tensor.dtype.code, tensor.dtype.bits, tensor.dtype.lanes),
+                        shape, strides, versioned ? nb::cast(managed->flags) : nb::none());
+}
+
 }  // namespace
 
 NB_MODULE(_native, module) {
@@ -216,6 +319,9 @@ NB_MODULE(_native, module) {
   define_managed(module);
   define_access(module);
   define_teams(module);
+  define_multicast(module);
+  define_streams(module);
+  module.def("describe_dlpack", describe_dlpack);
   pthread_atfork(nullptr, nullptr, [] { calls_in_flight = 0; });
   // An attachment that outlasts the interpreter may be a daemon thread's, which is still in one of
   // NumPy's loops. So its memory stays mapped.

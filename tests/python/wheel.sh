@@ -4,6 +4,8 @@
 source "$(dirname "$0")/../deploy/common.sh"
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/uma/venv
+torch=${XDG_CACHE_HOME:-$HOME/.cache}/uma/torch
+make_environment=("$tools/bin/python" -m venv --without-pip)
 pip=("$tools/bin/pip" --disable-pip-version-check)
 wheels=$build/packages/wheels
 [[ -d $tools/wheels ]] || skip "the Python tools are missing; scripts/install-deps test installs them"
@@ -21,7 +23,7 @@ build_wheel() {
 # enter_environment PACKAGE...: a new one with these and the wheel. Its path has a space.
 enter_environment() {
   cd "$scratch"
-  "$tools/bin/python" -m venv --without-pip "new env"
+  "${make_environment[@]}" "new env"
   "${pip[@]}" --python "new env/bin/python" install --quiet --no-compile --no-index \
     --find-links "$tools/wheels" "$wheels"/uma-*.whl "$@"
   export PATH="$scratch/new env/bin:/usr/bin:/bin"
@@ -79,6 +81,21 @@ quick_start() {
 pytest() {
   enter_environment pytest mpi4py
   python -m pytest -q -p no:cacheprovider --basetemp "$scratch/tmp" "$root/tests/python" "$@"
+}
+
+pytorch() {
+  [[ -f $torch/pinned ]] ||
+    skip "PyTorch is missing; with micromamba on PATH, scripts/install-deps test installs it"
+  make_environment=("$torch/bin/python" -m venv --without-pip --system-site-packages)
+  enter_environment pytest
+  python -m pytest -q -p no:cacheprovider --basetemp "$scratch/tmp" "$root/tests/pytorch" "$@"
+}
+
+cuda() {
+  enter_environment
+  [[ -x $(uma cuda-home)/bin/nvcc ]] || fail "the wheel has no toolkit folder"
+  uma-nvcc -rdc=true "$root"/tests/cuda/toolchain/project/{kernel.cu,scale.cu,main.cc}
+  expect 0 "the sum is 1488" uma run --deadline 60 -n 1 -- ./a.out
 }
 
 missing_dependency() {

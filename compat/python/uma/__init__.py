@@ -41,8 +41,11 @@ from uma._arrays import (
 from uma._attachment import finalize, init
 from uma._counters import Counters, counters, set_name
 from uma._devices import Device, Usage, can_access_peer, device, devices, host_device, pools, usage
+from uma._dlpack import bfloat16, float8_e4m3fn, float8_e5m2
 from uma._fabric import Fabric
 from uma._managed import Residence, advise, drain_pool, prefetch, residence, resume_pool
+from uma._multicast import alloc_multicast, multimem_load_reduce, multimem_reduce, multimem_store
+from uma._streams import Event, Stream
 from uma._teams import Team, world
 from uma.errors import Error
 
@@ -50,11 +53,13 @@ __all__ = [
     "Counters",
     "Device",
     "Error",
+    "Event",
     "Fabric",
     "Handle",
     "Location",
     "Mode",
     "Residence",
+    "Stream",
     "Team",
     "Usage",
     "acquire",
@@ -62,7 +67,9 @@ __all__ = [
     "alloc",
     "alloc_all",
     "alloc_interleaved",
+    "alloc_multicast",
     "array",
+    "bfloat16",
     "can_access_peer",
     "compare_swap",
     "copy",
@@ -80,11 +87,16 @@ __all__ = [
     "fetch_or",
     "fetch_xor",
     "finalize",
+    "float8_e4m3fn",
+    "float8_e5m2",
     "host_device",
     "import_",
     "init",
     "load_acquire",
     "locate",
+    "multimem_load_reduce",
+    "multimem_reduce",
+    "multimem_store",
     "pools",
     "prefetch",
     "put",

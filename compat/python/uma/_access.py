@@ -10,13 +10,12 @@ from uma import _native, errors
 from uma._attachment import attached, keeping_attached
 from uma._buffers import (
     Array,
+    Tensor,
     address,
     choice,
+    copy_pair,
     integer,
     require_array,
-    require_form,
-    source,
-    target,
 )
 from uma._waiting import interruptibly
 
@@ -36,36 +35,32 @@ _BRIEF_SECONDS = 0.02
 _SLICE_SECONDS = 5
 
 
-def _pair(dst: Any, src: Any) -> tuple[Array, Array]:
-    attached()
-    to = target(dst, "dst")
-    values = source(src, to.dtype)
-    require_form(values, "src", to.shape, to.dtype)
-    return to, values
-
-
 def copy(dst: Any, src: Any) -> None:
     """Copies between arrays of one shape and dtype, anywhere. Done on return, whatever the mode."""
-    to, values = _pair(dst, src)
+    attached()
+    to, values = copy_pair(dst, src)
     _native.copy(address(to), address(values), to.nbytes)
 
 
 def put(dst: Any, src: Any) -> None:
     """A posted copy: `src` may be reused at once, and the next quiet or release completes it."""
-    to, values = _pair(dst, src)
+    attached()
+    to, values = copy_pair(dst, src)
     _native.put(address(to), address(values), to.nbytes)
 
 
 def put_signal(
     dst: Any,
     src: Any,
-    signal: Array,
+    signal: Tensor,
     index: Index,
     value: SupportsIndex,
     op: Literal["set", "add"] = "set",
 ) -> None:
     """A put, then an update of the uint64 `signal[index]` that nobody sees before the data."""
-    to, values = _pair(dst, src)
+    attached()
+    to, values = copy_pair(dst, src)
+    signal = require_array(signal)
     word = _element(signal, index, writing=True)
     if signal.dtype != np.uint64:
         raise errors.InvalidArgumentError(f"signal is {signal.dtype}, and must be uint64")
@@ -114,7 +109,7 @@ def _element(array: Array, index: Index, *, writing: bool) -> int:
 
 
 def _word(array: Array) -> "_native.Word":
-    if require_array(array).dtype not in _WORDS:
+    if array.dtype not in _WORDS:
         raise errors.InvalidArgumentError(f"this call is for integers, not for {array.dtype}")
     return _WORDS[array.dtype]
 
@@ -123,15 +118,23 @@ def _operand(array: Array, value: SupportsIndex) -> int:
     return integer(value, "the value", 8 * array.itemsize, array.dtype.kind == "i")
 
 
+def _update(name: str, array: Tensor, index: Index, *values: SupportsIndex) -> Any:
+    """Makes the call of that name for the array's dtype."""
+    array = require_array(array)
+    call, word = getattr(_word(array), name), _element(array, index, writing=True)
+    return call(word, *(_operand(array, value) for value in values))
+
+
 @overload
-def fetch_add(array: Array, index: Index, value: SupportsIndex) -> int: ...
+def fetch_add(array: Tensor, index: Index, value: SupportsIndex) -> int: ...
 @overload
-def fetch_add(array: Array, index: Index, value: float) -> float: ...
-def fetch_add(array: Array, index: Index, value: Any) -> float:
+def fetch_add(array: Tensor, index: Index, value: float) -> float: ...
+def fetch_add(array: Tensor, index: Index, value: Any) -> float:
     """Adds to `array[index]` at its home, and returns the old value. For floats too.
 
     Like all atomics it is relaxed: it orders no other access.
     """
+    array = require_array(array)
     word = _element(array, index, writing=True)
     if array.dtype == np.float32:
         return _native.fetch_add_f32(word, float(np.float32(value)))
@@ -140,57 +143,56 @@ def fetch_add(array: Array, index: Index, value: Any) -> float:
     return _word(array).fetch_add(word, _operand(array, value))
 
 
-def fetch_and(array: Array, index: Index, value: SupportsIndex) -> int:
+def fetch_and(array: Tensor, index: Index, value: SupportsIndex) -> int:
     """An atomic `array[index] &= value` that returns the old value."""
-    return _word(array).fetch_and(_element(array, index, writing=True), _operand(array, value))
+    return int(_update("fetch_and", array, index, value))
 
 
-def fetch_or(array: Array, index: Index, value: SupportsIndex) -> int:
+def fetch_or(array: Tensor, index: Index, value: SupportsIndex) -> int:
     """An atomic `array[index] |= value` that returns the old value."""
-    return _word(array).fetch_or(_element(array, index, writing=True), _operand(array, value))
+    return int(_update("fetch_or", array, index, value))
 
 
-def fetch_xor(array: Array, index: Index, value: SupportsIndex) -> int:
+def fetch_xor(array: Tensor, index: Index, value: SupportsIndex) -> int:
     """An atomic `array[index] ^= value` that returns the old value."""
-    return _word(array).fetch_xor(_element(array, index, writing=True), _operand(array, value))
+    return int(_update("fetch_xor", array, index, value))
 
 
-def fetch_min(array: Array, index: Index, value: SupportsIndex) -> int:
+def fetch_min(array: Tensor, index: Index, value: SupportsIndex) -> int:
     """Atomically lowers `array[index]` to `value`, and returns the old value."""
-    return _word(array).fetch_min(_element(array, index, writing=True), _operand(array, value))
+    return int(_update("fetch_min", array, index, value))
 
 
-def fetch_max(array: Array, index: Index, value: SupportsIndex) -> int:
+def fetch_max(array: Tensor, index: Index, value: SupportsIndex) -> int:
     """Atomically raises `array[index]` to `value`, and returns the old value."""
-    return _word(array).fetch_max(_element(array, index, writing=True), _operand(array, value))
+    return int(_update("fetch_max", array, index, value))
 
 
-def swap(array: Array, index: Index, value: SupportsIndex) -> int:
+def swap(array: Tensor, index: Index, value: SupportsIndex) -> int:
     """An atomic `array[index] = value` that returns the old value."""
-    return _word(array).swap(_element(array, index, writing=True), _operand(array, value))
+    return int(_update("swap", array, index, value))
 
 
 def compare_swap(
-    array: Array, index: Index, expected: SupportsIndex, desired: SupportsIndex
+    array: Tensor, index: Index, expected: SupportsIndex, desired: SupportsIndex
 ) -> int:
     """Stores `desired` if `array[index]` is `expected`, and returns the old value."""
-    return _word(array).compare_swap(
-        _element(array, index, writing=True), _operand(array, expected), _operand(array, desired)
-    )
+    return int(_update("compare_swap", array, index, expected, desired))
 
 
-def store_release(array: Array, index: Index, value: SupportsIndex) -> None:
+def store_release(array: Tensor, index: Index, value: SupportsIndex) -> None:
     """A release, then a store at the home."""
-    _word(array).store_release(_element(array, index, writing=True), _operand(array, value))
+    _update("store_release", array, index, value)
 
 
-def load_acquire(array: Array, index: Index) -> int:
+def load_acquire(array: Tensor, index: Index) -> int:
     """A load at the home, then an acquire."""
+    array = require_array(array)
     return _word(array).load_acquire(_element(array, index, writing=False))
 
 
 def wait(
-    array: Array,
+    array: Tensor,
     index: Index,
     comparison: Comparison,
     value: SupportsIndex,
@@ -198,6 +200,7 @@ def wait(
     timeout: float | None = None,
 ) -> int:
     """Waits until `array[index]` compares so with `value`, acquires, and returns what it saw."""
+    array = require_array(array)
     # An interrupted attempt outlives this call, so it holds the array and not just an address.
     word, offset = _word(array), _element(array, index, writing=False) - address(array)
     wanted = choice(_COMPARISONS, comparison, "comparison"), _operand(array, value)

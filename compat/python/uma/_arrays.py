@@ -15,7 +15,16 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from uma import _native, errors
 from uma._attachment import Attachment, attached
-from uma._buffers import Array, address, choice, integer, require_plain, source
+from uma._buffers import (
+    Array,
+    Tensor,
+    address,
+    choice,
+    integer,
+    require_array,
+    require_plain,
+    source,
+)
 from uma._teams import Team, world
 
 Mode: TypeAlias = Literal["direct", "posted", "cached", "managed"]
@@ -97,7 +106,7 @@ def alloc(
 
 
 def array(
-    data: ArrayLike,
+    data: ArrayLike | Tensor,
     dtype: DTypeLike | None = None,
     *,
     device: int | None = None,
@@ -105,7 +114,8 @@ def array(
     private: bool = False,
 ) -> Array:
     """A copy of `data` on any device. It has arrived there on return."""
-    values = source(data) if dtype is None else np.asarray(data, dtype, order="C")
+    elements: Any = require_array(data) if hasattr(data, "__dlpack__") else data
+    values = source(elements) if dtype is None else np.asarray(elements, dtype, order="C")
     result = alloc(values.shape, values.dtype, device=device, mode=mode, private=private)
     _native.copy(address(result), address(values), values.nbytes)
     return result
@@ -182,9 +192,10 @@ def _import(key: bytes, flags: int) -> int:
     return _native.import_(address(np.frombuffer(key, np.uint8)), flags)
 
 
-def export(array: Array) -> Handle:
+def export(array: Tensor) -> Handle:
     """A handle for an array in fabric memory, or any view of one. It starts with a release."""
     attached()
+    array = require_array(array)
     _native.fence_release()
     return Handle(_export(address(array)), array.shape, array.dtype, array.strides)
 
@@ -226,7 +237,7 @@ class Location:
     fabric_address: int
 
 
-def locate(array: Array) -> Location:
+def locate(array: Tensor) -> Location:
     """Raises NotMappedError for an array in ordinary memory."""
     attached()
     _, _, flags, device, node, fabric_address, native = _native.pointer_query(address(array))

@@ -109,6 +109,10 @@ def attached() -> Attachment:
     return _state.current or interruptibly(_attach)
 
 
+def is_attached() -> bool:
+    return _state.current is not None
+
+
 def keeping_attached(function: Callable[[], T]) -> Callable[[], T]:
     """`function`, with the current attachment lasting until it has been called, once."""
     kept = [attached()]

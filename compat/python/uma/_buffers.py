@@ -2,24 +2,34 @@
 
 import operator
 from collections.abc import Mapping
-from typing import Any, SupportsIndex, TypeAlias, TypeVar
+from typing import Any, Protocol, SupportsIndex, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from uma import errors
+from uma._dlpack import view_tensor
 
 T = TypeVar("T")
 Array: TypeAlias = NDArray[Any]
 
 
+class Tensor(Protocol):
+    """An array, or another library's tensor that speaks DLPack."""
+
+    def __dlpack__(self) -> Any: ...
+
+
 def require_array(value: object) -> Array:
-    if not isinstance(value, np.ndarray):
+    """The memory of an array or a DLPack tensor, with no copy."""
+    if isinstance(value, np.ndarray):
+        return value
+    if not hasattr(value, "__dlpack__"):
         raise errors.InvalidArgumentError(f"this call takes an array, not a {type(value).__name__}")
-    return value
+    return view_tensor(value)
 
 
-def address(array: Array) -> int:
+def address(array: Tensor) -> int:
     return require_array(array).ctypes.data
 
 
@@ -36,10 +46,8 @@ def _view(value: Any) -> Array | None:
         return value
     if isinstance(value, np.generic):
         return None
-    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
-        return np.from_dlpack(value)
     if hasattr(value, "__dlpack__"):
-        return np.asarray(value)  # NumPy before 2.1 takes every DLPack tensor as read-only
+        return view_tensor(value)
     try:
         return np.asarray(memoryview(value))
     except TypeError:
@@ -52,6 +60,14 @@ def source(value: Any, dtype: np.dtype[Any] | None = None) -> Array:
     array = np.asarray(value, dtype, order="C") if view is None else np.asarray(view, order="C")
     require_plain(array.dtype)
     return array
+
+
+def copy_pair(dst: Any, src: Any) -> tuple[Array, Array]:
+    """The two sides of a copy."""
+    to = target(dst, "dst")
+    values = source(src, to.dtype)
+    require_form(values, "src", to.shape, to.dtype)
+    return to, values
 
 
 def target(value: Any, name: str) -> Array:

@@ -1,4 +1,4 @@
-"""The `uma` command, which is a program inside the package."""
+"""The `uma` and `uma-nvcc` commands, which are programs inside the package."""
 
 import os
 import signal
@@ -9,7 +9,15 @@ PROGRAM = str(Path(__file__).resolve().parent / "bin" / "uma")
 
 
 def main() -> None:
+    _become(PROGRAM, "uma")
+
+
+def nvcc() -> None:
+    _become(sys.executable, sys.executable, "-I", "-S", PROGRAM + "-nvcc")
+
+
+def _become(program: str, *words: str) -> None:
     # Python ignores these two, and every rank would inherit that.
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
-    os.execv(PROGRAM, ["uma", *sys.argv[1:]])
+    os.execv(program, [*words, *sys.argv[1:]])

@@ -7,7 +7,7 @@ import numpy as np
 
 from uma import _native, errors
 from uma._attachment import attached
-from uma._buffers import Array, address
+from uma._buffers import Tensor, address
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ def counters() -> Counters:
     return Counters(*_native.counters_query())
 
 
-def set_name(array: Array, name: str) -> None:
+def set_name(array: Tensor, name: str) -> None:
     """Names the array's allocation in `uma top`, traces and reports."""
     attached()
     if "\0" in name:

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from uma import _native
 from uma._attachment import attached
-from uma._buffers import Array, address, choice, integer, require_array
+from uma._buffers import Array, Tensor, address, choice, integer, require_array
 
 Advice: TypeAlias = Literal["read_mostly", "preferred_location", "accessed_by"]
 
@@ -27,17 +27,19 @@ def _device(device: int | None) -> int:
     return _native.device() if device is None else integer(device, "device")
 
 
-def advise(array: Array, advice: Advice, device: int | None = None, *, unset: bool = False) -> None:
+def advise(
+    array: Tensor, advice: Advice, device: int | None = None, *, unset: bool = False
+) -> None:
     """As cuMemAdvise, for every process. The device is this rank's own unless one is given."""
     arguments = choice(_ADVICE, advice, "advice") + bool(unset), _device(device)
-    if require_array(array).size:
+    if (array := require_array(array)).size:
         _native.advise(*_span(array), *arguments)
 
 
-def prefetch(array: Array, device: int | None = None) -> None:
+def prefetch(array: Tensor, device: int | None = None) -> None:
     """Moves the array to a GPU, host memory or a pool: by default to this rank's GPU."""
     destination = _device(device)
-    if require_array(array).size:
+    if (array := require_array(array)).size:
         _native.prefetch(*_span(array), destination)
 
 
@@ -54,7 +56,7 @@ class Residence:
     """It was thrashing, and others now access it remotely for a while."""
 
 
-def residence(array: Array) -> Residence:
+def residence(array: Tensor) -> Residence:
     """Where the block of the array's first element lives now. Asking does not move it."""
     attached()
     tier, device, node, copies, pinned = _native.page_query(address(array))

@@ -16,7 +16,6 @@ Op: TypeAlias = Literal["sum", "min", "max", "and", "or", "xor"]
 
 _WORLD = 0
 _OPS = {"sum": 0, "min": 1, "max": 2, "and": 3, "or": 4, "xor": 5}
-# By dtype name, which also covers the narrow floats of the ml_dtypes package.
 _TYPES = {
     "int32": 0,
     "uint32": 1,

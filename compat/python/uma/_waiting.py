@@ -15,7 +15,7 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 # A signal that another thread takes does not wake this one.
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
 
 class _Call(Generic[T]):
@@ -36,7 +36,7 @@ class _Call(Generic[T]):
         self.function = None
 
     def wait(self) -> T:
-        while not self.pending.acquire(timeout=_POLL_SECONDS):
+        while not self.pending.acquire(timeout=POLL_SECONDS):
             pass
         return self.outcome()
 

@@ -1,0 +1,138 @@
+"""Tensors in fabric memory, and every rank's as a tensor, as in PyTorch's symmetric memory."""
+
+import contextlib
+import math
+import time
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+import uma
+from uma import errors
+from uma._arrays import Mode
+from uma._buffers import Array, address, require_array
+from uma.torch._presence import Presence, find_absence
+from uma.torch._work import backend_error
+
+CHANNELS = 64
+_CHECK_SECONDS = 1
+
+
+def as_tensor(array: Array) -> torch.Tensor:
+    """A tensor on an array's memory, which it keeps. It takes bfloat16 and fp8 too."""
+    array = require_array(array)
+    if array.dtype.name.startswith(("bfloat", "float8")):
+        bits = torch.from_numpy(array.view(f"i{array.itemsize}"))
+        return bits.view(getattr(torch, array.dtype.name))
+    return torch.from_numpy(array)
+
+
+def empty(
+    *size: Any, dtype: torch.dtype | None = None, device: int | None = None, mode: Mode = "cached"
+) -> torch.Tensor:
+    """A tensor of zeros on a device of the fabric, by default this rank's GPU."""
+    shape = torch.Size(size[0] if len(size) == 1 and isinstance(size[0], Sequence) else size)
+    dtype = dtype or torch.get_default_dtype()
+    memory = uma.alloc((*shape, dtype.itemsize), "u1", device=device, mode=mode)
+    return _view(memory.reshape(-1), shape, dtype, 0)
+
+
+def _view(memory: Array, sizes: Sequence[int], dtype: torch.dtype, offset: int) -> torch.Tensor:
+    first, count = offset * dtype.itemsize, math.prod(sizes) * dtype.itemsize
+    if first < 0 or first + count > len(memory):
+        raise errors.OutOfBoundsError(
+            f"{list(sizes)} of {dtype} from element {offset} on do not fit {len(memory)} bytes"
+        )
+    storage = torch.from_numpy(memory[first : first + count]).untyped_storage()
+    return torch.empty(0, dtype=dtype).set_(storage, 0, tuple(sizes))
+
+
+class SymmetricMemory:
+    """One tensor of each rank of a group. The barrier and the signals release and acquire."""
+
+    def __init__(self, tensor: torch.Tensor, group: dist.ProcessGroup) -> None:
+        """A collective, which `rendezvous` makes."""
+        if not tensor.is_contiguous():
+            raise errors.InvalidArgumentError("the tensor is not contiguous")
+        self._group = group
+        self.rank: int = group.rank()
+        self.world_size: int = group.size()
+        self._presence = Presence()
+        self._awaited: Counter[tuple[int, int]] = Counter()
+        pad = uma.alloc((CHANNELS, self.world_size), np.uint64, mode="direct")
+        memory = tensor.detach().view(-1).view(torch.uint8)
+        everyones: list[Any] = [None] * self.world_size
+        own = uma.export(memory), uma.export(pad), self._presence.key
+        dist.all_gather_object(everyones, own, group)
+        try:
+            self._buffers = [uma.import_(handles[0]) for handles in everyones]
+            self._pads = [uma.import_(handles[1]) for handles in everyones]
+        finally:
+            dist.barrier(group)  # nobody drops its own before all have their references
+        self._keys = [handles[2] for handles in everyones]
+
+    def _peer(self, rank: int, channel: int = 0) -> int:
+        if not 0 <= rank < self.world_size:
+            raise errors.InvalidArgumentError(f"there is no rank {rank} of {self.world_size}")
+        if not 0 <= channel < CHANNELS:
+            raise errors.InvalidArgumentError(f"there is no channel {channel} of {CHANNELS}")
+        return rank
+
+    @property
+    def buffer_size(self) -> int:
+        return len(self._buffers[self.rank])
+
+    @property
+    def buffer_ptrs(self) -> list[int]:
+        return [address(buffer) for buffer in self._buffers]
+
+    def get_buffer(
+        self, rank: int, sizes: Sequence[int], dtype: torch.dtype, storage_offset: int = 0
+    ) -> torch.Tensor:
+        """That rank's memory as a tensor, which keeps it."""
+        return _view(self._buffers[self._peer(rank)], sizes, dtype, storage_offset)
+
+    get_remote_tensor = get_buffer
+
+    def barrier(self, channel: int = 0, timeout_ms: int = 0) -> None:
+        """What any rank wrote before it, all see after. It takes its turn among the collectives."""
+        uma.release()
+        options = dist.BarrierOptions()
+        if timeout_ms:
+            options.timeout = timedelta(milliseconds=timeout_ms)
+        self._group.barrier(options).wait()
+        uma.acquire()
+
+    def put_signal(self, dst_rank: int, channel: int = 0, timeout_ms: int = 0) -> None:
+        """Whoever has waited for it sees this rank's earlier writes. It waits for no rank."""
+        pad = self._pads[self._peer(dst_rank, channel)]
+        uma.release()
+        uma.fetch_add(pad, (channel, self.rank), 1)
+
+    def wait_signal(self, src_rank: int, channel: int = 0, timeout_ms: int = 0) -> None:
+        """Takes one signal from that rank."""
+        word = channel, self._peer(src_rank, channel)
+        deadline = time.monotonic() + (timeout_ms / 1000 or math.inf)
+        failure: errors.Error | str | None = None
+        while True:
+            # After a failure it looks once more, since the rank may have signalled and left.
+            seconds = 0 if failure else min(max(deadline - time.monotonic(), 0), _CHECK_SECONDS)
+            with contextlib.suppress(errors.TimeoutError):
+                uma.wait(self._pads[self.rank], word, ">", self._awaited[word], timeout=seconds)
+                self._awaited[word] += 1
+                return
+            if failure:
+                raise backend_error(f"the wait for a signal from rank {src_rank}", failure)
+            is_late = time.monotonic() >= deadline
+            late = f"it timed out after {timeout_ms} ms" if is_late else None
+            failure = find_absence(src_rank, self._keys[src_rank]) or late
+
+
+def rendezvous(tensor: torch.Tensor, group: dist.ProcessGroup | None = None) -> SymmetricMemory:
+    """Collective: shares a contiguous tensor in fabric memory with the ranks of a group."""
+    return SymmetricMemory(tensor, group or dist.group.WORLD)
