@@ -6,11 +6,11 @@
 // All that such a function calls is inlined, so that it is compiled in the same way.
 #define UMA_WIDE_CODE [[gnu::target("avx2,bmi2,fma"), gnu::flatten]]
 
-// Before a loop in which no iteration reads what another writes.
+// Before a short loop in which no iteration reads what another writes.
 #ifdef __clang__
 #define UMA_INDEPENDENT_ITERATIONS
 #else
-#define UMA_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#define UMA_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep") _Pragma("GCC unroll 8")
 #endif
 
 namespace uma::arch {

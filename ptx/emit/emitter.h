@@ -96,6 +96,7 @@ class Emitter {
     if constexpr (std::is_same_v<Result, Mask>) {
       *reinterpret_cast<Mask*>(result) = value;
     } else {
+      UMA_INDEPENDENT_ITERATIONS
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
         reinterpret_cast<Result*>(result)[lane] = value;
     }

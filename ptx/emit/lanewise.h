@@ -62,6 +62,7 @@ struct Lanewise<Lambda, Result (Lambda::*)(Inputs...) const> {
   static void each_lane(const Instruction& instruction, std::byte* result, Readers... inputs) {
     if constexpr (std::is_same_v<Result, bool>) {
       Lanes bits = 0;
+      UMA_INDEPENDENT_ITERATIONS
       for (unsigned lane = 0; lane < kWarpSize; ++lane)
         bits |= kLaneBit[lane] & -static_cast<Lanes>(Lambda{}(inputs[lane]...));
       *reinterpret_cast<Lanes*>(result) = bits ^ static_cast<Lanes>(instruction.immediate);

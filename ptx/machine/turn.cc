@@ -12,7 +12,7 @@ constexpr uint32_t kLoopsInTurn = 256;
 constexpr uint32_t kMaxTurnsApart = 64;
 constexpr uint32_t kMaxPendingLoads = 32;
 
-void land(Warp& warp) {
+[[gnu::noinline]] void land(Warp& warp) {
   for (uint32_t index = 0; index < warp.pending_count; ++index) {
     const PendingLoad& load = *warp.pending[index];
     warp.enter(*load.frame);
@@ -23,7 +23,7 @@ void land(Warp& warp) {
 }
 
 // Whether the instruction reads or writes a register that a load in flight will write.
-bool must_park(const Warp& warp, const Instruction& instruction) {
+[[gnu::noinline]] bool must_park(const Warp& warp, const Instruction& instruction) {
   if (instruction.has(Instruction::kDrains) || warp.pending_count == kMaxPendingLoads) return true;
   for (uint32_t index = 0; index < warp.pending_count; ++index) {
     for (const Slot loaded : warp.pending[index]->instruction->outputs()) {
@@ -78,6 +78,10 @@ class TurnRunner {
  private:
   // Takes it off the list, with all that are at the same place.
   bool choose_path() {
+    if (warp_.path_count == 1 && !warp_.paths[0].is_resting) {
+      path_ = warp_.paths[--warp_.path_count];
+      return true;
+    }
     const Path* best = nullptr;
     for (const Path& path : std::span(warp_.paths).first(warp_.path_count)) {
       if (path.is_resting) continue;
@@ -138,7 +142,7 @@ class TurnRunner {
     const Instruction* stop = find_stop(path_.next);
     warp.enter(*path_.frame);
     for (const Instruction* next = path_.next;;) {
-      if (warp.awaited != 0) {
+      if (warp.awaited != 0) [[unlikely]] {
         if (must_park(warp, *next) && !try_to_land()) {
           put_back(next, lanes);
           return false;

@@ -34,6 +34,9 @@ std::unique_ptr<Cluster> Worker::make_cluster() {
     block.cluster = cluster.get();
     block.rank = rank++;
     block.shared.resize((core_.shared_bytes + sizeof(RegisterLine) - 1) / sizeof(RegisterLine));
+    block.shared_region = {kSharedWindow,
+                           kSharedWindow + block.shared.size() * sizeof(RegisterLine),
+                           reinterpret_cast<uint64_t>(block.shared.data()), Region::kDirect, true};
     block.warps = std::vector<Warp>((volume(launch.block) + kWarpSize - 1) / kWarpSize);
     for (uint32_t index = 0; Warp & warp : block.warps) {
       warp.core = &core_;

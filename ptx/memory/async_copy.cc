@@ -67,7 +67,9 @@ struct Copy {
       Word operand = 0;
       std::memcpy(&operand, &operands[done], step);
       if (region.kind == Region::kDirect) {
-        update.apply_directly(word, operand, 0, destination >= kSharedWindow);
+        std::array<std::byte, sizeof(Word)> old;
+        update.apply_directly(
+            {1, &word, &operands[done], nullptr, old.data(), destination >= kSharedWindow});
       } else if (warp.core->memory.has_atomic(update.operation, update.type)) {
         warp.core->submit(warp, lane,
                           {Request::kAtomic, target, step, warp.core->running->place, nullptr,

@@ -74,24 +74,27 @@ class AtomicRun {
   void apply(Lanes lanes) {
     const Update& update = form_.update;
     Staged olds;
-    bool has_changed = false;
-    for (const size_t lane : EachLane{lanes}) {
+    Lanes shared = 0;
+    for (unsigned lane = 0; lane < kWarpSize; ++lane)
+      shared |= address_of(instruction_, warp_, lane) >= kSharedWindow ? kLaneBit[lane] : 0;
+    bool has_changed = update.apply_directly({lanes & ~resolved_.remote, resolved_.pointers.data(),
+                                              operands_.bytes.data(), expected_.bytes.data(),
+                                              olds.bytes.data(), (lanes & ~shared) == 0});
+    for (const size_t lane : EachLane{lanes & resolved_.remote}) {
       const Word operand = word_of(operands_, lane);
       const Word expected = compares() ? word_of(expected_, lane) : 0;
-      std::byte* word = resolved_.pointers[lane];
-      const Word old =
-          (resolved_.remote & kLaneBit[lane]) != 0
-              ? update.apply_remotely(warp_, lane, reinterpret_cast<uint64_t>(word), operand,
-                                      expected)
-              : update.apply_directly(word, operand, expected,
-                                      address_of(instruction_, warp_, lane) >= kSharedWindow);
+      const Word old = update.apply_remotely(
+          warp_, lane, reinterpret_cast<uint64_t>(resolved_.pointers[lane]), operand, expected);
       has_changed = has_changed || update.apply(old, operand, expected) != old;
-      // Later lanes overwrite the padding.
-      std::memcpy(&olds.bytes[lane * form_.bytes], &old, sizeof old);
+      std::memcpy(&olds.bytes[lane * form_.bytes], &old, form_.bytes);
+    }
+    if (has_changed) {
+      if (instruction_.output_count != 0)
+        form_.unpack(instruction_.slots.data(), warp_, olds.bytes.data(), lanes);
+      return warp_.note_progress();
     }
     deliver(instruction_, warp_, olds.bytes.data(), lanes,
             address_of(instruction_, warp_, first_lane(lanes)));
-    if (has_changed) warp_.note_progress();
   }
 
   const Instruction& instruction_;

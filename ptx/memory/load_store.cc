@@ -4,73 +4,36 @@
 // down. So whoever sees the end of a line that one warp stored sees all of it.
 #include <cstring>
 
+#include "ptx/memory/direct.h"
 #include "ptx/memory/memory_opcodes.h"
 #include "ptx/memory/ordering.h"
-#include "ptx/memory/staging.h"
 
 namespace uma::ptx {
 namespace {
 
 // Each lane's bytes move in one access, up to 16.
-template <size_t kBytes = 1>
-void move_lanes(const Resolved& resolved, Lanes lanes, size_t bytes, Staged& staged, bool stores) {
+template <bool kStores, size_t kBytes = 1>
+void move_lanes(const Resolved& resolved, Lanes lanes, size_t bytes, Staged& staged) {
   if constexpr (kBytes < kMaxAccessBytes) {
-    if (bytes > kBytes) return move_lanes<2 * kBytes>(resolved, lanes, bytes, staged, stores);
+    if (bytes > kBytes) return move_lanes<kStores, 2 * kBytes>(resolved, lanes, bytes, staged);
   }
-  if (stores) {
-    for (const unsigned lane : EachLane{lanes}) {
-      std::memcpy(resolved.pointers[lane], &staged.bytes[lane * kBytes], kBytes);
-      arch::keep_order();
+  const auto move = [&](size_t lane, std::byte* place) {
+    std::byte* own = &staged.bytes[lane * kBytes];
+    std::memcpy(kStores ? place : own, kStores ? own : place, kBytes);
+    arch::keep_order();
+  };
+  if (std::byte* run = resolved.run; run != nullptr && lanes != 0) {
+    for (size_t step = 0; step < kWarpSize; ++step) {
+      const size_t lane = kStores ? step : kWarpSize - 1 - step;
+      move(lane, run + lane * kBytes);
     }
     return;
   }
-  for (unsigned lane = kWarpSize; lane-- > 0;) {
-    if ((lanes >> lane & 1) == 0) continue;
-    std::memcpy(&staged.bytes[lane * kBytes], resolved.pointers[lane], kBytes);
-    arch::keep_order();
+  while (lanes != 0) {
+    const unsigned lane = kStores ? first_lane(lanes) : std::bit_width(lanes) - 1;
+    move(lane, resolved.pointers[lane]);
+    lanes ^= Lanes{1} << lane;
   }
-}
-
-void load(const Instruction& instruction, Warp& warp) {
-  Resolved resolved;
-  resolve(instruction, warp, false, resolved);
-  if (resolved.run != nullptr && !instruction.has(Instruction::kOrdered))
-    return instruction.detail_as<Layout>().unpack(instruction.slots.data(), warp, resolved.run,
-                                                  kAllLanes);
-  spell_out(resolved, instruction.bytes);
-  const Lanes far = resolved.remote | resolved.multicast;
-  if (far != 0) {
-    std::byte* answer = expect_answer(instruction, warp, far);
-    warp.await(submit_runs(warp, resolved, far,
-                           {Request::kLoad, 0, instruction.bytes, instruction.place, answer}));
-  }
-  if (const Lanes near = warp.active & ~far; near != 0) {
-    Staged staged;
-    move_lanes(resolved, near, instruction.bytes, staged, false);
-    deliver(instruction, warp, staged.bytes.data(), near,
-            address_of(instruction, warp, first_lane(near)));
-  }
-}
-
-void store(const Instruction& instruction, Warp& warp) {
-  Resolved resolved;
-  resolve(instruction, warp, true, resolved);
-  if (address_of(instruction, warp, first_lane(warp.active)) - kLocalWindow >= kWindowBytes)
-    warp.note_progress();
-  const auto pack = instruction.detail_as<Layout>().pack;
-  if (resolved.run != nullptr && !instruction.has(Instruction::kOrdered))
-    return pack(&instruction.slots[1], warp, resolved.run);
-  spell_out(resolved, instruction.bytes);
-  Staged staged;
-  pack(&instruction.slots[1], warp, staged.bytes.data());
-  const Lanes far = resolved.remote | resolved.multicast;
-  move_lanes(resolved, warp.active & ~far, instruction.bytes, staged, true);
-  if (far == 0) return;
-  Request request{Request::kStore,   0,       instruction.bytes,
-                  instruction.place, nullptr, staged.bytes.data()};
-  submit_runs(warp, resolved, resolved.remote, request);
-  request.kind = Request::kMultimemStore;
-  submit_runs(warp, resolved, resolved.multicast, request);
 }
 
 // A kernel's parameter at a known place is the same for every lane and block.
@@ -107,7 +70,8 @@ void lower_ld(Builder& b) {
   const Space space = b.take_space();
   const Layout layout(b);
   if (space == Space::kParameter && lower_parameter_load(b, layout)) return;
-  emit_access(b, load, layout, b.address(1, space), b.out_vector(0, layout.type, layout.count), {},
+  emit_access(b, ordering.is_strong ? load_anywhere : find_direct_access(layout, false), layout,
+              b.address(1, space), b.out_vector(0, layout.type, layout.count), {},
               ordering.flags());
   ordering.emit_after(b);
 }
@@ -118,7 +82,8 @@ void lower_st(Builder& b) {
   const Space space = b.take_space();
   const Layout layout(b);
   ordering.emit_before(b);
-  emit_access(b, store, layout, b.address(0, space), {}, b.in_vector(1, layout.type, layout.count),
+  emit_access(b, ordering.is_strong ? store_anywhere : find_direct_access(layout, true), layout,
+              b.address(0, space), {}, b.in_vector(1, layout.type, layout.count),
               ordering.flags() | Instruction::kDrains);
 }
 
@@ -130,6 +95,40 @@ void lower_createpolicy(Builder& b) {
 }
 
 }  // namespace
+
+[[gnu::noinline]] void load_anywhere(const Instruction& instruction, Warp& warp) {
+  Resolved resolved;
+  resolve(instruction, warp, false, resolved);
+  const Lanes far = resolved.remote | resolved.multicast;
+  if (far != 0) {
+    std::byte* answer = expect_answer(instruction, warp, far);
+    warp.await(submit_runs(warp, resolved, far,
+                           {Request::kLoad, 0, instruction.bytes, instruction.place, answer}));
+  }
+  if (const Lanes near = warp.active & ~far; near != 0) {
+    Staged staged;
+    move_lanes<false>(resolved, near, instruction.bytes, staged);
+    deliver(instruction, warp, staged.bytes.data(), near,
+            address_of(instruction, warp, first_lane(near)));
+  }
+}
+
+[[gnu::noinline]] void store_anywhere(const Instruction& instruction, Warp& warp) {
+  Resolved resolved;
+  resolve(instruction, warp, true, resolved);
+  if (address_of(instruction, warp, first_lane(warp.active)) - kLocalWindow >= kWindowBytes)
+    warp.note_progress();
+  Staged staged;
+  instruction.detail_as<Layout>().pack(&instruction.slots[1], warp, staged.bytes.data());
+  const Lanes far = resolved.remote | resolved.multicast;
+  move_lanes<true>(resolved, warp.active & ~far, instruction.bytes, staged);
+  if (far == 0) return;
+  Request request{Request::kStore,   0,       instruction.bytes,
+                  instruction.place, nullptr, staged.bytes.data()};
+  submit_runs(warp, resolved, resolved.remote, request);
+  request.kind = Request::kMultimemStore;
+  submit_runs(warp, resolved, resolved.multicast, request);
+}
 
 Opcodes load_store_opcodes() {
   return {{"ld", lower_ld},          {"ldu", lower_ld},

@@ -103,8 +103,16 @@ void deliver(const Instruction& instruction, Warp& warp, const std::byte* data, 
     return bytes < sizeof word ? word & ((uint64_t{1} << 8 * bytes) - 1) : word;
   };
   uint64_t digest = 0;
-  for (const unsigned lane : EachLane{lanes})
-    digest = std::rotl(digest, 7) + word_of(lane, 0) + (bytes > 8 ? word_of(lane, 8) : 0);
+  if (lanes == kAllLanes) {
+    const auto* words = reinterpret_cast<const uint64_t*>(data);
+    for (size_t index = 0; index < kWarpSize * bytes / sizeof *words; index += 4) {
+      digest = std::rotl(digest, 7) + (words[index] + std::rotl(words[index + 1], 16)) +
+               (std::rotl(words[index + 2], 32) + std::rotl(words[index + 3], 48));
+    }
+  } else {
+    for (const unsigned lane : EachLane{lanes})
+      digest = std::rotl(digest, 7) + word_of(lane, 0) + (bytes > 8 ? word_of(lane, 8) : 0);
+  }
   warp.poll.note({&instruction, address, word_of(first_lane(lanes), 0)}, digest);
 }
 
@@ -114,6 +122,12 @@ std::byte* expect_answer(const Instruction& instruction, Warp& warp, Lanes lanes
 }
 
 Batch submit_runs(Warp& warp, const Resolved& resolved, Lanes lanes, const Request& model) {
+  if (resolved.run != nullptr && lanes == kAllLanes) {
+    Request request = model;
+    request.target = reinterpret_cast<uint64_t>(resolved.run);
+    request.bytes *= kWarpSize;
+    return warp.core->submit(warp, 0, request);
+  }
   Batch batch = 0;
   while (lanes != 0) {
     const unsigned first = first_lane(lanes);

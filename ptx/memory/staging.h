@@ -40,8 +40,10 @@ inline uint64_t address_of(const Instruction& instruction, const Warp& warp, uns
   return warp.read<uint64_t>(instruction.input(0))[lane] + instruction.immediate;
 }
 inline void resolve(const Instruction& instruction, Warp& warp, bool writes, Resolved& resolved) {
-  warp.core->resolve(warp, warp.read<uint64_t>(instruction.input(0)), instruction.immediate,
-                     instruction.bytes, writes, resolved);
+  warp.core->resolve(warp,
+                     {warp.read<uint64_t>(instruction.input(0)),
+                      static_cast<uint64_t>(instruction.immediate), instruction.bytes},
+                     writes, resolved);
 }
 // The same, with a pointer for each lane even if they follow one another.
 void resolve_each(const Instruction& instruction, Warp& warp, bool writes, Resolved& resolved);

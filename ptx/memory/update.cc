@@ -38,23 +38,38 @@ uint64_t update_floats(Operation operation, Type type, uint64_t old, uint64_t op
 
 // What changes nothing writes nothing, so a wait does not take the cache line from its writer.
 template <class T>
-Word update_word(const Update& update, std::byte* place, Word operand, Word expected,
-                 bool is_shared) {
-  T* word = reinterpret_cast<T*>(place);
-  T old{};
-  if constexpr (sizeof(T) == 16) {
-    old = __sync_val_compare_and_swap(word, 0, 0);
-  } else {
-    old = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+[[gnu::flatten]] bool update_words(const Update update, const DirectWords words) {
+  bool has_changed = false;
+  for (const size_t lane : EachLane{words.lanes}) {
+    const auto item_of = [lane](const std::byte* items) {
+      T item;
+      std::memcpy(&item, items + lane * sizeof item, sizeof item);
+      return item;
+    };
+    const T expected =
+        update.operation == Operation::kCompareExchange ? item_of(words.expected) : 0;
+    T* word = reinterpret_cast<T*>(words.places[lane]);
+    T seen{};
+    if constexpr (sizeof(T) == 16) {
+      seen = __sync_val_compare_and_swap(word, 0, 0);
+    } else {
+      seen = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+    }
+    T old;
+    T fresh;
+    do {
+      old = seen;
+      fresh = static_cast<T>(update.apply(old, item_of(words.operands), expected));
+      if (words.is_shared) {
+        *word = fresh;
+      } else if (fresh != old) {
+        seen = __sync_val_compare_and_swap(word, old, fresh);
+      }
+    } while (seen != old);
+    has_changed = has_changed || fresh != old;
+    std::memcpy(words.olds + lane * sizeof old, &old, sizeof old);
   }
-  for (;;) {
-    const auto fresh = static_cast<T>(update.apply(old, operand, expected));
-    if (is_shared) *word = fresh;
-    if (is_shared || fresh == old) return old;
-    const T seen = __sync_val_compare_and_swap(word, old, fresh);
-    if (seen == old) return old;
-    old = seen;
-  }
+  return has_changed;
 }
 
 }  // namespace
@@ -100,16 +115,16 @@ Word Update::apply(Word old, Word operand, Word expected) const {
   }
 }
 
-Word Update::apply_directly(std::byte* word, Word operand, Word expected, bool is_shared) const {
+bool Update::apply_directly(const DirectWords& words) const {
   switch (type.bytes()) {
     case 2:
-      return update_word<uint16_t>(*this, word, operand, expected, is_shared);
+      return update_words<uint16_t>(*this, words);
     case 4:
-      return update_word<uint32_t>(*this, word, operand, expected, is_shared);
+      return update_words<uint32_t>(*this, words);
     case 8:
-      return update_word<uint64_t>(*this, word, operand, expected, is_shared);
+      return update_words<uint64_t>(*this, words);
     default:
-      return update_word<Word>(*this, word, operand, expected, is_shared);
+      return update_words<Word>(*this, words);
   }
 }
 

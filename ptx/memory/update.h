@@ -8,15 +8,25 @@ namespace uma::ptx {
 // A word of up to 16 bytes, padded with zeros.
 using Word = unsigned __int128;
 
+// Words that the CPU can reach. Each array has an item for each lane.
+struct DirectWords {
+  Lanes lanes;
+  std::byte* const* places;
+  const std::byte* operands;
+  const std::byte* expected;
+  std::byte* olds;
+  bool is_shared;  // then no other thread of the host touches them
+};
+
 struct Update {
   // Takes the operation's modifier, and fails unless it suits the type.
   Update(Builder& b, Type its_type);
   Update(Operation its_operation, Type its_type) : operation(its_operation), type(its_type) {}
 
   Word apply(Word old, Word operand, Word expected) const;
-  // Each returns the old value. The second holds up the other warps, and is for what a Request
-  // cannot say.
-  Word apply_directly(std::byte* word, Word operand, Word expected, bool is_shared) const;
+  // Returns whether any word changed.
+  bool apply_directly(const DirectWords& words) const;
+  // Returns the old value. It holds up the other warps, and is for what a Request cannot say.
   Word apply_remotely(Warp& warp, unsigned lane, uint64_t target, Word operand,
                       Word expected) const;
 

@@ -7,8 +7,8 @@ namespace uma::ptx {
 void Block::arrive(Warp& warp, unsigned barrier, uint32_t threads, bool waits, Lanes votes) {
   Barrier& state = barriers[barrier];
   state.expected = (threads + kWarpSize - 1) / kWarpSize;
-  state.votes += std::popcount(votes & warp.active);
-  state.voters += std::popcount(warp.active);
+  state.votes += votes == 0 ? 0 : std::popcount(votes & warp.active);
+  state.voters += warp.active == kAllLanes ? kWarpSize : std::popcount(warp.active);
   if (waits) {
     warp.held[barrier] |= warp.active;
     warp.at_barrier |= warp.active;
@@ -48,7 +48,7 @@ void Block::end_lanes(Warp& warp, Lanes lanes) {
   for (const unsigned barrier : EachLane{warp.barriers_begun}) count_warp(warp, barrier);
   for (const unsigned barrier : EachLane{barriers_begun}) complete(barrier);
 
-  cluster->live_threads -= std::popcount(lanes);
+  cluster->live_threads -= lanes == kAllLanes ? kWarpSize : std::popcount(lanes);
   if (cluster->arrived_threads == 0) return;
   cluster->arrived_threads -= std::popcount(lanes & warp.at_cluster_barrier);
   warp.at_cluster_barrier &= ~lanes;

@@ -21,14 +21,13 @@ struct Block {
   // Threads that have ended are not waited for.
   void end_lanes(Warp& warp, Lanes lanes);
 
-  std::byte* shared_memory() { return reinterpret_cast<std::byte*>(shared.data()); }
-
   Cluster* cluster = nullptr;
   Extent3 index{};
   uint32_t rank = 0;  // in its cluster
   uint32_t live_warps = 0;
   uint32_t barriers_begun = 0;  // a bit for each that has warps
   std::vector<RegisterLine> shared;
+  Region shared_region;  // the same, as its own threads address it
   std::vector<Warp> warps;
   std::array<Barrier, kBarriers> barriers{};
 

@@ -4,16 +4,10 @@
 
 #include <cstring>
 
-#include "base/arch/wide.h"
-
 namespace uma::ptx {
 namespace {
 
 bool is_in_window(uint64_t address, uint64_t window) { return address - window < kWindowBytes; }
-
-bool holds(const Region& region, uint64_t address, uint64_t bytes) {
-  return address >= region.begin && address < region.end && bytes <= region.end - address;
-}
 
 Region direct(uint64_t begin, const std::byte* memory, uint64_t bytes, bool writable) {
   return {begin, begin + bytes, reinterpret_cast<uint64_t>(memory), Region::kDirect, writable};
@@ -41,29 +35,22 @@ void Core::refresh() {
   }
 }
 
-inline Region Core::region_of(Warp& warp, unsigned lane, uint64_t address) {
-  if (address >= kSharedWindow) return window_of(warp, lane, address);
-  for (const Region& region : recent_) {
-    if (address - region.begin < region.end - region.begin) return region;
-  }
-  return look_up(address);
-}
-
-[[gnu::noinline]] Region Core::look_up(uint64_t address) {
+[[gnu::noinline]] const Region& Core::look_up(uint64_t address) {
   return recent_[next_recent_++ % recent_.size()] = memory.find(address).value_or(Region{});
 }
 
-inline Region Core::window_of(Warp& warp, unsigned lane, uint64_t address) const {
+Region Core::window_of(Warp& warp, uint64_t address) const {
   if (is_in_window(address, kLocalWindow))
-    return direct(kLocalWindow, warp.stack.of(lane), warp.stack.bytes(), true);
+    return direct(kLocalWindow, warp.stack.of(0), warp.stack.bytes(), true);
   if (is_in_window(address, kParameterWindow))
     return direct(kParameterWindow, launch.parameters.data(), launch.parameters.size(), false);
   const uint64_t owner = (address - kSharedWindow) >> kSharedOffsetBits;
   std::vector<Block>& blocks = warp.block->cluster->blocks;
   if (owner > blocks.size()) return {};
-  Block& block = owner == 0 ? *warp.block : blocks[owner - 1];
-  return direct(kSharedWindow + (owner << kSharedOffsetBits), block.shared_memory(),
-                block.shared.size() * sizeof(RegisterLine), true);
+  Region region = blocks[owner - 1].shared_region;
+  region.begin += owner << kSharedOffsetBits;
+  region.end += owner << kSharedOffsetBits;
+  return region;
 }
 
 std::string Core::describe(Warp& warp, uint64_t address, const Region& region) {
@@ -85,7 +72,8 @@ std::string Core::describe(Warp& warp, uint64_t address, const Region& region) {
 }
 
 Region Core::find(Warp& warp, unsigned lane, uint64_t address, uint64_t bytes, bool writes) {
-  const Region region = region_of(warp, lane, address);
+  Region region = region_of(warp, address);
+  region.target += lane * lane_stride_of(warp, region);
   if (holds(region, address, bytes) && (region.writable || !writes)) return region;
   const bool is_read_only = holds(region, address, bytes) && address < kSharedWindow;
   throw_fault(
@@ -94,54 +82,36 @@ Region Core::find(Warp& warp, unsigned lane, uint64_t address, uint64_t bytes, b
                   is_read_only ? ", which is read-only" : "", describe(warp, address, region)));
 }
 
-// Two quick passes serve a warp whose lanes all use one direct region.
-void Core::resolve_lanes(Warp& warp, const uint64_t* addresses, int64_t offset, unsigned bytes,
-                         bool writes, Resolved& resolved) {
-  Core& core = *warp.core;
+void Core::resolve_lanes(Warp& warp, const Addresses& addresses, bool writes, Resolved& resolved) {
   const Lanes active = warp.active;
-  const uint64_t first = addresses[first_lane(active)] + offset;
-  const Region region = core.region_of(warp, 0, first);
-  resolved.run = nullptr;
-  resolved.remote = resolved.multicast = 0;
-  if (region.kind != Region::kDirect || (writes && !region.writable) ||
-      !holds(region, first, bytes))
-    return core.resolve_one_by_one(warp, addresses, offset, bytes, writes, resolved);
-
-  const uint64_t stride = region.begin == kLocalWindow ? warp.stack.bytes() : 0;
-  if (active == kAllLanes && stride == 0) {
-    uint64_t gaps = first & (bytes - 1);
-    for (uint64_t lane = 0, expected = addresses[0]; lane < kWarpSize; ++lane, expected += bytes)
-      gaps |= addresses[lane] ^ expected;
-    if (gaps == 0 && holds(region, first, uint64_t{kWarpSize} * bytes)) {
-      resolved.run = pointer_into(region, first);
-      return;
-    }
-  }
-  const uint64_t last = region.end - region.begin - bytes;
+  const Region region = warp.core->region_of(warp, addresses[first_lane(active)]);
+  const size_t stride = lane_stride_of(warp, region);
+  const bool is_run = active == kAllLanes && stride == 0 && addresses.are_a_run_in(region);
+  if ((writes && !region.writable) || !(is_run || addresses.are_in(region, active)))
+    return warp.core->resolve_one_by_one(warp, addresses, writes, resolved);
+  resolved.remote = region.kind == Region::kRemote ? active : 0;
+  resolved.multicast = region.kind == Region::kMulticast ? active : 0;
+  resolved.run = is_run ? pointer_into(region, addresses[0]) : nullptr;
+  if (is_run) return;
   auto* pointers = reinterpret_cast<uint64_t*>(resolved.pointers.data());
-  uint64_t wrong = 0;
-  uint64_t base = region.target;
+  uint64_t shift = region.target - region.begin + addresses.offset;
   UMA_INDEPENDENT_ITERATIONS
-  for (unsigned lane = 0; lane < kWarpSize; ++lane, base += stride) {
-    const uint64_t address = addresses[lane] + offset;
-    const uint64_t within = address - region.begin;
-    const uint64_t objection = ((within | (last - within)) >> 63) | (address & (bytes - 1));
-    wrong |= objection & -uint64_t{(active & kLaneBit[lane]) != 0};
-    pointers[lane] = base + within;
-  }
-  if (wrong != 0) core.resolve_one_by_one(warp, addresses, offset, bytes, writes, resolved);
+  for (size_t lane = 0; lane < kWarpSize; ++lane, shift += stride)
+    pointers[lane] = addresses.bases[lane] + shift;
 }
 
-[[gnu::noinline]] void Core::resolve_one_by_one(Warp& warp, const uint64_t* addresses,
-                                                int64_t offset, unsigned bytes, bool writes,
+[[gnu::noinline]] void Core::resolve_one_by_one(Warp& warp, const Addresses& addresses, bool writes,
                                                 Resolved& resolved) {
+  const uint64_t bytes = addresses.bytes;
+  resolved.run = nullptr;
+  resolved.remote = resolved.multicast = 0;
   Region region;
   for (const unsigned lane : EachLane{warp.active}) {
-    const uint64_t address = addresses[lane] + offset;
+    const uint64_t address = addresses[lane];
     if ((address & (bytes - 1)) != 0) {
       throw_fault(Fault::kMisaligned, lane,
                   fmt::format("misaligned address, {}: {}", access_of(address, bytes, writes),
-                              describe(warp, address, region_of(warp, lane, address))));
+                              describe(warp, address, region_of(warp, address))));
     }
     if (!holds(region, address, bytes) || region.begin == kLocalWindow)
       region = find(warp, lane, address, bytes, writes);

@@ -1,14 +1,14 @@
 // What the warps that one host thread runs have in common: their launch and their view of memory.
 #pragma once
 
+#include "ptx/warp/addresses.h"
 #include "ptx/warp/block.h"
 
 namespace uma::ptx {
 
 // Where each lane's bytes are.
 struct Resolved {
-  // If this is not null, all 32 lanes are direct and follow one another from here, and nothing else
-  // is set.
+  // If this is not null, all 32 lanes follow one another from here, and `pointers` is not set.
   std::byte* run;
   Lanes remote;
   Lanes multicast;  // not among `remote`
@@ -20,11 +20,18 @@ class Core {
   // `workspace` is the address of a cooperative launch's, or 0.
   Core(const Launch& its_launch, Memory& its_memory, uint64_t its_workspace);
 
-  // Finds each active lane's `bytes` at its generic address plus `offset`. That is a power of two,
-  // and they are aligned to it. Both throw a fault otherwise.
-  void resolve(Warp& warp, const uint64_t* addresses, int64_t offset, unsigned bytes, bool writes,
-               Resolved& resolved) {
-    resolve_(warp, addresses, offset, bytes, writes, resolved);
+  // Finds each active lane's bytes. It throws a fault if they are misaligned or illegal.
+  void resolve(Warp& warp, const Addresses& addresses, bool writes, Resolved& resolved) {
+    resolve_(warp, addresses, writes, resolved);
+  }
+  // An empty one if there is none. For local memory, it is lane 0's. It lasts until the next call.
+  const Region& region_of(Warp& warp, uint64_t address) {
+    if (address - kSharedWindow < kMaxSharedBytes) return warp.block->shared_region;
+    if (address >= kSharedWindow) return window_ = window_of(warp, address);
+    for (const Region& region : recent_) {
+      if (address - region.begin < region.end - region.begin) return region;
+    }
+    return look_up(address);
   }
   // The region that has one lane's whole range, of any size.
   Region find(Warp& warp, unsigned lane, uint64_t address, uint64_t bytes, bool writes);
@@ -52,24 +59,23 @@ class Core {
   } last_requester;
 
  private:
-  static void resolve_lanes(Warp& warp, const uint64_t* addresses, int64_t offset, unsigned bytes,
-                            bool writes, Resolved& resolved);
-  void resolve_one_by_one(Warp& warp, const uint64_t* addresses, int64_t offset, unsigned bytes,
-                          bool writes, Resolved& resolved);
-  // An empty one if there is none.
-  Region region_of(Warp& warp, unsigned lane, uint64_t address);
-  Region look_up(uint64_t address);
-  Region window_of(Warp& warp, unsigned lane, uint64_t address) const;
+  static void resolve_lanes(Warp& warp, const Addresses& addresses, bool writes,
+                            Resolved& resolved);
+  void resolve_one_by_one(Warp& warp, const Addresses& addresses, bool writes, Resolved& resolved);
+  const Region& look_up(uint64_t address);
+  Region window_of(Warp& warp, uint64_t address) const;
   std::string describe(Warp& warp, uint64_t address, const Region& region);
 
   decltype(&resolve_lanes) resolve_;
   std::array<Region, 8> recent_{};
   unsigned next_recent_ = 0;
+  Region window_;
   uint64_t version_;
 };
 
-inline std::byte* pointer_into(const Region& region, uint64_t address) {
-  return reinterpret_cast<std::byte*>(region.target + (address - region.begin));
+// How far apart the lanes' copies of a region are.
+inline size_t lane_stride_of(const Warp& warp, const Region& region) {
+  return region.begin == kLocalWindow ? warp.stack.bytes() : 0;
 }
 
 }  // namespace uma::ptx

@@ -5,7 +5,8 @@ endif()
 
 # libuma as a whole would wrap the fuzzer's own calls to libc.
 add_library(uma_fuzzed STATIC ${PROJECT_SOURCE_DIR}/libuma/api/handle.cc)
-target_link_libraries(uma_fuzzed PUBLIC uma_control uma_scenario uma_semantic uma_switchd_collective)
+target_link_libraries(uma_fuzzed PUBLIC uma_control uma_scenario uma_semantic uma_switchd_collective
+                                        uma_ptx_link)
 
 add_custom_target(fuzzers)
 file(GLOB fuzzers CONFIGURE_DEPENDS *.cc)
