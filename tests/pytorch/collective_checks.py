@@ -1,7 +1,9 @@
 """Every collective against PyTorch's own arithmetic. Each check runs on four ranks."""
 
 import functools
+import signal
 import threading
+import time
 from datetime import timedelta
 
 import pytest
@@ -171,6 +173,35 @@ def check_work_runs_in_order_and_behind_the_caller(rank, size):
     assert works[0].get_future().wait()[0] is tensor
 
 
+def check_an_interrupted_collective_goes_on(rank, size):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    if rank != 0:
+        dist.recv(torch.empty(0), 0)
+    work = dist.all_reduce(total := torch.ones(1), async_op=True)
+    if rank == 0:
+        signal.signal(signal.SIGALRM, interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+            work.wait()
+        for peer in range(1, size):
+            dist.send(torch.empty(0), peer)
+    assert work.wait() and total == size
+
+
+def check_a_destroyed_group_leaves_nothing(rank, size):
+    before, group = uma.usage(uma.device()).used, dist.new_group()
+    work = dist.isend(torch.ones(1), rank ^ 2, group)
+    dist.recv(torch.ones(1), rank ^ 2, group)
+    assert work.wait() and uma.usage(uma.device()).used > before
+    dist.destroy_process_group(group)
+    deadline = time.monotonic() + 60
+    while uma.usage(uma.device()).used > before:  # until the other rank has let go too
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 def check_a_callback_may_wait_for_another_collective(rank, size):
     def again(done):
         return dist.all_reduce(done.value()[0], async_op=True).get_future().wait()[0]
@@ -211,6 +242,7 @@ def check_mistakes_leave_the_group_usable(rank, size):
         "must have 4 of torch.float32": lambda: dist.all_gather_single(torch.empty(3), one),
         "the list has 1 tensors": lambda: dist.all_gather([one], one),
         "1 rows are not": lambda: dist.all_to_all_single(one, one),
+        "the root is 7": lambda: dist.broadcast(one, group_src=7),
         "the peer is 4": lambda: dist.group.WORLD.send([one], size, 0),
     }.items():
         with pytest.raises(ValueError, match=text):

@@ -29,6 +29,13 @@ def check_a_peers_memory_is_a_tensor(rank, size):
         shared.get_buffer(far, (64,), own.dtype, 1)
 
 
+def check_one_ranks_wrong_tensor_fails_a_rendezvous_at_all(rank, size):
+    right = uma.torch.empty(2, 2)
+    for wrong, text in ((torch.ones(2), "not from uma_alloc"), (right.T, "not contiguous")):
+        with pytest.raises(uma.Error, match=text):
+            uma.torch.rendezvous(wrong if rank == 1 else right)
+
+
 def check_signals_carry_writes(rank, size):
     own = uma.torch.empty((2, 50_000), dtype=torch.bfloat16)
     shared, far = uma.torch.rendezvous(own), (rank + 2) % size

@@ -38,10 +38,6 @@ def _op(opts: Any) -> dist.ReduceOp:
     return dist.ReduceOp.SUM if opts is None else getattr(opts, "reduceOp", opts)
 
 
-def _root(opts: Any) -> int:
-    return 0 if opts is None else getattr(opts, "rootRank", opts)
-
-
 class ProcessGroup(dist.ProcessGroup):
     """What `init_process_group("uma")` and `new_group` make."""
 
@@ -99,11 +95,19 @@ class ProcessGroup(dist.ProcessGroup):
         self._live_session().worker.submit(work, job, own if own > 0 else self._seconds)
         return self._started(work)
 
+    def _member(self, role: str, rank: int) -> int:
+        if not 0 <= rank < (size := self._seat.size):
+            raise ValueError(f"uma: the {role} is {rank}, and the group has {size} ranks")
+        return rank
+
+    def _root(self, opts: Any) -> int:
+        return self._member("root", 0 if opts is None else getattr(opts, "rootRank", opts))
+
     def barrier(self, opts: Any = None) -> Work:
         return self._submit("barrier", [], partial(_native.barrier, self._seat.team), opts)
 
     def broadcast(self, tensors: Any, opts: Any = None) -> Work:
-        job = _movements.broadcast(self._seat, tensor := _one(tensors), _root(opts))
+        job = _movements.broadcast(self._seat, tensor := _one(tensors), self._root(opts))
         return self._submit("broadcast", [tensor], job, opts)
 
     def allreduce(self, tensors: Any, opts: Any = None) -> Work:
@@ -116,7 +120,7 @@ class ProcessGroup(dist.ProcessGroup):
 
     def reduce(self, tensors: Any, opts: Any = None, op: Any = None) -> Work:
         how = _op(op if isinstance(opts, int) else opts)
-        job = _reductions.reduce(self._seat, tensor := _one(tensors), how, _root(opts))
+        job = _reductions.reduce(self._seat, tensor := _one(tensors), how, self._root(opts))
         return self._submit("reduce", [tensor], job, opts)
 
     def allgather(self, outputs: list[Any], inputs: Any, opts: Any = None) -> Work:
@@ -158,11 +162,12 @@ class ProcessGroup(dist.ProcessGroup):
         return self._submit("reduce_scatter", outputs, in_turn(jobs), opts)
 
     def gather(self, outputs: list[Any], inputs: Any, opts: Any = None) -> Work:
-        job = _movements.gather(self._seat, _parts(outputs), _one(inputs), _root(opts))
+        job = _movements.gather(self._seat, _parts(outputs), _one(inputs), self._root(opts))
         return self._submit("gather", _parts(outputs), job, opts)
 
     def scatter(self, outputs: Any, inputs: list[Any], opts: Any = None) -> Work:
-        job = _movements.scatter(self._seat, output := _one(outputs), _parts(inputs), _root(opts))
+        output = _one(outputs)
+        job = _movements.scatter(self._seat, output, _parts(inputs), self._root(opts))
         return self._submit("scatter", [output], job, opts)
 
     def alltoall(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = None) -> Work:
@@ -203,16 +208,13 @@ class ProcessGroup(dist.ProcessGroup):
         session.messages.start(work, tensor, peer, tag, is_send)
         return self._started(work)
 
-    def _peer(self, rank: int) -> int:
-        if not 0 <= rank < self._seat.size:
-            raise ValueError(f"uma: the peer is {rank}, and the group has {self._seat.size} ranks")
-        return rank
-
     def send(self, tensors: Any, rank: int, tag: int = 0) -> Work:
-        return self._transfer(f"the send to rank {rank}", tensors, self._peer(rank), tag, True)
+        peer = self._member("peer", rank)
+        return self._transfer(f"the send to rank {peer}", tensors, peer, tag, True)
 
     def recv(self, tensors: Any, rank: int, tag: int = 0) -> Work:
-        return self._transfer(f"the recv from rank {rank}", tensors, self._peer(rank), tag, False)
+        peer = self._member("peer", rank)
+        return self._transfer(f"the recv from rank {peer}", tensors, peer, tag, False)
 
     def recv_anysource(self, tensors: Any, tag: int = 0) -> Work:
         return self._transfer("the recv from any rank", tensors, ANY_RANK, tag, False)

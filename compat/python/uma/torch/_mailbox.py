@@ -41,7 +41,7 @@ class Mailbox:
         self._own = alloc((), self._layout, mode="direct")
         _native.set_name(address(self._own), address(np.frombuffer(b"torch mailbox\0", "u1")))
         self._doorbell = address(self._own["doorbell"])
-        self._presence: Presence | None = Presence()
+        self._presence = Presence()
         keys = np.frombuffer(export(self._own).key + self._presence.key, "u1")
         self._keys = np.empty((seat.size, 2, len(keys) // 2), "u1")
         _native.allgather(seat.team, address(self._keys), address(keys), len(keys))
@@ -56,8 +56,9 @@ class Mailbox:
         return self._peers[peer]
 
     def leave(self) -> None:
-        """From now on the others find this rank absent."""
-        self._presence = None
+        """Gives up all memory, so that the others find this rank absent. Nothing may follow."""
+        self._peers.clear()
+        del self._own, self._presence
 
     def find_absence(self, peer: int) -> errors.Error | None:
         return find_absence(peer, self._keys[peer, 1].tobytes())

@@ -84,9 +84,11 @@ class Messages:
     def refuse(self, why: BaseException | str) -> None:
         """Fails all transfers, now and later."""
         with self._changed:
-            self._refusal = self._refusal or why
+            if self._refusal is not None:
+                return
+            self._refusal = why
             if self._thread is None:
-                self._mailbox.leave()
+                return self._mailbox.leave()
             self._mailbox.ring()
             self._changed.notify()
 

@@ -121,8 +121,6 @@ def all_to_all_single(
 
 def _only(seat: Seat, root: int, tensor: torch.Tensor) -> list[torch.Tensor]:
     """Parts for an all-to-all that are empty but for the root's."""
-    if not 0 <= root < seat.size:
-        raise ValueError(f"uma: the root is {root}, and the group has {seat.size} ranks")
     nothing = tensor.new_empty(0)
     return [tensor if rank == root else nothing for rank in range(seat.size)]
 

@@ -53,8 +53,11 @@ class Session:
         _open.remove(self)
         self.messages.refuse(why)
         self.messages.join()
+        with self._aborting:
+            self.worker.refusal = self.worker.refusal or why  # no abort may follow
         with contextlib.suppress(errors.Error):
             _native.team_destroy(self.seat.team)
+        del self._attachment
 
 
 @atexit.register

@@ -4,7 +4,7 @@ import contextlib
 import math
 import time
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -52,29 +52,47 @@ def _view(memory: Array, sizes: Sequence[int], dtype: torch.dtype, offset: int) 
     return torch.empty(0, dtype=dtype).set_(storage, 0, tuple(sizes))
 
 
+def _together(group: dist.ProcessGroup, step: Callable[[], object]) -> list[Any]:
+    """Every rank's result of the step. It fails at all ranks if it does at one."""
+    try:
+        own = step()
+    except errors.Error as error:
+        own = error
+    everyones: list[Any] = [None] * group.size()
+    dist.all_gather_object(everyones, own, group)
+    for rank, outcome in enumerate(everyones):
+        if isinstance(outcome, errors.Error):
+            outcome.add_note(f"Raised on rank {rank} of the group.")
+            raise outcome
+    return everyones
+
+
 class SymmetricMemory:
     """One tensor of each rank of a group. The barrier and the signals release and acquire."""
 
     def __init__(self, tensor: torch.Tensor, group: dist.ProcessGroup) -> None:
         """A collective, which `rendezvous` makes."""
-        if not tensor.is_contiguous():
-            raise errors.InvalidArgumentError("the tensor is not contiguous")
         self._group = group
         self.rank: int = group.rank()
         self.world_size: int = group.size()
-        self._presence = Presence()
         self._awaited: Counter[tuple[int, int]] = Counter()
-        pad = uma.alloc((CHANNELS, self.world_size), np.uint64, mode="direct")
-        memory = tensor.detach().view(-1).view(torch.uint8)
-        everyones: list[Any] = [None] * self.world_size
-        own = uma.export(memory), uma.export(pad), self._presence.key
-        dist.all_gather_object(everyones, own, group)
-        try:
-            self._buffers = [uma.import_(handles[0]) for handles in everyones]
-            self._pads = [uma.import_(handles[1]) for handles in everyones]
-        finally:
-            dist.barrier(group)  # nobody drops its own before all have their references
-        self._keys = [handles[2] for handles in everyones]
+
+        def export() -> tuple[uma.Handle, uma.Handle, bytes]:
+            if not tensor.is_contiguous() or tensor.numel() == 0:
+                raise errors.InvalidArgumentError("the tensor is empty, or not contiguous")
+            self._presence = Presence()
+            self._pads = [uma.alloc((CHANNELS, self.world_size), np.uint64, mode="direct")]
+            memory = tensor.detach().view(-1).view(torch.uint8)
+            return uma.export(memory), uma.export(self._pads[0]), self._presence.key
+
+        buffers, pads, self._keys = zip(*_together(group, export), strict=True)
+
+        def import_all() -> None:
+            self._buffers = [uma.import_(handle) for handle in buffers]
+            self._pads = [uma.import_(handle) for handle in pads]
+
+        # Nobody drops its own before all have their references.
+        _together(group, import_all)
 
     def _peer(self, rank: int, channel: int = 0) -> int:
         if not 0 <= rank < self.world_size:
