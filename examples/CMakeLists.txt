@@ -40,3 +40,7 @@ if(UMA_BUILD_TESTS)
                      $<TARGET_FILE:mpi_stencil>)
   endif()
 endif()
+
+if(MPI_C_FOUND AND UMA_HAVE_CUDA_COMPILER)
+  add_subdirectory(cuda)
+endif()

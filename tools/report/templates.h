@@ -86,7 +86,7 @@ reached without the fabric unless GPUs are isolated.{{#group}} Each cell is of {
 
 {{#kernels}}
 <section><h2>Kernels</h2>
-<p class="about">What each line read and wrote through the fabric. Build with -lineinfo to see lines.</p>
+<p class="about">What each line read and wrote through the fabric.</p>
 {{#parts}}{{>open_table}}
 <tr><th>Where</th><th class="number">Read</th><th class="number">Written</th></tr>
 {{#rows}}
