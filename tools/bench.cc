@@ -14,6 +14,7 @@ namespace uma::tools {
 namespace {
 
 using bench::kCollectiveNames;
+using bench::kCudaNames;
 using bench::kOneRankNames;
 
 constexpr size_t kMaxSizeBytes = kGiB;
@@ -37,10 +38,11 @@ std::string letters_of(std::string_view name) {
 }
 
 void add_benchmark(bench::Plan& plan, const std::string& word) {
-  std::vector<std::string_view> names = {
-      "contention",    "pairs",          "cached",      "managed",
-      "cached-growth", "managed-growth", "collectives", "all"};
+  std::vector<std::string_view> names = {"contention",    "pairs",          "cached", "managed",
+                                         "cached-growth", "managed-growth", "torch",  "nccl",
+                                         "cuda",          "collectives",    "all"};
   names.insert(names.begin(), std::begin(kCollectiveNames), std::end(kCollectiveNames));
+  names.insert(names.end(), std::begin(kCudaNames), std::end(kCudaNames));
   names.insert(names.begin(), std::begin(kOneRankNames), std::end(kOneRankNames));
   const auto name = std::ranges::find(names, letters_of(word), letters_of);
   if (name == names.end()) {
@@ -51,6 +53,8 @@ void add_benchmark(bench::Plan& plan, const std::string& word) {
   if (*name == "all" || *name == "collectives") {
     for (const std::string_view each : kCollectiveNames)
       plan.benchmarks += fmt::format("{},", each);
+  } else if (*name == "cuda") {
+    for (const std::string_view each : kCudaNames) plan.benchmarks += fmt::format("{},", each);
   } else {
     plan.benchmarks += fmt::format("{},", *name);
   }
@@ -121,7 +125,7 @@ void declare_bench(Command uma) {
                  "latency, rate, bandwidth and alltoall (the default); contention, pairs, barrier, "
                  "broadcast, reduce, allreduce, reduce-scatter, allgather, alltoallv; collectives; "
                  "all; and, not among those, cached, managed, cached-growth, managed-growth, "
-                 "allocations, ports");
+                 "allocations, ports, cuda (or a row of it, such as cuda-saxpy), nccl, torch");
   command.count("-n,--ranks", "RANKS", options.job.ranks, 1, kMaxRanks, "Ranks (one for each GPU)");
   command.option("--sizes", "SIZE,...", for_each_in_list(plan, add_size),
                  "Bytes in a copy or a pass, or in one block of a collective (a sweep)");

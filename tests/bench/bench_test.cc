@@ -79,6 +79,26 @@ TEST(Bench, RunsASwitchOfEachSizeAndSkipsAllocationsThatDoNotFit) {
   for (const Json& row : report["ports"]) EXPECT_GT(row["packet_ns"], 0) << row;
 }
 
+TEST(Bench, ChecksCudaKernelsBesideTheirFloors) {
+  if (access(build_path("lib/uma/bench-cuda").c_str(), X_OK) != 0)
+    GTEST_SKIP() << "there is no CUDA compiler";
+  const Result result = run(quick_bench({"cuda", "--medium", "tcp", "--sizes", "40008", "--json"}));
+  ASSERT_TRUE(result.ok());
+  const Json report = Json::parse(result.out);
+  for (const Json& skipped : report["skipped"]) EXPECT_EQ(skipped["what"], "PoCL") << skipped;
+  EXPECT_EQ(report["targets"].size(), 10U);
+  for (const Json& target : report["targets"]) EXPECT_GT(target["ratio"], 0) << target;
+}
+
+TEST(Bench, ChecksNcclBesideTheNativeAllReduce) {
+  const Result result = run(quick_bench({"nccl", "--nodes", "4", "--medium", "tcp", "--json"}));
+  ASSERT_TRUE(result.ok());
+  const Json report = Json::parse(result.out);
+  ASSERT_EQ(report["targets"].size(), 1U) << report;
+  EXPECT_GT(report["targets"][0]["ratio"], 0);
+  EXPECT_EQ(report["nccl"][0]["library"], "built-in");
+}
+
 TEST(Bench, RunsAsRanksOfAStandingFabricAndWritesFiles) {
   const Fabric fabric({"--nodes", "2", "--gpus-per-node", "2"});
   const Scratch scratch;

@@ -15,6 +15,6 @@ function(uma_bench_helper name)
 endfunction()
 add_custom_target(uma_bench_helpers)
 
-foreach(folder floor peers ranks switch)
+foreach(folder cuda floor nccl peers ranks switch)
   add_subdirectory(${folder})
 endforeach()

@@ -79,7 +79,9 @@ void become_rank(Plan& plan) {
 
 Job make_job(Job job, Plan& plan, unsigned gpus) {
   const auto needs_one_rank = [](const std::string& name) {
-    return std::ranges::count(bench::kOneRankNames, name) != 0;
+    return std::ranges::count(bench::kOneRankNames, name) +
+               std::ranges::count(bench::kCudaNames, name) !=
+           0;
   };
   const Words names = bench::split_list(plan.benchmarks);
   if (job.ranks == 0) job.ranks = std::ranges::all_of(names, needs_one_rank) ? 1 : gpus;

@@ -20,6 +20,11 @@ inline constexpr std::string_view kCollectiveNames[] = {"barrier",   "broadcast"
 inline constexpr std::string_view kOneRankNames[] = {"latency", "rate", "bandwidth", "allocations",
                                                      "ports"};
 
+// The rows of `cuda`, which need no other rank either.
+inline constexpr std::string_view kCudaNames[] = {"cuda-copy",  "cuda-loop",   "cuda-saxpy",
+                                                  "cuda-loads", "cuda-stream", "cuda-launch",
+                                                  "cuda-rack"};
+
 inline Words split_list(const std::string& text) {
   Words words;
   std::istringstream stream(text);

@@ -1,3 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(bench-ranks ${sources})
 uma_bench_helper(bench-ranks uma uma_media uma_text nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+file(RELATIVE_PATH command ${CMAKE_INSTALL_FULL_LIBDIR}/uma ${CMAKE_INSTALL_FULL_BINDIR}/uma)
+target_compile_definitions(bench-ranks PRIVATE UMA_FROM_HELPERS="${command}")

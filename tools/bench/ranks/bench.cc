@@ -128,12 +128,18 @@ Medians alternate(Bench& bench, const std::string& what, const std::vector<Entry
 }
 
 // A helper prints its figure only after it has checked its data, so its exit status adds nothing.
-double run_helper(const Words& command) {
+Words output_of(const Words& command) {
   const Fd output(memfd_create("helper", MFD_CLOEXEC));
   run_into(command, output);
-  std::ifstream lines(fmt::format("/proc/self/fd/{}", output.get()));
+  std::ifstream text(fmt::format("/proc/self/fd/{}", output.get()));
+  Words lines;
+  for (std::string line; std::getline(text, line);) lines.push_back(line);
+  return lines;
+}
+
+double run_helper(const Words& command) {
   std::string complaint;
-  for (std::string line; std::getline(lines, line);) {
+  for (const std::string& line : output_of(command)) {
     if (line.starts_with("result ")) return std::stod(line.substr(line.find(' ')));
     if (complaint.empty() && !line.starts_with("---")) complaint = line;
   }

@@ -23,15 +23,18 @@ struct Bench {
   size_t hbm_for_rank = SIZE_MAX;  // The least that any rank can count on.
 };
 
-// Rank 0 alone calls these five.
+// Rank 0 alone calls these.
+void measure_cuda(Bench& bench);
 void measure_allocations(Bench& bench);
 void measure_ports(Bench& bench);
 void measure_latency(Bench& bench);
 void measure_rate(Bench& bench);
 void measure_bandwidth(Bench& bench);
-// All ranks call these three.
+// All ranks call these.
 void measure_contention(Bench& bench);
 void measure_pairs(Bench& bench);
+void measure_nccl(Bench& bench);
+void measure_torch(Bench& bench);
 // Returns the number of wrong elements.
 uint64_t measure_collectives(Bench& bench);
 
@@ -93,6 +96,8 @@ class Medians {
 // Unavailable is reported as skipped.
 Medians alternate(Bench& bench, const std::string& what, const std::vector<Entry>& entries);
 
+// The lines of its standard output and error.
+Words output_of(const Words& command);
 // The figure that a program prints after "result", or it throws Unavailable.
 double run_helper(const Words& command);
 // These give seconds for one operation, or throw Unavailable.

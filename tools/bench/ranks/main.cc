@@ -68,11 +68,15 @@ int run(Plan& plan) {
     measure("bandwidth", measure_bandwidth);
     measure("allocations", measure_allocations);
     measure("ports", measure_ports);
+    if (std::ranges::any_of(kCudaNames, [&](std::string_view name) { return plan.wants(name); }))
+      unless_unavailable(bench, "cuda", [&] { measure_cuda(bench); });
   }
   require(uma_barrier(UMA_WORLD));
   measure("contention", measure_contention);
   const uint64_t wrong = measure_collectives(bench);
   measure("pairs", measure_pairs);
+  measure("nccl", measure_nccl);
+  measure("torch", measure_torch);
   for (const unsigned mode : {UMA_CACHED, UMA_MANAGED}) {
     const std::string name = mode == UMA_CACHED ? "cached" : "managed";
     const std::string growth = name + "-growth";
