@@ -1,6 +1,7 @@
 #include "compat/cuda/core/address_map.h"
 
 #include <uma/interop.h>
+#include <uma/memory.h>
 
 #include <cinttypes>
 #include <mutex>
@@ -78,6 +79,18 @@ std::vector<RangePointer> AddressMap::find_all(uint64_t begin, uint64_t bytes) c
 }
 
 std::string AddressMap::describe_gap(uint64_t address) const {
+  // An allocation has one address in all processes, so a peer's pointer may be near one of ours.
+  uma_pointer_info other{sizeof other};
+  const bool is_allocated = uma_is_fabric(pointer_to(address)) != 0 &&
+                            uma_pointer_query(pointer_to(address), &other) == UMA_OK &&
+                            other.node >= 0;
+  std::string place = describe_neighbours(address);
+  if (!is_allocated || find(address_of(other.base))) return place;
+  return place +
+         text("; node %d has other memory there, which takes an IPC or fabric handle", other.node);
+}
+
+std::string AddressMap::describe_neighbours(uint64_t address) const {
   if (address < kPageBytes) return "it is a null pointer, or just after one";
   const std::shared_lock lock(mutex_);
   for (const Freed& freed : freed_) {
@@ -94,11 +107,7 @@ std::string AddressMap::describe_gap(uint64_t address) const {
     return text("it is %" PRIu64 " bytes before %s", before, next->second->name().c_str());
   if (past < near)
     return text("it is %" PRIu64 " bytes past the end of %s", past, below->name().c_str());
-  if (is_fabric) {
-    return "it is in no allocation or mapping of this process; memory of another is reached "
-           "through "
-           "an IPC or fabric handle";
-  }
+  if (is_fabric) return "it is in no allocation or mapping of this process";
   return "it is in no allocation; host memory must come from cudaMallocHost, cudaMallocManaged or "
          "cudaHostRegister";
 }

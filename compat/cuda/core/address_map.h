@@ -8,6 +8,7 @@
 #include <shared_mutex>
 
 #include "compat/cuda/core/devices.h"
+#include "compat/cuda/core/hints.h"
 #include "ptx/code/region.h"
 
 namespace uma::cuda::api {
@@ -17,7 +18,7 @@ namespace uma::cuda::api {
 inline constexpr int kHostRights = kMaxDevices;
 using Rights = std::array<std::atomic<uint8_t>, kMaxDevices + 1>;
 
-// It does not change while it is in the map, except for its rights and its prefetches.
+// It does not change while it is in the map, except for its rights and its hints.
 struct Range {
   enum Kind : uint8_t {
     kDevice,
@@ -48,8 +49,7 @@ struct Range {
   int user = device;
   std::shared_ptr<void> backing{};  // keeps the memory
   uint64_t id = 0;
-  // Where managed memory was last sent, from each address to the next. Under order_mutex().
-  mutable std::map<uint64_t, int> prefetches{};
+  mutable Hints hints{};  // under order_mutex()
 
   // Kernels may go on to the end of an allocation's last page, as on a GPU.
   uint64_t reach() const;
@@ -85,6 +85,8 @@ class AddressMap {
     uint64_t bytes;
     std::string name;
   };
+
+  std::string describe_neighbours(uint64_t address) const;
 
   mutable std::shared_mutex mutex_;
   std::map<uint64_t, RangePointer> ranges_;

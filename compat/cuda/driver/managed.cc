@@ -65,25 +65,6 @@ class PrefetchWork : public Work {
   int number_;
 };
 
-// These two are called under order_mutex().
-CUdevice last_prefetch(const Range& range, uint64_t begin, uint64_t end) {
-  auto entry = range.prefetches.upper_bound(begin);
-  const CUdevice first =
-      entry == range.prefetches.begin() ? CU_DEVICE_INVALID : std::prev(entry)->second;
-  for (; entry != range.prefetches.end() && entry->first < end; ++entry) {
-    if (entry->second != first) return CU_DEVICE_INVALID;
-  }
-  return first;
-}
-
-void note_prefetch(const Range& range, uint64_t begin, uint64_t end, CUdevice device) {
-  auto& places = range.prefetches;
-  const CUdevice after = last_prefetch(range, end, end + 1);
-  places.erase(places.lower_bound(begin), places.lower_bound(end));
-  places[begin] = device;
-  places[end] = after;
-}
-
 // What all blocks of the range have in that field, or else `otherwise`.
 int common_value(const Range& range, CUdeviceptr pointer, size_t bytes, int uma_page_info::* field,
                  int otherwise) {
@@ -103,13 +84,20 @@ int common_value(const Range& range, CUdeviceptr pointer, size_t bytes, int uma_
 
 CUresult cuMemAdvise(CUdeviceptr pointer, size_t bytes, CUmem_advise advice, CUdevice device) {
   return driver_call([&] {
-    const size_t length = bytes_within(*managed_range(pointer, bytes), pointer, bytes);
+    const RangePointer range = managed_range(pointer, bytes);
+    const size_t length = bytes_within(*range, pointer, bytes);
     require(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY && advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY,
             "there is no such advice");
     const bool is_on_access = advice >= CU_MEM_ADVISE_SET_ACCESSED_BY;
     const int number = is_on_access || advice == CU_MEM_ADVISE_SET_PREFERRED_LOCATION
                            ? number_of_place(device)
                            : uma_device();
+    if (is_on_access) {
+      const std::lock_guard lock(order_mutex());
+      range->hints.accessors[device].set(
+          pointer, pointer + bytes,
+          advice == CU_MEM_ADVISE_SET_ACCESSED_BY ? device : CU_DEVICE_INVALID);
+    }
     // The CPU reaches all of the node's memory where it is.
     if (length == 0 || (is_on_access && device == CU_DEVICE_CPU)) return;
     check(uma_advise(pointer_to(pointer), length, static_cast<uma_advice>(advice), number));
@@ -124,7 +112,7 @@ CUresult cuMemPrefetchAsync(CUdeviceptr pointer, size_t bytes, CUdevice device, 
                                                   bytes_within(*range, pointer, bytes),
                                                   number_of_place(device)));
     const std::lock_guard lock(order_mutex());
-    note_prefetch(*range, pointer, pointer + bytes, device);
+    range->hints.prefetches.set(pointer, pointer + bytes, device);
   });
 }
 
@@ -144,15 +132,14 @@ CUresult cuMemRangeGetAttribute(void* data, size_t data_bytes, CUmem_range_attri
           common_value(*range, pointer, bytes, &uma_page_info::preferred_device, -1));
     } else if (attribute == CU_MEM_RANGE_ATTRIBUTE_LAST_PREFETCH_LOCATION) {
       const std::lock_guard lock(order_mutex());
-      values[0] = last_prefetch(*range, pointer, pointer + bytes);
+      values[0] = range->hints.prefetches.common(pointer, pointer + bytes);
     } else {
       require(is_list, "there is no such attribute");
       auto next = values.begin();
-      for (const Device& device : this_node().devices) {
-        const ActingAs acting(device.number);
-        if (next != values.end() &&
-            common_value(*range, pointer, bytes, &uma_page_info::accessed_by, 0) != 0)
-          *next++ = device.ordinal;
+      const std::lock_guard lock(order_mutex());
+      for (const auto& [device, runs] : range->hints.accessors) {
+        if (next != values.end() && runs.common(pointer, pointer + bytes) == device)
+          *next++ = device;
       }
     }
   });
