@@ -1,0 +1,160 @@
+#include "compat/nccl/rendezvous.h"
+
+#include <uma/access.h>
+
+#include <cstdio>
+#include <mutex>
+#include <vector>
+
+#include "compat/nccl/poller.h"
+
+namespace uma::nccl {
+namespace {
+
+constexpr size_t kMaxBlockBytes = 256;
+constexpr uint64_t kBroken = uint64_t{1} << 63;
+
+struct Created {
+  std::mutex mutex;
+  std::vector<Memory> memories;
+};
+Created& created = *new Created;
+
+}  // namespace
+
+struct Rendezvous::Layout {
+  uint64_t size;
+  uint64_t arrivals;  // over all rounds, with kBroken once `reason` is there
+  uint32_t has_reason;
+  struct Reason {
+    ncclResult_t result;
+    char sentence[400];
+  } reason;
+  uint8_t taken[kMaxRanks];
+  // Rounds alternate: a rank that arrives for one has read the one before.
+  std::byte blocks[2][kMaxRanks * kMaxBlockBytes];
+};
+
+uma_handle Rendezvous::create() {
+  sweep();
+  Memory memory = allocate(uma_device(), sizeof(Layout));
+  const uma_handle handle = handle_of(memory);
+  const std::lock_guard lock(created.mutex);
+  created.memories.push_back(std::move(memory));
+  return handle;
+}
+
+// Each rank holds a reference of its own from before it arrives.
+void Rendezvous::sweep() {
+  const std::lock_guard lock(created.mutex);
+  std::erase_if(created.memories, [](const Memory& memory) {
+    auto* layout = reinterpret_cast<Layout*>(memory.get());
+    uint64_t arrivals = 0;
+    uint64_t size = 0;
+    return uma_load_acquire_u64(&layout->arrivals, &arrivals) != UMA_OK ||
+           uma_load_acquire_u64(&layout->size, &size) != UMA_OK ||
+           (arrivals != 0 && arrivals >= size);
+  });
+}
+
+void Rendezvous::discard(const uma_handle& handle) {
+  if (const Memory memory = import_memory(handle))
+    check(uma_fetch_or_u64(&reinterpret_cast<Layout*>(memory.get())->arrivals, kBroken, nullptr));
+}
+
+Rendezvous::Rendezvous(const uma_handle& handle, int rank, int size, Watch watch)
+    : memory_(import_memory(handle)),
+      layout_(reinterpret_cast<Layout*>(memory_.get())),
+      rank_(rank),
+      size_(size),
+      watch_(std::move(watch)) {
+  if (!memory_) {
+    throw Error{ncclInvalidUsage,
+                "the unique ID has been used, or the process that got it has ended"};
+  }
+  or_tell_all([this] { claim_seat(); });
+}
+
+void Rendezvous::claim_seat() {
+  uint64_t agreed = 0;
+  check(uma_compare_swap_u64(&layout_->size, 0, size_, &agreed));
+  if (agreed != 0 && agreed != static_cast<uint64_t>(size_)) {
+    throw Error{ncclInvalidUsage, "rank " + std::to_string(rank_) + " counts " +
+                                      std::to_string(size_) + " ranks, and another counts " +
+                                      std::to_string(agreed)};
+  }
+  uint8_t was_taken = 0;
+  check(uma_swap_u8(&layout_->taken[rank_], 1, &was_taken));
+  if (was_taken != 0) {
+    throw Error{ncclInvalidUsage,
+                "the unique ID has been used by another rank " + std::to_string(rank_)};
+  }
+}
+
+void Rendezvous::all_gather(void* all, const void* own, size_t bytes_each) {
+  or_tell_all([&] {
+    if (bytes_each > kMaxBlockBytes) throw Error{ncclInternalError, "a block is too large"};
+    std::byte* blocks = layout_->blocks[rounds_++ % 2];
+    check(uma_put_signal(blocks + rank_ * bytes_each, own, bytes_each, &layout_->arrivals, 1,
+                         UMA_SIGNAL_ADD));
+    check(uma_quiet());
+    await(rounds_ * size_);
+    check(uma_copy(all, blocks, size_ * bytes_each));
+  });
+}
+
+void Rendezvous::await(uint64_t arrivals) {
+  std::optional<Error> trouble;
+  for (Poller poller;;) {
+    uint64_t seen = 0;
+    check(uma_load_acquire_u64(&layout_->arrivals, &seen));
+    if ((seen & ~kBroken) >= arrivals) return;
+    if ((seen & kBroken) != 0) {
+      Layout::Reason reason{};
+      check(uma_copy(&reason, &layout_->reason, sizeof reason - sizeof(uint32_t)));
+      throw Error{reason.result != ncclSuccess ? reason.result : ncclInvalidUsage,
+                  std::string("another rank could not join: ") + reason.sentence};
+    }
+    // A rank that has gone may have arrived first, so the count was read once more.
+    if (trouble) throw Error(*trouble);
+    watch_.always();
+    if (!poller.pause()) continue;
+    poller.say("in NCCL for " + std::to_string(arrivals - seen) + " of the " +
+               std::to_string(size_) + " ranks of a new communicator");
+    trouble = attempt(watch_.seldom);
+  }
+}
+
+void Rendezvous::or_tell_all(const std::function<void()>& body) {
+  const std::optional<Error> error = attempt(body);
+  if (!error) return;
+  Layout::Reason reason{error->result, {}};
+  std::snprintf(reason.sentence, sizeof reason.sentence, "%s", error->sentence.c_str());
+  uint32_t had_reason = 1;
+  uma_swap_u32(&layout_->has_reason, 1, &had_reason);
+  if (had_reason == 0) {
+    uma_copy(&layout_->reason, &reason, sizeof reason);
+    uma_fence_release();
+    uma_fetch_or_u64(&layout_->arrivals, kBroken, nullptr);
+  }
+  throw Error(*error);
+}
+
+uma_team Rendezvous::form_team() {
+  struct Exchange {
+    Rendezvous& rendezvous;
+    std::optional<Error> error;
+  } exchange{*this, {}};
+  const auto gather = [](void* all, const void* own, size_t bytes_each, void* argument) {
+    auto& self = *static_cast<Exchange*>(argument);
+    self.error = attempt([&] { self.rendezvous.all_gather(all, own, bytes_each); });
+    return self.error ? 1 : 0;
+  };
+  uma_team team = UMA_NO_TEAM;
+  const uma_status status = uma_team_create(rank_, size_, gather, &exchange, &team);
+  if (exchange.error) throw Error(*exchange.error);
+  check(status);
+  return team;
+}
+
+}  // namespace uma::nccl
