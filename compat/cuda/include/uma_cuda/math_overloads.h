@@ -69,6 +69,49 @@ UMA_CUDA_FOR_FLOAT(__device__, cyl_bessel_i0)
 UMA_CUDA_FOR_FLOAT(__device__, cyl_bessel_i1)
 #undef UMA_CUDA_FOR_FLOAT
 
+// Clang declares these for the device, and leaves it to the toolkit to define them.
+#define UMA_CUDA_OF_ONE(Result, name) \
+  UMA_CUDA_DEVICE Result name(float a) { return name##f(a); }
+#define UMA_CUDA_OF_TWO(name, B) \
+  UMA_CUDA_DEVICE float name(float a, B b) { return name##f(a, b); }
+UMA_CUDA_OF_ONE(float, acosh)
+UMA_CUDA_OF_ONE(float, asinh)
+UMA_CUDA_OF_ONE(float, atanh)
+UMA_CUDA_OF_ONE(float, cbrt)
+UMA_CUDA_OF_ONE(float, erf)
+UMA_CUDA_OF_ONE(float, erfc)
+UMA_CUDA_OF_ONE(float, exp2)
+UMA_CUDA_OF_ONE(float, expm1)
+UMA_CUDA_OF_ONE(float, lgamma)
+UMA_CUDA_OF_ONE(float, log1p)
+UMA_CUDA_OF_ONE(float, log2)
+UMA_CUDA_OF_ONE(float, logb)
+UMA_CUDA_OF_ONE(float, nearbyint)
+UMA_CUDA_OF_ONE(float, rint)
+UMA_CUDA_OF_ONE(float, round)
+UMA_CUDA_OF_ONE(float, tgamma)
+UMA_CUDA_OF_ONE(float, trunc)
+UMA_CUDA_OF_ONE(int, ilogb)
+UMA_CUDA_OF_ONE(long, lrint)
+UMA_CUDA_OF_ONE(long, lround)
+UMA_CUDA_OF_ONE(long long, llrint)
+UMA_CUDA_OF_ONE(long long, llround)
+UMA_CUDA_OF_TWO(copysign, float)
+UMA_CUDA_OF_TWO(fdim, float)
+UMA_CUDA_OF_TWO(fmax, float)
+UMA_CUDA_OF_TWO(fmin, float)
+UMA_CUDA_OF_TWO(hypot, float)
+UMA_CUDA_OF_TWO(nextafter, float)
+UMA_CUDA_OF_TWO(remainder, float)
+UMA_CUDA_OF_TWO(scalbn, int)
+UMA_CUDA_OF_TWO(scalbln, long)
+#undef UMA_CUDA_OF_TWO
+#undef UMA_CUDA_OF_ONE
+UMA_CUDA_DEVICE float fma(float a, float b, float c) { return fmaf(a, b, c); }
+UMA_CUDA_DEVICE float remquo(float a, float b, int* quotient) { return remquof(a, b, quotient); }
+UMA_CUDA_DEVICE double nan(const char* /*payload*/) { return __builtin_nan(""); }
+UMA_CUDA_DEVICE float nanf(const char* /*payload*/) { return __builtin_nanf(""); }
+
 static inline __host__ __device__ void sincos(float a, float* sine, float* cosine) {
   sincosf(a, sine, cosine);
 }
