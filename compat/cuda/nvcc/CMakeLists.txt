@@ -14,7 +14,8 @@ uma_nvcc_launcher(${CMAKE_INSTALL_BINDIR} uma-nvcc)
 uma_nvcc_launcher(${UMA_CUDA_INSTALL_DIR}/bin nvcc)
 
 # Linker scripts, because a wheel has no symbolic links. The linker looks beside the script.
-foreach(name libcudart.so libcudart_static.a libcuda.so)
+# CMake 3.25 fails without libnvToolsExt, though NVTX is all in its headers.
+foreach(name libcudart.so libcudart_static.a libcuda.so libnvToolsExt.so)
   uma_cuda_file(lib64/${name} "INPUT(libuma_cuda.so.0)\n")
 endforeach()
 uma_cuda_file(lib64/stubs/libcuda.so "INPUT(../libuma_cuda.so.0)\n")

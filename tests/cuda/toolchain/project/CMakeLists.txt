@@ -1,5 +1,5 @@
 # As CMake projects for CUDA are usually written. UMA's own build does not read this file.
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.25)
 project(app CXX CUDA)
 find_package(CUDAToolkit 12.3 REQUIRED)
 
