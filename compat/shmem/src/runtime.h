@@ -38,12 +38,14 @@ class Runtime {
   }
   std::byte* writable(const Call& call, const void* address, size_t bytes, int pe) const {
     if (std::byte* place = find(address, bytes, pe)) return place;
+    if (is_own_private(address, pe)) return static_cast<std::byte*>(const_cast<void*>(address));
     refuse(call, address, bytes);
   }
   // Constants are the same on every PE, so this PE's own stand for them all.
   const std::byte* readable(const Call& call, const void* address, size_t bytes, int pe) const {
     if (const std::byte* place = find(address, bytes, pe)) return place;
-    if (variables.is_constant(address, bytes)) return static_cast<const std::byte*>(address);
+    if (variables.is_constant(address, bytes) || is_own_private(address, pe))
+      return static_cast<const std::byte*>(address);
     refuse(call, address, bytes);
   }
   // For a buffer that may be anywhere. By this name for a variable, libuma knows that it is HBM,
@@ -65,6 +67,11 @@ class Runtime {
   Ending ending;
 
  private:
+  // NVSHMEM lets a PE name any of its own memory.
+  bool is_own_private(const void* address, int pe) const {
+    return kDialect.is_for_kernels && pe == own && address != nullptr &&
+           !heap.range().holds(address, 1);
+  }
   [[noreturn]] void refuse(const Call& call, const void* address, size_t bytes) const;
 
   static inline constinit std::atomic<Runtime*> current_{nullptr};

@@ -1,0 +1,111 @@
+// Whole jobs that go wrong, or start in other ways. It is built as relocatable device code.
+#include <unistd.h>
+
+#include <string>
+
+#include "tests/nvshmem/support.h"
+
+// In ring.cu.
+__device__ int pass_on(int* word, int value);
+
+namespace {
+
+enum Misuse {
+  kPe,
+  kPrivate,
+  kOverrun,
+  kMisaligned,
+  kTeam,
+  kComparison,
+  kSignal,
+  kOverlap,
+  kExit,
+  kWild
+};
+
+__global__ void misuse(int which, int* word, int* other) {
+  if (threadIdx.x != 3) return;
+  if (which == kPe) nvshmem_int_p(word, 1, 2);
+  if (which == kPrivate) nvshmem_int_put(other, word, 1, 1);
+  if (which == kOverrun) nvshmem_int_get(other, word, SIZE_MAX / 2, 1);
+  if (which == kMisaligned) nvshmem_uint64_atomic_inc(reinterpret_cast<uint64_t*>(word + 1), 1);
+  if (which == kTeam) nvshmem_barrier(9);
+  if (which == kComparison) nvshmem_int_wait_until(word, 17, 0);
+  if (which == kSignal) nvshmemx_signal_op(reinterpret_cast<uint64_t*>(word), 1, 5, 1);
+  if (which == kOverlap) nvshmem_int_alltoall(NVSHMEM_TEAM_WORLD, word, word + 1, 1);
+  if (which == kExit) nvshmem_global_exit(6);
+  if (which == kWild) *reinterpret_cast<volatile int*>(64) = 1;
+}
+
+__global__ void wait_for_ever(int* word) { nvshmem_int_wait_until(word, NVSHMEM_CMP_EQ, 99); }
+
+__global__ void ring(int* word) { CHECK(pass_on(word, 1 + nvshmem_my_pe()) == 1 + previous_pe()); }
+
+void run_ring() {
+  const Symmetric<int> word;
+  ring<<<1, 1>>>(word.device());
+  word.download();
+  std::printf("PE %d of %d has %d\n", nvshmem_my_pe(), nvshmem_n_pes(), *word.operator->());
+}
+
+// The PEs start twice. The second time they have a unique ID, and the opposite order.
+void start_again_by_id() {
+  nvshmemx_uniqueid_t id = NVSHMEMX_UNIQUEID_INITIALIZER;
+  const int pes = nvshmem_n_pes();
+  const int rank = pes - 1 - nvshmem_my_pe();
+  run_ring();
+  if (rank == 0) CHECK(nvshmemx_get_uniqueid(&id) == 0);
+  nvshmem_broadcastmem(NVSHMEM_TEAM_WORLD, &id, &id, sizeof id, pes - 1);
+  nvshmem_finalize();
+
+  const nvshmemx_uniqueid_t blank = NVSHMEMX_UNIQUEID_INITIALIZER;
+  nvshmemx_init_attr_t attributes = NVSHMEMX_INIT_ATTR_INITIALIZER;
+  CHECK(nvshmemx_set_attr_uniqueid_args(rank, pes, &blank, &attributes) == 0);
+  CHECK(nvshmemx_init_attr(NVSHMEMX_INIT_WITH_UNIQUEID, &attributes) != 0);
+  CHECK(nvshmemx_init_attr(64, &attributes) != 0);
+  CHECK(nvshmemx_set_attr_uniqueid_args(rank, pes, &id, &attributes) == 0);
+  CHECK(nvshmemx_init_attr(NVSHMEMX_INIT_WITH_UNIQUEID, &attributes) == 0);
+  CHECK(nvshmem_my_pe() == rank && nvshmemx_init_status() == NVSHMEM_STATUS_IS_INITIALIZED);
+  nvshmem_init();
+  nvshmem_finalize();
+  run_ring();
+  std::printf("started again\n");
+}
+
+// PE 0 does the wrong thing, while the others' kernels wait for it.
+void go_wrong(const std::string& how, int which) {
+  int* word = static_cast<int*>(nvshmem_calloc(4, sizeof(int)));
+  int* other = nullptr;
+  CHECK_CUDA(cudaMalloc(&other, sizeof(int)));
+  if (nvshmem_my_pe() != 0 || how == "wait") {
+    wait_for_ever<<<1, 1>>>(word);
+    std::printf("PE %d waits\n", nvshmem_my_pe());
+    std::fflush(stdout);
+  } else if (how == "kernel") {
+    misuse<<<1, 8>>>(which, word, other);
+  } else if (how == "host") {
+    nvshmem_int_p(other, 1, 1);
+  } else if (how == "stream") {
+    nvshmemx_int_p_on_stream(word, 1, -1, nullptr);
+  } else if (how == "exit") {
+    wait_for_ever<<<1, 1>>>(word);
+    nvshmem_global_exit(7);
+  } else {
+    _exit(0);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string name = argc > 1 ? argv[1] : "";
+  if (name == "early") nvshmem_malloc(1);
+  nvshmem_init();
+  CHECK_CUDA(cudaSetDevice(nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE)));
+  if (name == "again") {
+    start_again_by_id();
+  } else {
+    go_wrong(name, argc > 2 ? std::atoi(argv[2]) : 0);
+  }
+  nvshmem_finalize();
+}
