@@ -55,6 +55,19 @@ shared_windows_span_the_cluster() {
   expect 1 "only 2 of the 8 ranks share memory" "$cluster" run --mpi ./mpi_stencil
 }
 
+# It leaves the cluster without node 2.
+cuda_runs_and_ends_with_a_lost_node() {
+  local job status=0
+  cp "$build/bin/cuda_allreduce" "$scratch/"
+  timeout 120 "$cluster" run ./cuda_allreduce 1000000 &>"$scratch/rounds" &
+  job=$!
+  eventually grep -q "on 8 GPUs: 0 sums wrong in one shot, 0 in two" "$scratch/rounds"
+  "$cluster" compose kill node2
+  wait "$job" || status=$?
+  grep -v "0 sums wrong in one shot, 0 in two" "$scratch/rounds" || true
+  ((status != 0 && status != 124)) || fail "the CUDA all-reduce ended with status $status"
+}
+
 compose_cluster() {
   local trap=userfaultfd
   [[ -e /dev/userfaultfd ]] || trap=sigsegv
@@ -66,6 +79,7 @@ compose_cluster() {
   two_users_share_a_channel
   shared_windows_span_the_cluster
   UMA_LISTEN=127.0.0.1 expect 0 /dev/infiniband "$cluster" --rdma compose config >/dev/null
+  if [[ -x $build/bin/cuda_allreduce ]]; then cuda_runs_and_ends_with_a_lost_node; fi
 }
 
 # survives EVENT TEXT: the example outlives that fault of node 2, and the timeline has that text.
