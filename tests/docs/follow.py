@@ -9,6 +9,7 @@ any text within a line. Each COMMAND is what a reader might try next, and must s
 """
 
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -17,7 +18,11 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 DEADLINE_S = 120
 # What a reader copies should compile without a warning.
-SETUP = 'set -o pipefail; cc() { command cc -Wall -Wextra -Werror "$@"; }\n'
+SETUP = """set -o pipefail
+cc() { command cc -Wall -Wextra -Werror "$@"; }
+uma-nvcc() { command uma-nvcc -Xcompiler -Wall,-Wextra,-Werror "$@"; }
+"""
+SKIPPED = 77
 
 
 def run(script, folder):
@@ -43,7 +48,7 @@ def follow(page, folder, afterwards):
             (folder / name[1]).write_text(body)
             unused.add(name[1])
             unused -= set(re.findall(r'#include "(.*)"', body))
-        elif language == "c":
+        elif language in ("c", "cuda"):
             sys.exit(f"FAILED: this program has no file name, so nothing compiles it:\n{body}")
         elif language == "console":
             for command, wanted in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", body, re.M):
@@ -70,12 +75,16 @@ def follow(page, folder, afterwards):
 
 def main():
     build, page = (Path(argument).resolve() for argument in sys.argv[1:3])
+    text = page.read_text(encoding="utf-8")
+    if "```cuda" in text and not shutil.which("clang++-22"):
+        print("The page's CUDA programs need clang++-22")
+        sys.exit(SKIPPED)
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "libuma").symlink_to(ROOT / "libuma")
         (folder / "build").mkdir()
         (folder / "build/release").symlink_to(build)
-        follow(page.read_text(encoding="utf-8"), folder, sys.argv[3:])
+        follow(text, folder, sys.argv[3:])
 
 
 if __name__ == "__main__":

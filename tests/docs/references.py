@@ -12,7 +12,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SOURCES = (
-    "base cmake compat docker fabricd libuma net node protocol scripts switchd tests tools topology"
+    "base cmake compat docker fabricd libuma net node protocol ptx scripts switchd tests tools "
+    "topology"
 )
 # A name may stand for a family, as uma_fetch_{add,or}_T, uma_wait_* and UMA_FABRIC_… do.
 NAME = re.compile(r"(?<![\w/])(?:uma|UMA)_(?:\w|\{[\w,]+\}|[*…])+")
