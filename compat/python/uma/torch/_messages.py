@@ -94,7 +94,7 @@ class Messages:
 
     def join(self) -> None:
         """After `refuse`."""
-        if self._thread not in (None, threading.current_thread()):
+        if self._thread is not None and self._thread is not threading.current_thread():
             self._thread.join()
 
     def _serve(self) -> None:
@@ -235,7 +235,7 @@ class Messages:
             self._lose(peer, why)
         hopeless = [why for why in absent.values() if isinstance(why, errors.NodeLostError)]
         if hopeless or (absent and len(absent) == len(others)):
-            self._lose(ANY_RANK, (hopeless or list(absent.values()))[0])
+            self._lose(ANY_RANK, [*hopeless, *absent.values()][0])
 
     def _lose(self, peer: int, why: errors.Error) -> None:
         self._read()  # it may have finished a send just before it went

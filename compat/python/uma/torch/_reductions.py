@@ -1,6 +1,7 @@
 """Reductions of every dtype by every operation, in the switch wherever it has the operation."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import torch
 import torch.distributed as dist
@@ -12,7 +13,7 @@ from uma.torch._meeting import Seat
 from uma.torch._tensors import fill, overlap, plain, require_dense, require_like
 from uma.torch._worker import Job
 
-_Op = dist.ReduceOp.RedOpType
+_Op: TypeAlias = dist.ReduceOp.RedOpType
 _SWITCH_TYPES = {getattr(torch, name): number for name, number in _TYPES.items()}
 _SWITCH_OPS = {
     _Op.SUM: _OPS["sum"],
