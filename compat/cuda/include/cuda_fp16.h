@@ -13,6 +13,9 @@ typedef struct __align__(4) __half2_raw {
 } __half2_raw;
 
 #ifdef __cplusplus
+/* Programs lean on this header for <cstring>. */
+#include <cstring>
+
 #include "uma_cuda/small_float.h"
 
 #define UMA_ONE __half
