@@ -48,10 +48,30 @@ nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t* pci) {
   return nvml_call([&] {
     const Gpu gpu = gpu_at(device);
     const PciAddress address = gpu_pci_address(gpu.index);
-    given(pci) = {.domain = address.domain, .bus = address.bus, .pciDeviceId = gpu.model().pci_id};
+    // Nothing is written after the end of busId's text: NCCL passes the older, shorter struct.
+    given(pci).domain = address.domain;
+    pci->bus = address.bus;
+    pci->device = 0;
+    pci->pciDeviceId = gpu.model().pci_id;
+    pci->pciSubSystemId = 0;
     std::snprintf(pci->busIdLegacy, sizeof pci->busIdLegacy, "%04X:%02X:00.0",
                   address.domain & 0xFFFF, address.bus & 0xFF);
     std::snprintf(pci->busId, sizeof pci->busId, "%08X:%02X:00.0", address.domain, address.bus);
+  });
+}
+
+// Both models sit on 16 lanes of PCIe 5.
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkGeneration(nvmlDevice_t device, unsigned int* generation) {
+  return nvml_call([&] {
+    gpu_at(device);
+    given(generation) = 5;
+  });
+}
+
+nvmlReturn_t nvmlDeviceGetCurrPcieLinkWidth(nvmlDevice_t device, unsigned int* lanes) {
+  return nvml_call([&] {
+    gpu_at(device);
+    given(lanes) = 16;
   });
 }
 

@@ -10,6 +10,7 @@
 namespace uma::cuda::api {
 
 class Stream;
+class WorkQueue;
 class LoadedImages;
 
 class Context : public Object, public AddressView {
@@ -42,6 +43,8 @@ class Context : public Object, public AddressView {
   // Under order_mutex(). A stream that has been destroyed stays until its work is done.
   std::vector<std::shared_ptr<Stream>> streams;
   std::shared_ptr<Stream> legacy_stream;
+  // Other queues that graphs have given work of this context, and how far that work reaches.
+  std::map<std::shared_ptr<WorkQueue>, uint64_t> branches;
 
   std::mutex images_mutex;
   std::shared_ptr<LoadedImages> images;

@@ -33,13 +33,19 @@ constinit thread_local struct {
   size_t depth = 0;
 } context_stack;
 
-// The table is locked.
+// For these two, the table is locked.
 ContextPointer add_context(const Device& device, unsigned flags, uint64_t handle) {
   auto context = std::make_shared<Context>(device, flags, handle);
   context->legacy_stream = create_stream(context, Stream::kLegacy, 0);
   context_table().live.push_back(context);
   publish(context);
   return context;
+}
+
+Primary& started_primary(const Device& device) {
+  Primary& primary = context_table().primaries[device.ordinal];
+  if (!primary.context) primary.context = add_context(device, primary.flags, primary.handle);
+  return primary;
 }
 
 const Device* device_with_primary(CUcontext handle) {
@@ -96,13 +102,15 @@ std::vector<ContextPointer> all_contexts() {
 
 ContextPointer retain_primary(const Device& device) {
   const std::lock_guard lock(context_table().mutex);
-  Primary& primary = context_table().primaries[device.ordinal];
-  if (!primary.context) primary.context = add_context(device, primary.flags, primary.handle);
-  if (this_call().is_runtime) {
-    primary.is_retained_by_runtime = true;
-  } else {
-    ++primary.retains;
-  }
+  Primary& primary = started_primary(device);
+  ++primary.retains;
+  return primary.context;
+}
+
+ContextPointer hold_primary(const Device& device) {
+  const std::lock_guard lock(context_table().mutex);
+  Primary& primary = started_primary(device);
+  primary.is_retained_by_runtime = true;
   return primary.context;
 }
 
@@ -183,7 +191,7 @@ CUcontext pop_current() {
 
 ContextPointer current_context_even_if_failed() {
   if (current_handle() == nullptr && this_call().is_runtime)
-    set_current(retain_primary(device_at(0))->as<CUcontext>());
+    set_current(hold_primary(device_at(0))->as<CUcontext>());
   return context_at(current_handle());
 }
 

@@ -12,6 +12,8 @@ std::vector<ContextPointer> all_contexts();
 
 // A device's primary context has the same handle for ever. The runtime retains it once.
 ContextPointer retain_primary(const Device& device);
+// Until it is reset, as the runtime does.
+ContextPointer hold_primary(const Device& device);
 void release_primary(const Device& device);
 void reset_primary(const Device& device);
 bool is_primary(const Context& context);

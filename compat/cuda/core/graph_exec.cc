@@ -38,6 +38,18 @@ void GraphExec::assign_branches() {
   }
 }
 
+// After a fault, a stream no longer waits for the branches. What frees memory still has to.
+void GraphExec::note_branches(const std::vector<Marker>& done) const {
+  for (size_t step = 0; step < done.size(); ++step) {
+    auto& branches = flat_.steps[step].work->context->branches;
+    if (!branches.contains(done[step].queue))
+      std::erase_if(branches, [](const auto& entry) {
+        return Marker{entry.first, entry.second}.is_reached();
+      });
+    branches[done[step].queue] = done[step].count;
+  }
+}
+
 void GraphExec::launch(Stream& stream) {
   WorkPointer end;
   std::unique_lock lock(order_mutex());
@@ -59,6 +71,7 @@ void GraphExec::launch(Stream& stream) {
     const size_t branch = branch_of_[done.size()];
     done.push_back((branch == 0 ? stream.queue : queues_[branch - 1])->push(std::move(task)));
   }
+  note_branches(done);
   end =
       make_empty_work(stream.context, std::make_shared<decltype(flat_.resources)>(flat_.resources));
   Task join{end};
@@ -90,14 +103,14 @@ cudaGraphExecUpdateResultInfo GraphExec::update(const Graph& graph) {
   return {cudaGraphExecUpdateSuccess};
 }
 
-void GraphExec::replace_kernel(CUgraphNode node, WorkPointer work) {
+void GraphExec::replace(CUgraphNode node, WorkPointer work) {
   const std::lock_guard lock(order_mutex());
   for (FlatGraph::Step& step : flat_.steps) {
-    if (step.node != address_of(node) || step.work->type != cudaGraphNodeTypeKernel) continue;
+    if (step.node != address_of(node) || step.work->type != work->type) continue;
     step.work.swap(work);
     return;
   }
-  fail(cudaErrorInvalidValue, "the executable graph has no such kernel node");
+  fail(cudaErrorInvalidValue, "the executable graph has no such node of that type");
 }
 
 }  // namespace uma::cuda::api

@@ -18,10 +18,12 @@ class GraphExec : public Object {
   // These take order_mutex(). One launch runs at a time.
   void launch(Stream& stream);
   cudaGraphExecUpdateResultInfo update(const Graph& graph);
-  void replace_kernel(CUgraphNode node, WorkPointer work);
+  // The node must have work of the same type.
+  void replace(CUgraphNode node, WorkPointer work);
 
  private:
   void assign_branches();
+  void note_branches(const std::vector<Marker>& done) const;
 
   FlatGraph flat_;
   std::vector<size_t> branch_of_;                   // branch 0 is the stream's own queue

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <unordered_map>
 
+#include "compat/cuda/core/library.h"
+
 namespace uma::cuda::api {
 
 struct Image {
@@ -142,7 +144,7 @@ FunctionPointer function_for(Context& context, const void* stub) {
   if (!context.images) context.images = std::make_shared<LoadedImages>();
   auto& functions = context.images->functions;
   if (const auto entry = functions.find(stub); entry != functions.end()) return entry->second;
-  if (FunctionPointer function = find<Function>(stub)) return function;
+  if (FunctionPointer function = find_function(context, stub)) return function;
   const std::lock_guard registry_lock(registry().mutex);
   const auto entry = registry().kernels.find(stub);
   if (entry == registry().kernels.end())

@@ -166,6 +166,12 @@ std::span<std::byte> Module::variable(const std::string& name) {
   fail(cudaErrorSymbolNotFound, "%s has no variable %s", texts_[0]->name.c_str(), name.c_str());
 }
 
+std::shared_ptr<Module> load_texts(const Context& context, const Module::Texts& texts) {
+  const auto code = std::make_shared<LinkedCode>(context);
+  for (const auto& each : texts) code->add(each);
+  return std::make_shared<Module>(context, code, texts);
+}
+
 std::string_view text_of_image(const void* image) {
   struct Wrapper {
     uint32_t magic;
@@ -177,7 +183,7 @@ std::string_view text_of_image(const void* image) {
   const auto begins_with = [&](const char* mark) {
     return std::strncmp(static_cast<const char*>(image), mark, 4) == 0;
   };
-  if (begins_with("\xB1\x43\x62\x46")) {
+  if (begins_with(kWrapperMark)) {
     Wrapper wrapper{};
     std::memcpy(&wrapper, image, sizeof wrapper);
     image = wrapper.data;

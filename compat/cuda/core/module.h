@@ -72,6 +72,11 @@ class Module : public Object {
   std::map<std::string, FunctionPointer> functions_;
 };
 
+// Links the texts with each other.
+std::shared_ptr<Module> load_texts(const Context& context, const Module::Texts& texts);
+
+// How the struct begins in which a compiler wraps an image.
+inline constexpr char kWrapperMark[] = "\xB1\x43\x62\x46";
 // The PTX text that an image is or wraps. It fails on one of NVIDIA's binaries.
 std::string_view text_of_image(const void* image);
 

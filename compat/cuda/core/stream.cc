@@ -171,6 +171,7 @@ std::vector<Marker> pending_work(Context& context) {
   std::vector<Marker> markers;
   markers.reserve(context.streams.size());
   for (const StreamPointer& stream : context.streams) markers.push_back(stream->queue->tail());
+  for (const auto& [queue, count] : context.branches) markers.push_back({queue, count});
   return markers;
 }
 

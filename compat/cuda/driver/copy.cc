@@ -17,13 +17,24 @@ Rows corner_of(CUmemorytype type, const void* host, CUdeviceptr device, size_t x
   return {base + y * pitch + x, type == CU_MEMORYTYPE_DEVICE, pitch};
 }
 
-Copy copy_of(const CUDA_MEMCPY2D* described) {
-  const CUDA_MEMCPY2D& copy = given(described);
+template <class Described>
+Copy copy_of(const Described* described) {
+  const Described& copy = given(described);
   return {corner_of(copy.dstMemoryType, copy.dstHost, copy.dstDevice, copy.dstXInBytes, copy.dstY,
                     copy.dstPitch),
           corner_of(copy.srcMemoryType, copy.srcHost, copy.srcDevice, copy.srcXInBytes, copy.srcY,
                     copy.srcPitch),
           {copy.WidthInBytes, copy.Height}};
+}
+
+Copy volume_copy(const CUDA_MEMCPY3D* described) {
+  Copy copy = copy_of(described);
+  copy.to.slice_pitch = described->dstPitch * described->dstHeight;
+  copy.to.address += described->dstZ * copy.to.slice_pitch;
+  copy.from.slice_pitch = described->srcPitch * described->srcHeight;
+  copy.from.address += described->srcZ * copy.from.slice_pitch;
+  copy.shape.depth = described->Depth;
+  return copy;
 }
 
 Copy peer_copy(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
@@ -101,6 +112,14 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream) {
 
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* copy) {
   return driver_call([&] { return cuMemcpy2D(copy); });
+}
+
+CUresult cuMemcpy3D(const CUDA_MEMCPY3D* copy) {
+  return driver_call([&] { copy_in(nullptr, volume_copy(copy), Timing::kSynchronous); });
+}
+
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* copy, CUstream stream) {
+  return driver_call([&] { copy_in(stream, volume_copy(copy), Timing::kAsynchronous); });
 }
 
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {

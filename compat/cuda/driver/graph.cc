@@ -1,6 +1,9 @@
 // The driver's calls that capture graphs and launch them.
 #include "compat/cuda/core/capture.h"
+#include "compat/cuda/core/contexts.h"
 #include "compat/cuda/core/graph_exec.h"
+#include "compat/cuda/core/launch.h"
+#include "compat/cuda/core/library.h"
 
 using namespace uma::cuda;
 using namespace uma::cuda::api;
@@ -76,6 +79,29 @@ CUresult cuGraphCreate(CUgraph* graph, unsigned int flags) {
 
 CUresult cuGraphDestroy(CUgraph graph) {
   return driver_call([&] { retire(look_up<Graph>(graph)->handle); });
+}
+
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS* parameters) {
+  return driver_call([&] {
+    CUgraphNode& place = given(node);
+    const CUDA_KERNEL_NODE_PARAMS& kernel = given(parameters);
+    const ContextPointer context = kernel.func == nullptr && kernel.ctx != nullptr
+                                       ? context_at(kernel.ctx)
+                                       : current_context();
+    const FunctionPointer function = kernel.func != nullptr ? find_function(*context, kernel.func)
+                                                            : find_function(*context, kernel.kern);
+    require(function != nullptr, "the node has no kernel");
+    const WorkPointer work = make_launch(context, function,
+                                         {{kernel.gridDimX, kernel.gridDimY, kernel.gridDimZ},
+                                          {kernel.blockDimX, kernel.blockDimY, kernel.blockDimZ},
+                                          kernel.sharedMemBytes,
+                                          kernel.kernelParams,
+                                          kernel.extra});
+    const auto found = look_up<Graph>(graph);
+    const std::lock_guard lock(order_mutex());
+    place = found->add(work, array_of(dependencies, count)).as<CUgraphNode>();
+  });
 }
 
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {

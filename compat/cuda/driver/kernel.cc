@@ -1,8 +1,19 @@
 // The driver's calls that launch and describe kernels.
 #include "compat/cuda/core/launch.h"
+#include "compat/cuda/core/library.h"
 
 using namespace uma::cuda;
 using namespace uma::cuda::api;
+
+namespace {
+
+// A library's kernel may be passed in place of a function.
+FunctionPointer function_to_run(CUstream stream, CUfunction function) {
+  if (find<LibraryKernel>(function)) return find_function(*stream_at(stream)->context, function);
+  return look_up<Function>(function);
+}
+
+}  // namespace
 
 CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
                         unsigned int grid_z, unsigned int block_x, unsigned int block_y,
@@ -10,7 +21,7 @@ CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int g
                         void** arguments, void** extra) {
   return driver_call([&] {
     launch_in(
-        stream, look_up<Function>(function),
+        stream, function_to_run(stream, function),
         {{grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes, arguments, extra});
   });
 }
@@ -20,7 +31,7 @@ CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned int grid_x, uns
                                    unsigned int block_z, unsigned int shared_bytes, CUstream stream,
                                    void** arguments) {
   return driver_call([&] {
-    launch_in(stream, look_up<Function>(function),
+    launch_in(stream, function_to_run(stream, function),
               {{grid_x, grid_y, grid_z},
                {block_x, block_y, block_z},
                shared_bytes,
@@ -34,7 +45,7 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, voi
                           void** extra) {
   return driver_call([&] {
     const CUlaunchConfig& asked = given(config);
-    launch_in(asked.hStream, look_up<Function>(function),
+    launch_in(asked.hStream, function_to_run(asked.hStream, function),
               {{asked.gridDimX, asked.gridDimY, asked.gridDimZ},
                {asked.blockDimX, asked.blockDimY, asked.blockDimZ},
                asked.sharedMemBytes,
@@ -75,15 +86,16 @@ CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, s
 
 CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int threads,
                                                      size_t shared_bytes) {
-  return driver_call(
-      [&] { given(blocks) = look_up<Function>(function)->occupancy(threads, shared_bytes); });
+  return driver_call([&] {
+    given(blocks) = function_to_run(nullptr, function)->occupancy(threads, shared_bytes);
+  });
 }
 
 CUresult cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction function,
                                           CUoccupancyB2DSize shared_bytes_of, size_t shared_bytes,
                                           int limit) {
   return driver_call([&] {
-    const FunctionPointer found = look_up<Function>(function);
+    const FunctionPointer found = function_to_run(nullptr, function);
     int best_blocks = 0;
     given(block) = 0;
     for (int threads = limit > 0 ? std::min(limit, found->max_threads()) : found->max_threads();

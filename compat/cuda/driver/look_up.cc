@@ -22,8 +22,10 @@ constexpr Revision kRevisions[] = {
     {"cuGetProcAddress", 12000, "cuGetProcAddress"},
     {"cuGetProcAddress", 0, "cuGetProcAddress_v1"},
     {"cuGraphInstantiate", 12000, "cuGraphInstantiate"},
+    {"cuGraphAddKernelNode", 12000, "cuGraphAddKernelNode"},
     // These have signatures that the library does not have.
     {"cuGraphInstantiate", 0, ""},
+    {"cuGraphAddKernelNode", 0, ""},
     {"cuMemAdvise", 12020, ""},
     {"cuMemPrefetchAsync", 12020, ""},
     {"cuStreamGetCtx", 12050, ""},

@@ -1,64 +1,11 @@
 // The driver's calls that link and load PTX text.
-#include "compat/cuda/core/module.h"
-
-#include <algorithm>
-#include <cerrno>
-#include <cstdio>
-#include <cstring>
-
 #include "compat/cuda/core/contexts.h"
-#include "compat/cuda/core/stream.h"
+#include "compat/cuda/driver/jit.h"
 
 using namespace uma::cuda;
 using namespace uma::cuda::api;
 
 namespace {
-
-// A linked image is its texts, with this comment between them.
-constexpr std::string_view kNextText = "\n// uma: next module\n";
-
-// What the caller wants to be told. The other options tune a compiler, and there is none.
-class JitReport {
- public:
-  JitReport(unsigned count, CUjit_option* options, void** values)
-      : options_(array_of(options, count)), values_(array_of(values, count)) {
-    write(CU_JIT_INFO_LOG_BUFFER, "");
-    write(CU_JIT_ERROR_LOG_BUFFER, "");
-  }
-
-  template <class Body>
-  void watch(const Body& body) {
-    try {
-      body();
-    } catch (const std::exception& exception) {
-      write(CU_JIT_ERROR_LOG_BUFFER, exception.what());
-      throw;
-    }
-    const float milliseconds =
-        std::chrono::duration<float, std::milli>(uma::Clock::now() - start_).count();
-    if (void** time = value_for(CU_JIT_WALL_TIME))
-      std::memcpy(static_cast<void*>(time), &milliseconds, sizeof milliseconds);
-  }
-
- private:
-  void** value_for(int option) const {
-    const auto found = std::ranges::find(options_, option);
-    return found != options_.end() ? &values_[found - options_.begin()] : nullptr;
-  }
-
-  // A buffer's size is the next option by number.
-  void write(CUjit_option log, const char* words) const {
-    void** buffer = value_for(log);
-    void** bytes = value_for(log + 1);
-    if (buffer != nullptr && bytes != nullptr && *buffer != nullptr)
-      std::snprintf(static_cast<char*>(*buffer), static_cast<unsigned>(address_of(*bytes)), "%s",
-                    words);
-  }
-
-  std::span<CUjit_option> options_;
-  std::span<void*> values_;
-  uma::TimePoint start_ = uma::Clock::now();
-};
 
 struct Link : Object {
   static constexpr char kWhat[] = "the state of a link";
@@ -70,36 +17,9 @@ struct Link : Object {
   std::string image;
 };
 
-std::string read_image(const char* path) {
-  const std::unique_ptr<FILE, int (*)(FILE*)> file(std::fopen(&given(path), "re"), std::fclose);
-  std::string image;
-  std::vector<char> part(1 << 16);
-  while (file && std::feof(file.get()) == 0 && std::ferror(file.get()) == 0 &&
-         image.size() <= uma::ptx::kMaxModuleBytes)
-    image.append(part.data(), std::fread(part.data(), 1, part.size(), file.get()));
-  if (!file || std::ferror(file.get()) != 0)
-    fail(cudaErrorFileNotFound, "cannot read %s: %s", path, std::strerror(errno));
-  return image;
-}
-
-// Bytes from outside cannot be a wrapper, which has a pointer in it.
-std::string_view text_of_bytes(const std::string& bytes) {
-  if (bytes.starts_with("\xB1\x43\x62\x46"))
-    fail(cudaErrorInvalidKernelImage, "the image is not PTX text");
-  return text_of_image(bytes.c_str());
-}
-
 void load_module(CUmodule* module, std::string_view image, const std::string& name) {
   const ContextPointer context = current_context();
-  const auto code = std::make_shared<LinkedCode>(*context);
-  Module::Texts texts;
-  for (size_t begin = 0; begin <= image.size();) {
-    const size_t end = std::min(image.find(kNextText, begin), image.size());
-    code->add(texts.emplace_back(
-        uma::ptx::Module::parse(std::string(image.substr(begin, end - begin)), name)));
-    begin = end + kNextText.size();
-  }
-  hand_out(module, std::make_shared<Module>(*context, code, std::move(texts)));
+  hand_out(module, load_texts(*context, parse_image(image, name)));
 }
 
 void add_to_link(CUlinkState state, CUjitInputType type, const std::string& bytes,

@@ -473,6 +473,23 @@ typedef struct CUDA_MEMCPY2D_st {
   size_t WidthInBytes;
   size_t Height;
 } CUDA_MEMCPY2D;
+typedef struct CUDA_MEMCPY3D_st {
+  size_t srcXInBytes, srcY, srcZ, srcLOD;
+  CUmemorytype srcMemoryType;
+  const void* srcHost;
+  CUdeviceptr srcDevice;
+  CUarray srcArray;
+  void* reserved0;
+  size_t srcPitch, srcHeight;
+  size_t dstXInBytes, dstY, dstZ, dstLOD;
+  CUmemorytype dstMemoryType;
+  void* dstHost;
+  CUdeviceptr dstDevice;
+  CUarray dstArray;
+  void* reserved1;
+  size_t dstPitch, dstHeight;
+  size_t WidthInBytes, Height, Depth;
+} CUDA_MEMCPY3D;
 
 /* Streams, events and graphs */
 
@@ -713,6 +730,16 @@ typedef struct CUlaunchConfig_st {
   CUlaunchAttribute* attrs;
   unsigned int numAttrs;
 } CUlaunchConfig;
+typedef struct CUDA_KERNEL_NODE_PARAMS_v2_st {
+  CUfunction func;
+  unsigned int gridDimX, gridDimY, gridDimZ;
+  unsigned int blockDimX, blockDimY, blockDimZ;
+  unsigned int sharedMemBytes;
+  void** kernelParams;
+  void** extra;
+  CUkernel kern;
+  CUcontext ctx;
+} CUDA_KERNEL_NODE_PARAMS;
 
 #ifdef __cplusplus
 extern "C" {
@@ -888,6 +915,9 @@ CUresult cuMemcpy2D(const CUDA_MEMCPY2D* copy) __UMA_STREAMED(cuMemcpy2D);
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* copy, CUstream stream)
     __UMA_STREAMED(cuMemcpy2DAsync);
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D* copy) __UMA_STREAMED(cuMemcpy2DUnaligned);
+CUresult cuMemcpy3D(const CUDA_MEMCPY3D* copy) __UMA_STREAMED(cuMemcpy3D);
+CUresult cuMemcpy3DAsync(const CUDA_MEMCPY3D* copy, CUstream stream)
+    __UMA_STREAMED(cuMemcpy3DAsync);
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) __UMA_STREAMED(cuMemsetD8);
 CUresult cuMemsetD2D8(CUdeviceptr to, size_t pitch, unsigned char value, size_t width,
                       size_t height) __UMA_STREAMED(cuMemsetD2D8);
@@ -975,6 +1005,26 @@ CUresult cuLinkAddFile(CUlinkState state, CUjitInputType type, const char* path,
 CUresult cuLinkComplete(CUlinkState state, void** image, size_t* bytes);
 CUresult cuLinkDestroy(CUlinkState state);
 
+/* Libraries, which are modules for any context */
+CUresult cuLibraryLoadData(CUlibrary* library, const void* code, CUjit_option* jit_options,
+                           void** jit_values, unsigned int jit_count, CUlibraryOption* options,
+                           void** values, unsigned int count);
+CUresult cuLibraryUnload(CUlibrary library);
+CUresult cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name);
+CUresult cuLibraryGetGlobal(CUdeviceptr* pointer, size_t* bytes, CUlibrary library,
+                            const char* name);
+CUresult cuKernelGetFunction(CUfunction* function, CUkernel kernel);
+CUresult cuKernelGetLibrary(CUlibrary* library, CUkernel kernel);
+CUresult cuKernelGetName(const char** name, CUkernel kernel);
+CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel kernel,
+                              CUdevice device);
+CUresult cuKernelSetAttribute(CUfunction_attribute attribute, int value, CUkernel kernel,
+                              CUdevice device);
+CUresult cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_option* jit_options,
+                               void** jit_values, unsigned int jit_count, CUlibraryOption* options,
+                               void** values, unsigned int count);
+CUresult cuLibraryGetModule(CUmodule* module, CUlibrary library);
+
 /* Kernels */
 CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
                         unsigned int grid_z, unsigned int block_x, unsigned int block_y,
@@ -1012,6 +1062,8 @@ CUresult cuStreamUpdateCaptureDependencies(CUstream stream, CUgraphNode* depende
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode);
 CUresult cuGraphCreate(CUgraph* graph, unsigned int flags);
 CUresult cuGraphDestroy(CUgraph graph);
+CUresult cuGraphAddKernelNode(CUgraphNode* node, CUgraph graph, const CUgraphNode* dependencies,
+                              size_t count, const CUDA_KERNEL_NODE_PARAMS* parameters);
 CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count);
 CUresult cuGraphInstantiate(CUgraphExec* executable, CUgraph graph, unsigned long long flags);
 CUresult cuGraphInstantiateWithFlags(CUgraphExec* executable, CUgraph graph,

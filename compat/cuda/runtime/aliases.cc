@@ -54,5 +54,7 @@ UMA_WITH_OWN_STREAM(cudaStreamUpdateCaptureDependencies);
 UMA_WITH_OWN_STREAM(cudaStreamUpdateCaptureDependencies_v2);
 UMA_WITH_OWN_STREAM(cudaGraphUpload);
 UMA_WITH_OWN_STREAM(cudaGraphLaunch);
+UMA_WITH_OWN_STREAM(cudaMemcpy3DPeer);
+UMA_WITH_OWN_STREAM(cudaMemcpy3DPeerAsync);
 
 UMA_ALIAS(cudaGetDeviceProperties_v2, cudaGetDeviceProperties);

@@ -45,6 +45,13 @@ Copy of_rows(void* to, size_t to_pitch, const void* from, size_t from_pitch, siz
   return copy;
 }
 
+Copy between_peers(const cudaMemcpy3DPeerParms& copy) {
+  device_at(copy.dstDevice);
+  device_at(copy.srcDevice);
+  return describe_copy({copy.srcArray, copy.srcPos, copy.srcPtr, copy.dstArray, copy.dstPos,
+                        copy.dstPtr, copy.extent, cudaMemcpyDeviceToDevice});
+}
+
 Fill of_volume(const cudaPitchedPtr& to, int value, const cudaExtent& extent) {
   return {{address_of(to.ptr), true, to.pitch, to.pitch * to.ysize},
           {extent.width, extent.height, extent.depth},
@@ -189,4 +196,12 @@ cudaError_t cudaMemcpyBatchAsync(void** to, void** from, size_t* sizes, size_t c
       if (attribute.srcAccessOrder == cudaMemcpySrcAccessOrderDuringApiCall) synchronize(*where);
     }
   });
+}
+
+cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* copy) {
+  return runtime_call([&] { copy_in(nullptr, between_peers(given(copy)), Timing::kSynchronous); });
+}
+
+cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* copy, cudaStream_t stream) {
+  return runtime_call([&] { copy_in(stream, between_peers(given(copy)), Timing::kAsynchronous); });
 }

@@ -14,14 +14,14 @@ cudaError_t cudaGetDevice(int* device) {
 }
 
 cudaError_t cudaSetDevice(int device) {
-  return runtime_call([&] { set_current(retain_primary(device_at(device))->as<CUcontext>()); });
+  return runtime_call([&] { set_current(hold_primary(device_at(device))->as<CUcontext>()); });
 }
 
 cudaError_t cudaInitDevice(int device, unsigned int device_flags, unsigned int flags) {
   return runtime_call([&] {
     require_flags(flags, cudaInitDeviceFlagsAreValid);
     if (flags != 0) set_primary_flags(device_at(device), device_flags);
-    retain_primary(device_at(device));
+    hold_primary(device_at(device));
   });
 }
 
@@ -115,3 +115,22 @@ cudaError_t cudaDeviceGetP2PAttribute(int* value, cudaDeviceP2PAttr attribute, i
 cudaError_t cudaProfilerStart() { return RuntimeCall().end(cuProfilerStart()); }
 
 cudaError_t cudaProfilerStop() { return RuntimeCall().end(cuProfilerStop()); }
+
+cudaError_t cudaThreadExit() {
+  return runtime_call([&] { return static_cast<CUresult>(cudaDeviceReset()); });
+}
+
+// The banks of shared memory have 4 bytes, whatever is asked for.
+cudaError_t cudaDeviceSetSharedMemConfig(cudaSharedMemConfig config) {
+  return runtime_call([&] {
+    current_context();
+    require(config <= cudaSharedMemBankSizeEightByte, "there is no such size of bank");
+  });
+}
+
+cudaError_t cudaDeviceGetSharedMemConfig(cudaSharedMemConfig* config) {
+  return runtime_call([&] {
+    current_context();
+    given(config) = cudaSharedMemBankSizeFourByte;
+  });
+}

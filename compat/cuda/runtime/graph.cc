@@ -32,6 +32,24 @@ WorkPointer kernel_work(const cudaKernelNodeParams* parameters) {
                       kernel.kernelParams, kernel.extra});
 }
 
+WorkPointer fill_work(const cudaMemsetParams* parameters) {
+  const cudaMemsetParams& fill = given(parameters);
+  return make_fill(current_context(), fill_of(address_of(fill.dst), fill.pitch, fill.value,
+                                              fill.elementSize, fill.width, fill.height));
+}
+
+WorkPointer host_work(const cudaHostNodeParams* parameters) {
+  const cudaHostNodeParams& call = given(parameters);
+  return make_host_function(current_context(), call.fn, call.userData);
+}
+
+void replace_work(cudaGraphNode_t node, WorkPointer work) {
+  const auto found = look_up<GraphNode>(node);
+  const std::lock_guard lock(order_mutex());
+  require(found->work->type == work->type, "the node is of another type");
+  found->work.swap(work);
+}
+
 }  // namespace
 
 cudaError_t cudaGraphCreate(cudaGraph_t* graph, unsigned int flags) {
@@ -88,22 +106,13 @@ cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t graph,
 cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                    const cudaGraphNode_t* dependencies, size_t count,
                                    const cudaMemsetParams* fill) {
-  return runtime_call([&] {
-    const cudaMemsetParams& asked = given(fill);
-    const Fill described = fill_of(address_of(asked.dst), asked.pitch, asked.value,
-                                   asked.elementSize, asked.width, asked.height);
-    add_node(node, graph, dependencies, count, make_fill(current_context(), described));
-  });
+  return runtime_call([&] { add_node(node, graph, dependencies, count, fill_work(fill)); });
 }
 
 cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                  const cudaGraphNode_t* dependencies, size_t count,
                                  const cudaHostNodeParams* call) {
-  return runtime_call([&] {
-    const cudaHostNodeParams& asked = given(call);
-    add_node(node, graph, dependencies, count,
-             make_host_function(current_context(), asked.fn, asked.userData));
-  });
+  return runtime_call([&] { add_node(node, graph, dependencies, count, host_work(call)); });
 }
 
 cudaError_t cudaGraphAddChildGraphNode(cudaGraphNode_t* node, cudaGraph_t graph,
@@ -217,13 +226,7 @@ cudaError_t cudaGraphNodeGetDependencies(cudaGraphNode_t node, cudaGraphNode_t* 
 }
 
 cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node, const cudaKernelNodeParams* kernel) {
-  return runtime_call([&] {
-    const auto found = look_up<GraphNode>(node);
-    WorkPointer work = kernel_work(kernel);
-    const std::lock_guard lock(order_mutex());
-    require(found->work->type == cudaGraphNodeTypeKernel, "the node is not a kernel's");
-    found->work.swap(work);
-  });
+  return runtime_call([&] { replace_work(node, kernel_work(kernel)); });
 }
 
 cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
@@ -238,8 +241,7 @@ cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph
 
 cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
                                              const cudaKernelNodeParams* kernel) {
-  return runtime_call(
-      [&] { look_up<GraphExec>(executable)->replace_kernel(node, kernel_work(kernel)); });
+  return runtime_call([&] { look_up<GraphExec>(executable)->replace(node, kernel_work(kernel)); });
 }
 
 cudaError_t cudaGraphExecUpdate(cudaGraphExec_t executable, cudaGraph_t graph,
@@ -267,4 +269,51 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
   return RuntimeCall().end(cuGraphLaunch(executable, stream));
+}
+
+cudaError_t cudaGraphMemcpyNodeSetParams(cudaGraphNode_t node, const cudaMemcpy3DParms* copy) {
+  return runtime_call(
+      [&] { replace_work(node, make_copy(current_context(), describe_copy(given(copy)))); });
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                             const cudaMemcpy3DParms* copy) {
+  return runtime_call([&] {
+    look_up<GraphExec>(executable)
+        ->replace(node, make_copy(current_context(), describe_copy(given(copy))));
+  });
+}
+
+cudaError_t cudaGraphMemcpyNodeSetParams1D(cudaGraphNode_t node, void* to, const void* from,
+                                           size_t bytes, cudaMemcpyKind kind) {
+  return runtime_call([&] {
+    replace_work(node, make_copy(current_context(), describe_copy(to, from, bytes, kind)));
+  });
+}
+
+cudaError_t cudaGraphExecMemcpyNodeSetParams1D(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                               void* to, const void* from, size_t bytes,
+                                               cudaMemcpyKind kind) {
+  return runtime_call([&] {
+    look_up<GraphExec>(executable)
+        ->replace(node, make_copy(current_context(), describe_copy(to, from, bytes, kind)));
+  });
+}
+
+cudaError_t cudaGraphMemsetNodeSetParams(cudaGraphNode_t node, const cudaMemsetParams* fill) {
+  return runtime_call([&] { replace_work(node, fill_work(fill)); });
+}
+
+cudaError_t cudaGraphExecMemsetNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                             const cudaMemsetParams* fill) {
+  return runtime_call([&] { look_up<GraphExec>(executable)->replace(node, fill_work(fill)); });
+}
+
+cudaError_t cudaGraphHostNodeSetParams(cudaGraphNode_t node, const cudaHostNodeParams* call) {
+  return runtime_call([&] { replace_work(node, host_work(call)); });
+}
+
+cudaError_t cudaGraphExecHostNodeSetParams(cudaGraphExec_t executable, cudaGraphNode_t node,
+                                           const cudaHostNodeParams* call) {
+  return runtime_call([&] { look_up<GraphExec>(executable)->replace(node, host_work(call)); });
 }

@@ -165,3 +165,15 @@ cudaError_t cudaIpcOpenMemHandle(void** pointer, cudaIpcMemHandle_t handle, unsi
 cudaError_t cudaIpcCloseMemHandle(void* pointer) {
   return RuntimeCall().end(cuIpcCloseMemHandle(address_of(pointer)));
 }
+
+cudaError_t cudaMemRangeGetAttributes(void** data, size_t* data_bytes,
+                                      cudaMemRangeAttribute* attributes, size_t count,
+                                      const void* pointer, size_t bytes) {
+  return runtime_call([&] {
+    void** place = array_of(data, count).data();
+    const size_t* room = array_of(data_bytes, count).data();
+    for (const cudaMemRangeAttribute attribute : array_of(attributes, count))
+      check(cuMemRangeGetAttribute(*place++, *room++, static_cast<CUmem_range_attribute>(attribute),
+                                   address_of(pointer), bytes));
+  });
+}

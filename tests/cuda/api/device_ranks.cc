@@ -27,6 +27,18 @@ TEST_F(Devices, CudaAndNvmlAgree) {
   char text[NVML_DEVICE_UUID_BUFFER_SIZE];
   OK(cudaDeviceGetPCIBusId(text, sizeof text, 1));
   OK(nvmlDeviceGetHandleByPciBusId(text, &gpu));
+  // Some programs pass a struct that ends soon after the text.
+  unsigned generation = 0;
+  unsigned lanes = 0;
+  OK(nvmlDeviceGetCurrPcieLinkGeneration(gpu, &generation));
+  OK(nvmlDeviceGetCurrPcieLinkWidth(gpu, &lanes));
+  EXPECT_EQ(std::pair(generation, lanes), std::pair(5U, 16U));
+  nvmlPciInfo_t pci{};
+  std::memset(pci.busId, '#', sizeof pci.busId);
+  OK(nvmlDeviceGetPciInfo(gpu, &pci));
+  EXPECT_STREQ(pci.busIdLegacy, text);
+  EXPECT_EQ(std::string(pci.busId, sizeof pci.busId),
+            "0000" + std::string(text) + '\0' + std::string(15, '#'));
   unsigned index = 0;
   OK(nvmlDeviceGetIndex(gpu, &index));
   EXPECT_EQ(index, 1U);
@@ -113,7 +125,7 @@ TEST_F(Devices, WhatIsMissingNamesItself) {
 
 TEST_F(Devices, TheLogSaysWhyACallFailed) {
   begin_listening();
-  setenv("UMA_LOG", "warn", 1);
+  setenv("UMA_LOG", "warning", 1);
   EXPECT_EQ(cudaSetDevice(7), cudaErrorInvalidDevice);
   unsetenv("UMA_LOG");
   EXPECT_HAS(heard(), "cudaSetDevice: cudaErrorInvalidDevice: there is no device 7");

@@ -1,4 +1,6 @@
 // Graphs that are captured or built, and their replay.
+#include <thread>
+
 #include "tests/cuda/api/fixture.h"
 
 namespace uma::test {
@@ -105,12 +107,50 @@ TEST_F(Graphs, NodesAreBuiltClonedNestedAndChanged) {
   EXPECT_EQ(run(executable), counting(1));
   OK(cudaGraphExecKernelNodeSetParams(executable, counter, &count));
   EXPECT_EQ(run(executable), counting(20));
+  EXPECT_EQ(cudaGraphExecMemcpyNodeSetParams1D(executable, counter, result.data(), memory, 4,
+                                               cudaMemcpyDefault),
+            cudaErrorInvalidValue);
+  OK(cudaGraphExecMemcpyNodeSetParams1D(executable, copy, result.data(), memory + 1, 4,
+                                        cudaMemcpyDefault));
+  EXPECT_EQ(run(executable)[0], 21U);
   cudaGraphExecUpdateResultInfo update{};
   OK(cudaGraphExecUpdate(executable, clone, &update));
   EXPECT_EQ(run(executable), counting(1));
   EXPECT_EQ(cudaGraphExecUpdate(executable, child, &update), cudaErrorGraphExecUpdateFailure);
   OK(cudaGraphAddDependencies(graph, &nested, &counter, 1));
   EXPECT_EQ(cudaGraphInstantiate(&executable, graph), cudaErrorInvalidValue);
+}
+
+TEST_F(Graphs, AfterAFaultTheDeviceStillWaitsForABranch) {
+  struct Progress {
+    std::atomic<bool> has_begun{false};
+    std::atomic<bool> has_ended{false};
+  } progress;
+  const cudaHostNodeParams hold{
+      [](void* its) { static_cast<Progress*>(its)->has_begun.wait(false); }, &progress};
+  const cudaHostNodeParams linger{[](void* its) {
+                                    auto& shared = *static_cast<Progress*>(its);
+                                    shared.has_begun = true;
+                                    shared.has_begun.notify_all();
+                                    std::this_thread::sleep_for(std::chrono::milliseconds(400));
+                                    shared.has_ended = true;
+                                  },
+                                  &progress};
+  uint64_t null = 0;
+  void* arguments[] = {&null, &null};
+  const cudaKernelNodeParams fault{kernel("count"), 1, 1, 0, arguments, nullptr};
+  cudaGraph_t graph = nullptr;
+  cudaGraphNode_t first = nullptr;
+  cudaGraphNode_t node = nullptr;
+  OK(cudaGraphCreate(&graph, 0));
+  OK(cudaGraphAddHostNode(&first, graph, nullptr, 0, &hold));
+  OK(cudaGraphAddKernelNode(&node, graph, &first, 1, &fault));
+  OK(cudaGraphAddHostNode(&node, graph, nullptr, 0, &linger));
+  begin_listening();
+  OK(cudaGraphLaunch(instantiate(graph), nullptr));
+  EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+  EXPECT_HAS(heard(), "kernel count");
+  EXPECT_TRUE(progress.has_ended);
 }
 
 TEST_F(Graphs, AGraphHasMemoryOfItsOwn) {

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstdio>
+#include <cstdlib>
 
 #include "tests/cuda/api/fixture.h"
 
@@ -17,6 +18,7 @@ TEST(JobDevices, AreListed) {
     cudaDeviceProp properties{};
     OK(cudaGetDeviceProperties(&properties, device));
     std::printf(" %d", properties.multiGpuBoardGroupID);
+    EXPECT_EQ(properties.multiProcessorCount, std::getenv("UMA_CUDA_SMS") != nullptr ? 3 : 132);
   }
   std::printf(".\n");
 }
@@ -38,6 +40,10 @@ TEST_F(Job, RankZeroSpinsOnAnotherNodesMemory) {
   const cudaError_t first = cudaDeviceSynchronize();
   std::fprintf(stderr, "ended with %s, then %s\n", cudaGetErrorName(first),
                cudaGetErrorName(cudaFree(nullptr)));
+}
+
+TEST_F(Job, ALaunchReturnsTheFaultOfItsKernel) {
+  EXPECT_EQ(launch("count", nullptr, 0), cudaErrorIllegalAddress);
 }
 
 TEST_F(Job, AStreamWaitsForEver) {

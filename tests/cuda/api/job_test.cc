@@ -24,8 +24,19 @@ TEST(CudaJob, VisibleDevicesChooseAndOrderANodesGpus) {
   }
 }
 
+TEST(CudaJob, TheEnvironmentMakesLaunchesBlockAndGpusSmaller) {
+  const Fabric fabric({"--nodes", "1", "--gpus-per-node", "1"});
+  const Words listing = cuda_ranks("JobDevices.AreListed");
+  EXPECT_TRUE(fabric.run(1, listing, {{"UMA_CUDA_SMS", "3"}}).ended(0, "cudaSuccess: 0."));
+  EXPECT_TRUE(fabric.run(1, listing, {{"UMA_CUDA_SMS", "0"}}).ended(0, "it can be 1 to 132"));
+  EXPECT_TRUE(fabric
+                  .run(1, cuda_ranks("Job.ALaunchReturnsTheFaultOfItsKernel"),
+                       {{"CUDA_LAUNCH_BLOCKING", "1"}})
+                  .ended(0, "null pointer"));
+}
+
 TEST(CudaJob, AKernelEndsWithAnErrorWhenAPeersNodeIsKilled) {
-  const Fabric fabric({"--nodes", "2", "--gpus-per-node", "1", "--peer-timeout", "2s"});
+  const Fabric fabric({"--nodes", "2", "--gpus-per-node", "1"});
   Process job(fabric.job(2, cuda_ranks("Job.RankZeroSpinsOnAnotherNodesMemory")),
               fabric.environment());
   ASSERT_TRUE(job.wait_for_output("launched")) << job.err();

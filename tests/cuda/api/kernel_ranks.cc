@@ -28,6 +28,37 @@ TEST_F(Kernels, AModuleHasVariablesAndParameters) {
             CUDA_ERROR_INVALID_HANDLE);
 }
 
+TEST_F(Kernels, ALibraryServesEveryContext) {
+  CUlibrary library = nullptr;
+  CUkernel add = nullptr;
+  OK(cuLibraryLoadData(&library, kKernels, nullptr, nullptr, 0, nullptr, nullptr, 0));
+  EXPECT_EQ(cuLibraryGetKernel(&add, library, "table"), CUDA_ERROR_NOT_FOUND);
+  OK(cuLibraryGetKernel(&add, library, "add"));
+  CUdeviceptr table = 0;
+  void* arguments[] = {&table, &table};
+  // Each context has its own table, and the last has been reset.
+  for (const int device : {0, 1, 0}) {
+    OK(cudaSetDevice(device));
+    OK(cuLibraryGetGlobal(&table, nullptr, library, "table"));
+    OK(cuLaunchKernel(reinterpret_cast<CUfunction>(add), 1, 1, 1, 1, 1, 1, 0, nullptr, arguments,
+                      nullptr));
+    CUgraph graph = nullptr;
+    CUgraphNode node = nullptr;
+    CUgraphExec executable = nullptr;
+    const CUDA_KERNEL_NODE_PARAMS again{nullptr, 1, 1, 1, 1, 1, 1, 0, arguments, nullptr, add};
+    OK(cuGraphCreate(&graph, 0));
+    OK(cuGraphAddKernelNode(&node, graph, nullptr, 0, &again));
+    OK(cuGraphInstantiate(&executable, graph, 0));
+    OK(cuGraphLaunch(executable, nullptr));
+    uint32_t first = 0;
+    OK(cuMemcpyDtoH(&first, table, sizeof first));
+    EXPECT_EQ(first, 28U);
+    OK(cudaDeviceReset());
+  }
+  OK(cuLibraryUnload(library));
+  EXPECT_EQ(cuKernelGetLibrary(&library, add), CUDA_ERROR_INVALID_HANDLE);
+}
+
 TEST_F(Kernels, TextsAreLinked) {
   std::string user = R"(.version 8.4
 .target sm_90

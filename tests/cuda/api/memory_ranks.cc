@@ -98,6 +98,22 @@ TEST_F(Memory, RowsAndSlicesAreCopiedAndFilled) {
                                .kind = cudaMemcpyDeviceToHost};
   OK(cudaMemcpy3D(&copy));
   EXPECT_EQ(seen, "ab.cd........xy.xy");
+  const CUDA_MEMCPY3D corner{.srcXInBytes = 2,
+                             .srcY = 1,
+                             .srcZ = 1,
+                             .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+                             .srcDevice = address(volume.ptr),
+                             .srcPitch = volume.pitch,
+                             .srcHeight = 3,
+                             .dstMemoryType = CU_MEMORYTYPE_HOST,
+                             .dstHost = seen.data(),
+                             .dstPitch = 2,
+                             .dstHeight = 2,
+                             .WidthInBytes = 2,
+                             .Height = 2,
+                             .Depth = 1};
+  OK(cuMemcpy3D(&corner));
+  EXPECT_EQ(seen.substr(0, 5), "xyxyd");
   EXPECT_EQ(cudaMemcpy2D(volume.ptr, volume.pitch, seen.data(), 2, 3, 2, cudaMemcpyHostToDevice),
             cudaErrorInvalidPitchValue);
 }
