@@ -8,10 +8,10 @@ import sys
 
 from . import architecture
 from .failure import Failure
+from .repairs import Repairs
 from .request import Request, words_in
 from .rewrite import rewrite
 from .runner import Runner, read, write
-from .shared_objects import Place, leave_unconstructed, refused_places
 from .toolkit import VERSION_MACROS, Toolkit, cccl_advice, find_clang
 
 # With another SDK version, or none, Clang launches kernels through calls that CUDA has dropped.
@@ -99,8 +99,8 @@ class Clang:
         self._runner = runner
         self._source = source
         self._architecture = architecture.choose(request)
-        self._remedies: list[str] = []
-        self._unconstructed: set[Place] = set()
+        self._remedies: set[str] = set()
+        self._repairs = Repairs()
         self._common = self._common_command()
         # CMake reads the default architecture from this line.
         runner.show(f"uma-nvcc -arch compute_{self._architecture.number} {source}")
@@ -124,12 +124,24 @@ class Clang:
             *(flag for flag in self._request.host_flags() if not DROPPED_FLAG.match(flag)),
         ]
 
+    def generate_ptx(self, code: str, output: str) -> None:
+        """From a file of optimized LLVM IR."""
+        flags = [flag for flag in arithmetic_flags(self._request) if not flag.startswith("-fgpu-")]
+        self._runner.run(
+            [
+                *(find_clang(), "-cc1", "-triple", "nvptx64-nvidia-cuda", "-O3", "-w"),
+                *("-target-cpu", self._architecture.clang_name(), "-target-feature", "+ptx88"),
+                *("-disable-llvm-passes", "-disable-llvm-verifier", "-fno-dwarf-directory-asm"),
+                *(*flags, "-S", "-o", output, "-x", "ir", code),
+            ]
+        )
+
     def preprocess(self, flags: list[str]) -> None:
         self._preprocess([*self.device_command(), *flags])
 
     def translate(self, command: list[str], action: list[str]) -> None:
         """Most sources compile as they are, which is quickest and gives the best messages."""
-        if not self._unconstructed:
+        if not self._repairs:
             done = self._attempt([*command, *action, "-Wfatal-errors"], self._source)
             if done.returncode == 0:
                 self._report(done)
@@ -138,8 +150,8 @@ class Clang:
         self._preprocess([*command, "-dD", "-w", "-o", file])
         text, is_rewritten = rewrite(read(file))
         while True:
-            if is_rewritten or self._unconstructed:
-                write(file, leave_unconstructed(text, self._unconstructed))
+            if is_rewritten or self._repairs:
+                write(file, self._repairs.apply(text))
                 done = self._attempt([*without_preprocessing(command), *action], file)
             else:
                 done = self._attempt([*command, *action], self._source)
@@ -156,18 +168,13 @@ class Clang:
     def _learn_from(self, messages: bytes) -> bool:
         """Whether Clang refused something that nvcc accepts, and another attempt can do better."""
         text = re.sub(r"\x1b\[[\d;]*m", "", os.fsdecode(messages))
-        places = refused_places(text) - self._unconstructed
-        flags = [
-            flag
-            for flag, sign in REMEDIES.items()
-            if flag not in self._remedies and re.search(sign, text)
-        ]
-        self._unconstructed |= places
-        self._remedies += flags
-        return bool(places or flags)
+        known = len(self._repairs) + len(self._remedies)
+        self._repairs.learn_from(text)
+        self._remedies |= {flag for flag, sign in REMEDIES.items() if re.search(sign, text)}
+        return len(self._repairs) + len(self._remedies) > known
 
     def _attempt(self, command: list[str], source: str) -> subprocess.CompletedProcess[bytes]:
-        command = [*command, *LENIENCE, *self._remedies, "-x", "cuda", source]
+        command = [*command, *LENIENCE, *sorted(self._remedies), "-x", "cuda", source]
         return self._runner.attempt(command, stderr=subprocess.PIPE)
 
     @staticmethod

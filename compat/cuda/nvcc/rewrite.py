@@ -12,6 +12,7 @@ PLACES = re.compile(
     r"|(?P<assembly>\b(?:asm|__asm|__asm__)\b[\s\w]*\()"
     rf"(?P<template>(?:\s|{LINE_MARKER}|{STRING}|R\"\((?s:.*?)\)\")+)(?P<operands>:)?"
     r"|(?P<launch><<<)"
+    r"|(?P<destructor>\btemplate(?= *~))"
     rf"|{LITERAL}",
     re.M,
 )
@@ -86,6 +87,9 @@ def rewrite(text: str) -> tuple[str, bool]:
             template = escape_registers(match["template"])
             edits.append((*match.span("template"), template))
             is_needed |= template != match["template"]
+        elif match["destructor"]:
+            edits.append((*match.span(), ""))
+            is_needed = True
         elif match["launch"]:
             for place in braced_dimensions(text, match.end()):
                 edits.append((place, place, "::dim3"))

@@ -3,33 +3,13 @@
 The usual case is `__shared__ cuda::barrier<...> barrier;`. It becomes a reference into a union.
 """
 
-import os
 import re
+from collections.abc import Callable
 
-REFUSAL = re.compile(
-    r"^(.+):(\d+):\d+: error: initialization is not supported for __shared__", re.M
-)
 SHARED = "__attribute__((shared))"
 SPECIFIERS = r"(?:(?:static|__attribute__\(\(device\)\)|alignas *\([^()]*\))\s*)*"
 DECLARATION = re.compile(rf"{SPECIFIERS}{re.escape(SHARED)}[^;{{}}=]*;")
 DROPPED = re.compile(r"\bstatic\b|__attribute__\(\((?:shared|device)\)\)")
-
-Place = tuple[str, int]
-
-
-def refused_places(messages: str) -> set[Place]:
-    return {(os.path.basename(file), int(line)) for file, line in REFUSAL.findall(messages)}
-
-
-def place_of(text: str, position: int) -> Place:
-    """Where preprocessed text came from."""
-    start = position
-    while (start := text.rfind("\n# ", 0, start)) >= 0:
-        if marker := re.compile(r'\n# (\d+) "(.*)".*\n').match(text, start):
-            return os.path.basename(marker[2]), int(marker[1]) + text.count(
-                "\n", marker.end(), position
-            )
-    return "", 0
 
 
 def declared_names(declaration: str) -> list[re.Match[str]]:
@@ -63,11 +43,13 @@ def as_references(declaration: str, names: list[re.Match[str]]) -> str:
     return text
 
 
-def leave_unconstructed(text: str, places: set[Place]) -> str:
+def leave_unconstructed(text: str, is_refused: Callable[[int], bool]) -> str:
+    """`is_refused` takes a position in the text."""
+
     def replacement(match: re.Match[str]) -> str:
         names = declared_names(match[0])
-        if any(place_of(text, match.start() + name.start()) in places for name in names):
+        if any(is_refused(match.start() + name.start()) for name in names):
             return as_references(match[0], names)
         return match[0]
 
-    return DECLARATION.sub(replacement, text) if places else text
+    return DECLARATION.sub(replacement, text)

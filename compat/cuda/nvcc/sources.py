@@ -8,6 +8,7 @@ from .failure import Failure
 from .request import Request
 from .runner import Runner, read, write
 from .toolkit import VERSION_MACROS, Toolkit
+from .wide_copies import widen_copies
 
 LANGUAGES = {".cu": "cu", ".c": "c", ".cc": "c++", ".cpp": "c++", ".cxx": "c++", ".C": "c++"}
 
@@ -83,7 +84,12 @@ class Source:
         return Clang(self._request, self._toolkit, self._runner, self._path)
 
     def _device_pass(self, clang: Clang, output: str) -> None:
-        clang.translate([*clang.device_command(), *self.dependencies.flags()], ["-S", "-o", output])
+        code = self._runner.scratch(self._path, ".ll")
+        command = [*clang.device_command(), *self.dependencies.flags()]
+        clang.translate(command, ["-S", "-emit-llvm", "-o", code])
+        if not self._runner.is_dry:
+            write(code, widen_copies(read(code)))
+        clang.generate_ptx(code, output)
 
     def _run_host_compiler(self, action: list[str]) -> None:
         standards = self._request.all("--std") if self._language == "c++" else []

@@ -79,7 +79,7 @@ cccl_with_old_standard() {
 dialect() {
   cp "$here/dialect.cu.in" dialect.cu
   "$nvcc" -std=c++20 -Xcompiler -Wall,-Wextra -Werror all-warnings -D'PAIR=2\,3' dialect.cu
-  expect 0 "<<<1, {%laneid}>>> 4980" "${run[@]}" ./a.out
+  expect 0 "<<<1, {%laneid}>>> 5144" "${run[@]}" ./a.out
   expect 3 "dialect.cu:$(grep -n '// the fault' dialect.cu | cut -d: -f1)" "${run[@]}" ./a.out stray
 }
 
