@@ -38,7 +38,10 @@ void Idling::tell(TimePoint now) {
   const std::vector<std::string> sentences = worker_.describe_waits(notes_.size() - 1);
   for (size_t index = 0; index < notes_.size(); ++index) {
     if (index < sentences.size()) {
-      uma_wait_note_set(&notes_[index], to_seconds(now - since_), sentences[index].c_str());
+      const uma_status status =
+          uma_wait_note_set(&notes_[index], to_seconds(now - since_), sentences[index].c_str());
+      if (status == UMA_ERROR_NO_FABRIC)
+        throw ptx::Fault{ptx::Fault::kMemory, sentences[index] + ": " + uma_last_error(), status};
     } else {
       uma_wait_note_end(std::exchange(notes_[index], nullptr));
     }

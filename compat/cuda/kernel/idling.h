@@ -15,7 +15,7 @@ class Idling {
   Idling& operator=(const Idling&) = delete;
   ~Idling() { end(); }
 
-  // After each run in which nothing got done.
+  // After each run in which nothing got done. Throws a Fault if the GPU's own node is gone.
   void pause();
   // After any other.
   void end();
