@@ -36,6 +36,9 @@ struct Instruction {
     kVaries = 2,   // a compute that depends on more than its operands, the launch and %tid
     kOrdered = 4,  // it may see another thread's work, or time: a volatile access, a call, a clock
     kWatches = 8,  // it acts on what such an instruction saw; on a branch back, its loop has one
+    kCounts =
+        16,  // a branch that the warp can bring about by itself; on a branch back, its loop has
+    // one that leaves it
   };
   static constexpr size_t kMaxSlots = 9;
 

@@ -197,18 +197,27 @@ void lower_stackrestore(Builder& b) {
 }
 
 void lower_nanosleep(Builder& b) {
-  const auto begin = [](const Instruction& instruction, Warp& warp) {
-    const Duration length = warp.read_uniform<uint32_t>(instruction.input(0)) * 1ns;
-    if (length >= kShortestSleep)
-      warp.wakes = std::max(warp.wakes, Clock::now() + std::min(length, kLongestSleep));
+  const auto end_of_sleep = [](const Instruction& instruction, const Warp& warp,
+                               std::byte* result) {
+    const uint32_t* lengths = warp.read<uint32_t>(instruction.input(0));
+    const TimePoint now = Clock::now();
+    for (unsigned lane = 0; lane < kWarpSize; ++lane) {
+      const Duration length = std::min<Duration>(lengths[lane] * 1ns, kLongestSleep);
+      reinterpret_cast<TimePoint*>(result)[lane] = length >= kShortestSleep ? now + length : now;
+    }
   };
   const auto sleep = [](const Instruction& instruction, Warp& warp) {
-    if (warp.wakes != TimePoint{} && Clock::now() < warp.wakes)
-      return warp.hold(instruction, warp.active);
-    warp.wakes = {};
+    TimePoint wakes;
+    for (const unsigned lane : EachLane{warp.active})
+      wakes = std::max(wakes, warp.read<TimePoint>(instruction.input(0))[lane]);
+    if (Clock::now() >= wakes) return;
+    warp.wakes = std::min(warp.wakes, wakes);
+    warp.hold(instruction, warp.active);
   };
-  b.effect(begin, {}, {b.in(0, b.take_type())});
-  b.effect(sleep, {}, {});
+  const Value wakes =
+      b.compute_as(end_of_sleep, Width::k64, std::array{Width::k32}, {b.in(0, b.take_type())});
+  b.last().flags = Instruction::kVaries;
+  b.effect(sleep, {}, {wakes});
 }
 
 // Kernels of one stream never overlap here, and registers are not scarce.

@@ -202,8 +202,8 @@ uint64_t evaluate(const MathFunction& function, bool is_single, Warp& warp, unsi
   for (size_t index = 0; index < shapes.size(); ++index) {
     if (shapes[index] != 'F' && shapes[index] != 'I') continue;
     const uint64_t bits = bits_of(numbers[index], shapes[index] == 'F' ? 'f' : 'i', is_single);
-    warp.core->write_now(warp, lane, arguments[index],
-                         bytes_of(bits).first(shapes[index] == 'F' && !is_single ? 8 : 4));
+    warp.core->write(warp, lane, arguments[index],
+                     bytes_of(bits).first(shapes[index] == 'F' && !is_single ? 8 : 4));
   }
   return bits_of(result, function.shape[0], is_single);
 }

@@ -3,11 +3,12 @@
 namespace uma::ptx {
 namespace {
 
-// Results are made at once for all who are ready, since the first to go on may come here again.
+// Results are made at once for a whole group, since the first to go on may come here again. A group
+// with no active lane may be at another kind of instruction, and is left to that.
 void release_ready(const Instruction& instruction, Warp& warp) {
   Meeting& meeting = warp.meeting;
   Lanes ready = 0;
-  for (const unsigned lane : EachLane{meeting.waiting}) {
+  for (const unsigned lane : EachLane{meeting.waiting & warp.active}) {
     const Lanes members = meeting.members[lane] & warp.alive;
     if ((ready & kLaneBit[lane]) != 0 || (members & ~meeting.waiting) != 0) continue;
     // A member with another mask is at an earlier meeting.

@@ -36,7 +36,7 @@ uint64_t move_bytes(Warp& warp, unsigned lane, const Arguments& arguments, bool 
   for (uint64_t done = 0; done < bytes; done += kStepBytes) {
     const std::span piece = std::span(data).first(std::min(bytes - done, kStepBytes));
     if (!fills) warp.core->read_now(warp, lane, arguments[1] + done, piece);
-    warp.core->write_now(warp, lane, arguments[0] + done, piece);
+    warp.core->write(warp, lane, arguments[0] + done, piece);
   }
   return arguments[0];
 }

@@ -35,8 +35,8 @@ class Grid {
   uint64_t untaken() const { return clusters_ - std::min(next_.load(), clusters_); }
 
   // A worker needs a place on the GPU for each cluster that it runs at once.
-  bool take_place() {
-    if (room_.fetch_sub(1) > 0) return true;
+  bool take_place(bool even_if_full) {
+    if (room_.fetch_sub(1) > 0 || even_if_full) return true;
     give_place();
     return false;
   }

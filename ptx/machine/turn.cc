@@ -64,18 +64,27 @@ class TurnRunner {
   TurnRunner(Warp& warp, Batch landed) : warp_(warp), landed_(landed) {}
 
   Turn run() {
-    for (uint32_t index = 0; index < warp_.path_count; ++index)
-      warp_.paths[index].is_resting = false;
-    while (choose_path()) {
-      if (!run_path()) break;
+    // A turn that ends early leaves the resting paths as they are, so that every path gets to run.
+    for (bool is_new = false; !is_new;) {
+      is_new = !warp_.is_in_round;
+      if (is_new) begin_round();
+      warp_.is_in_round = false;
+      while (!warp_.is_in_round && choose_path()) warp_.is_in_round = !run_path();
+      if (warp_.is_in_round) break;
     }
     if (std::exchange(warp_.has_progressed, false) | std::exchange(warp_.has_released, false))
       return Turn::kWorked;
-    if (polls_ || warp_.wakes != TimePoint{}) return Turn::kPolls;
+    if (polls_ || warp_.wakes != kNever) return Turn::kPolls;
     return warp_.is_parked ? Turn::kParked : Turn::kBlocked;
   }
 
  private:
+  void begin_round() {
+    for (uint32_t index = 0; index < warp_.path_count; ++index)
+      warp_.paths[index].is_resting = false;
+    warp_.wakes = kNever;
+  }
+
   // Takes it off the list, with all that are at the same place.
   bool choose_path() {
     if (warp_.path_count == 1 && !warp_.paths[0].is_resting) {
@@ -118,18 +127,19 @@ class TurnRunner {
   // At a branch back: whether these lanes stop here. They have then been put back.
   bool pauses_loop(const Instruction& branch, Lanes lanes, bool& ends_turn) {
     const Instruction* target = &branch + branch.immediate;
-    if (branch.has(Instruction::kWatches) && warp_.poll.is_repeating()) {
-      polls_ = true;
-      warp_.loops_left = kLoopsInTurn;
-      put_back(target, lanes, true);
-      return true;
-    }
-    if (--warp_.loops_left != 0) return false;
+    const bool repeats = branch.has(Instruction::kWatches) && warp_.poll.is_repeating();
+    if (--warp_.loops_left != 0 && (!repeats || branch.has(Instruction::kCounts))) return false;
     warp_.loops_left = kLoopsInTurn;
-    warp_.has_progressed = true;
-    warp_.turns_apart = warp_.path_count != 0 ? (warp_.turns_apart + 1) % kMaxTurnsApart : 1;
-    ends_turn = warp_.turns_apart != 0;
-    put_back(target, lanes, true);
+    warp_.core->may_be_waiting |= branch.has(Instruction::kWatches);
+    if (repeats) {
+      polls_ = true;
+      warp_.core->is_counting |= branch.has(Instruction::kCounts);
+    } else {
+      warp_.has_progressed = true;
+      warp_.turns_apart = warp_.path_count != 0 ? (warp_.turns_apart + 1) % kMaxTurnsApart : 1;
+      ends_turn = warp_.turns_apart != 0;
+    }
+    put_back(target, lanes, !ends_turn);
     return true;
   }
 

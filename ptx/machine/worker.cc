@@ -71,10 +71,12 @@ void Worker::start(Cluster& cluster) {
   }
 }
 
-// It doubles them.
+// It doubles them. The rest of its share needs no free place, since later blocks on other workers
+// may have taken them all, and be waiting for it.
 bool Worker::admit_more() {
   const size_t before = resident_.size();
-  while (resident_.size() < std::max<size_t>(2 * before, 1) && grid_.take_place()) {
+  while (resident_.size() < std::max<size_t>(2 * before, 1) &&
+         grid_.take_place(share_.next != share_.end)) {
     if (!has_share()) {
       grid_.give_place();
       break;
@@ -139,11 +141,16 @@ Worker::State Worker::work() {
   core_.refresh();
   landed_ = core_.memory.landed();
   const TimePoint now = Clock::now();
-  if (std::exchange(has_ended_a_cluster_, false)) admits_more_ = now + kAdmissionDelay;
-  if (resident_.empty() || now > admits_more_) {
-    admit_more();
-    admits_more_ = now + kAdmissionDelay;
+  // Where nothing hints at a wait, the delay grows faster than the time that a cluster takes to
+  // end.
+  const size_t patience = core_.may_be_waiting ? 1 : resident_.size() * resident_.size();
+  const bool is_stuck = !has_ended_a_cluster_ && now - last_change_ > kAdmissionDelay * patience;
+  if (resident_.empty() || is_stuck) admit_more();
+  if (std::exchange(has_ended_a_cluster_, false) || is_stuck) {
+    last_change_ = now;
+    core_.may_be_waiting = false;
   }
+  core_.is_counting = false;
   State state = State::kIdle;
   for (uint32_t turns = 0; turns < kTurnsInRun;) {
     // With no cluster and no place for one, the other workers will run the rest.
@@ -159,7 +166,8 @@ Worker::State Worker::work() {
     }
     if ((round.polling != 0 || round.parked < kMaxParkedWarps) && admit_more()) continue;
     await_memory();
-    if (round.polling != 0) return state;
+    if (round.polling != 0)
+      return state == State::kIdle && core_.is_counting ? State::kCounting : state;
   }
   core_.memory.send();
   return State::kWorking;
@@ -201,8 +209,7 @@ TimePoint Worker::next_wake() const {
   TimePoint first = kNever;
   for (const std::unique_ptr<Cluster>& cluster : resident_) {
     for (const Block& block : cluster->blocks) {
-      for (const Warp& warp : block.warps)
-        first = warp.wakes != TimePoint{} ? std::min(first, warp.wakes) : first;
+      for (const Warp& warp : block.warps) first = std::min(first, warp.wakes);
     }
   }
   return first;

@@ -14,8 +14,9 @@ class Worker {
  public:
   enum class State : uint8_t {
     kWorking,
-    kIdle,  // its warps are only polling, so the caller may nap
-    kDone,  // and its writes have landed
+    kIdle,      // its warps are only polling, so the caller may nap
+    kCounting,  // the same, but in loops that can also end by themselves, so they need time
+    kDone,      // and its writes have landed
   };
 
   Worker(Grid& grid, Memory& memory) : grid_(grid), core_(grid.launch, memory, grid.workspace) {}
@@ -55,7 +56,7 @@ class Worker {
   Warp* running_ = nullptr;
   Batch landed_ = 0;
   bool has_ended_a_cluster_ = false;
-  TimePoint admits_more_;
+  TimePoint last_change_;  // of the resident clusters
 };
 
 }  // namespace uma::ptx

@@ -45,23 +45,14 @@ struct Copy {
     const std::span<std::byte> to = shared(address);
     std::ranges::fill(to.subspan(source_bytes), std::byte{});
     warp.note_progress();
-    if (source_bytes == 0) return;
-    const Region region = warp.core->find(warp, lane, source, source_bytes, false);
-    std::byte* from = pointer_into(region, source);
-    if (region.kind == Region::kDirect) {
-      std::memmove(to.data(), from, source_bytes);
-    } else {
-      warp.await(warp.core->submit(warp, lane,
-                                   {Request::kLoad, reinterpret_cast<uint64_t>(from), source_bytes,
-                                    warp.core->running->place, to.data()}));
-    }
+    warp.await(warp.core->read(warp, lane, source, to.first(source_bytes)));
   }
 
   void reduce(const Update& update) const {
     const std::span<const std::byte> operands = shared(source);
-    const Region region = warp.core->find(warp, lane, destination, bytes, true);
     const size_t step = update.type.bytes();
     for (size_t done = 0; done < bytes; done += step) {
+      const Region region = warp.core->find(warp, lane, destination + done, step, true);
       std::byte* word = pointer_into(region, destination + done);
       const auto target = reinterpret_cast<uint64_t>(word);
       Word operand = 0;
@@ -107,7 +98,7 @@ void copy_async(const Instruction& instruction, Warp& warp) {
     if (instruction.detail != nullptr) {
       copy.reduce(instruction.detail_as<Update>());
     } else if (copy.destination < kSharedWindow) {
-      warp.core->write_now(warp, lane, copy.destination, copy.shared(copy.source));
+      warp.core->write(warp, lane, copy.destination, copy.shared(copy.source));
     } else {
       for_each_block(copy.destination, instruction, warp, lane,
                      [&](uint64_t to) { copy.into_shared(to); });

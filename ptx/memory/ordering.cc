@@ -8,6 +8,7 @@ namespace {
 
 void fence(const Instruction& /*instruction*/, Warp& warp) {
   std::atomic_thread_fence(std::memory_order_seq_cst);
+  warp.core->may_be_waiting = true;
   warp.await(warp.core->memory.fence());
 }
 

@@ -133,13 +133,13 @@ Word Update::apply_remotely(Warp& warp, unsigned lane, uint64_t target, Word ope
   Core& core = *warp.core;
   for (Word old = 0;;) {
     const Word fresh = apply(old, operand, expected);
-    Word seen = 0;
     core.finish(core.submit(
         warp, lane,
-        {Request::kAtomic, target, type.bytes(), core.running->place,
-         reinterpret_cast<std::byte*>(&seen), reinterpret_cast<const std::byte*>(&fresh),
-         reinterpret_cast<const std::byte*>(&old), Operation::kCompareExchange,
-         Type{Type::kBits, static_cast<uint8_t>(8 * type.bytes())}}));
+        {Request::kAtomic, target, type.bytes(), core.running->place, core.old_word.data(),
+         reinterpret_cast<const std::byte*>(&fresh), reinterpret_cast<const std::byte*>(&old),
+         Operation::kCompareExchange, Type{Type::kBits, static_cast<uint8_t>(8 * type.bytes())}}));
+    Word seen = 0;
+    std::memcpy(&seen, core.old_word.data(), type.bytes());
     if (seen == old) return old;
     old = seen;
   }

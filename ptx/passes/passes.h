@@ -21,7 +21,8 @@ void hoist_invariants(Draft& draft);
 // Returns the size of the frame.
 uint32_t allocate_registers(Draft& draft);
 
-// The prologue and then the blocks, with a distance in each branch.
+// The prologue and then the blocks, with a distance in each branch, and its loop's flags in each
+// branch back.
 std::vector<Instruction> flatten(Draft draft);
 
 }  // namespace uma::ptx

@@ -131,29 +131,41 @@ void Core::finish(Batch batch) {
   memory.landed(batch);
 }
 
-void Core::read_now(Warp& warp, unsigned lane, uint64_t address, std::span<std::byte> data) {
-  const Region region = find(warp, lane, address, data.size(), false);
-  std::byte* from = pointer_into(region, address);
-  if (region.kind == Region::kDirect) {
-    std::memcpy(data.data(), from, data.size());
-  } else {
-    finish(submit(warp, lane,
-                  {Request::kLoad, reinterpret_cast<uint64_t>(from), data.size(), running->place,
-                   data.data()}));
+Batch Core::read(Warp& warp, unsigned lane, uint64_t address, std::span<std::byte> data) {
+  Batch batch = 0;
+  for (size_t done = 0, bytes = 0; done < data.size(); done += bytes) {
+    const Region region = find(warp, lane, address + done, 1, false);
+    std::byte* from = pointer_into(region, address + done);
+    bytes = std::min(data.size() - done, region.end - address - done);
+    if (region.kind == Region::kDirect) {
+      std::memmove(&data[done], from, bytes);
+    } else {
+      batch = submit(
+          warp, lane,
+          {Request::kLoad, reinterpret_cast<uint64_t>(from), bytes, running->place, &data[done]});
+    }
   }
+  return batch;
 }
 
-void Core::write_now(Warp& warp, unsigned lane, uint64_t address, std::span<const std::byte> data) {
-  const Region region = find(warp, lane, address, data.size(), true);
-  std::byte* to = pointer_into(region, address);
-  if (region.kind == Region::kDirect) {
-    std::memmove(to, data.data(), data.size());
-  } else {
-    submit(warp, lane,
-           {region.kind == Region::kRemote ? Request::kStore : Request::kMultimemStore,
-            reinterpret_cast<uint64_t>(to), data.size(), running->place, nullptr, data.data()});
+void Core::read_now(Warp& warp, unsigned lane, uint64_t address, std::span<std::byte> data) {
+  if (const Batch batch = read(warp, lane, address, data); batch != 0) finish(batch);
+}
+
+void Core::write(Warp& warp, unsigned lane, uint64_t address, std::span<const std::byte> data) {
+  for (size_t done = 0, bytes = 0; done < data.size(); done += bytes) {
+    const Region region = find(warp, lane, address + done, 1, true);
+    std::byte* to = pointer_into(region, address + done);
+    bytes = std::min(data.size() - done, region.end - address - done);
+    if (region.kind == Region::kDirect) {
+      std::memmove(to, &data[done], bytes);
+    } else {
+      submit(warp, lane,
+             {region.kind == Region::kRemote ? Request::kStore : Request::kMultimemStore,
+              reinterpret_cast<uint64_t>(to), bytes, running->place, nullptr, &data[done]});
+    }
+    if (region.begin != kLocalWindow) warp.note_progress();
   }
-  if (region.begin != kLocalWindow) warp.note_progress();
 }
 
 }  // namespace uma::ptx

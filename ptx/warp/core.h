@@ -35,9 +35,11 @@ class Core {
   }
   // The region that has one lane's whole range, of any size.
   Region find(Warp& warp, unsigned lane, uint64_t address, uint64_t bytes, bool writes);
-  // For one lane. They return when they are done, and so hold up the other warps.
+  // For one lane, and a range that may run over adjacent regions. read() gives the batch that
+  // brings the data, or 0. read_now() waits for that, and so holds up the other warps.
+  Batch read(Warp& warp, unsigned lane, uint64_t address, std::span<std::byte> data);
   void read_now(Warp& warp, unsigned lane, uint64_t address, std::span<std::byte> data);
-  void write_now(Warp& warp, unsigned lane, uint64_t address, std::span<const std::byte> data);
+  void write(Warp& warp, unsigned lane, uint64_t address, std::span<const std::byte> data);
   void finish(Batch batch);
 
   // Submits a request of that warp's, and remembers whose it was.
@@ -50,6 +52,11 @@ class Core {
   const uint64_t workspace;
   const uint32_t shared_bytes;
   const Instruction* running = nullptr;  // the last effect that any warp began
+  // For the worker, which clears them.
+  bool may_be_waiting = false;  // a warp has run a fence, or a long loop that watches memory
+  bool is_counting = false;     // one polls in a loop that has Instruction::kCounts
+  // For an answer that a fault may leave in flight.
+  std::array<std::byte, 16> old_word{};
 
   // A posted write can fail after its warp has ended. That is put down to the latest request.
   struct Requester {

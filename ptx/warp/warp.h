@@ -118,6 +118,7 @@ struct Warp {
   uint32_t turns_apart = 0;  // in a row that one path has had while others waited
   bool has_progressed = false;
   bool is_parked = false;
+  bool is_in_round = false;   // its last turn ended before every path had rested
   bool has_released = false;  // lanes of its own that were resting
 
   Core* core = nullptr;
@@ -127,7 +128,7 @@ struct Warp {
   Lanes at_cluster_barrier = 0;
   uint32_t barriers_begun = 0;  // a bit for each that only some of its lanes have reached
   Poll poll;
-  TimePoint wakes;
+  TimePoint wakes = kNever;  // the first of its sleeping lanes
   PerLane<Path> paths;
 
   std::array<Lanes, kBarriers> arrived{};

@@ -41,7 +41,8 @@ TEST(Combiner, JoinsAnyAccessesIntoRunsThatLoseNothing) {
     for (size_t index = 0; index < ranges.size(); ++index)
       combiner.add_load(address_of(ranges[index].data()),
                         std::span(results[index]).first(ranges[index].size()));
-    for (const uma_piece& run : combiner.join()) std::memcpy(run.buffer, run.fabric, run.bytes);
+    for (const uma_piece& run : combiner.join(seed % 3 * 8))
+      std::memcpy(run.buffer, run.fabric, run.bytes);
     combiner.deal_out();
     combiner.clear();
     for (size_t index = 0; index < ranges.size(); ++index)

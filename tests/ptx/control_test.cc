@@ -65,6 +65,82 @@ TEST(PtxControl, AnEarlierBlockMayWaitForALaterOne) {
               [](uint32_t t) { return 15 - t / 32; }, {.grid = {16, 1, 1}});
 }
 
+TEST(PtxControl, ABlockOfOneWorkersShareStartsThoughAnotherHasFilledTheGpu) {
+  Gpu gpu;
+  const std::span flags = gpu.make(2);
+  gpu.run(module_of(R"(
+    setp.eq.u32 %p0, %blk, 7; @%p0 st.volatile.u32 [%a], 1; @%p0 exit;
+    setp.ne.u32 %p0, %blk, 0; @%p0 bra wait; mov.u32 %r1, 0;
+    work: add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 1000000; @%p0 bra work;
+    wait: ld.volatile.u32 %r0, [%a]; setp.eq.u32 %p0, %r0, 0; @%p0 bra wait;
+    red.add.u32 [%a+4], 1;)"),
+          {flags.data()},
+          {.grid = {2048, 1, 1}, .block = {1, 1, 1}, .max_resident_blocks = 16, .workers = 2});
+  EXPECT_EQ(flags[1], 2047);
+}
+
+TEST(PtxControl, ALaneRunsThoughTwoEarlierOnesWait) {
+  for (const std::string noise : {"", "st.u32 [%b], 1;", "nanosleep.u32 30000;"}) {
+    for (const auto kind : {ptx::Region::kDirect, ptx::Region::kRemote}) {
+      const auto wait_of = [&](const std::string& lane) {
+        return "setp.ne.u32 %p0, %t, " + lane + "; @%p0 bra after" + lane + "; wait" + lane + ":" +
+               noise + "ld.volatile.u32 %r0, [%a]; setp.eq.u32 %p0, %r0, 0; @%p0 bra wait" + lane +
+               "; after" + lane + ":";
+      };
+      Gpu gpu;
+      const std::span flag = gpu.make(1, kind);
+      gpu.run(module_of(wait_of("0") + wait_of("1") + noise +
+                        "st.volatile.u32 [%a], 1; bar.warp.sync 7;"),
+              {flag.data(), gpu.make(1).data()}, {.block = {3, 1, 1}});
+      EXPECT_EQ(flag[0], 1);
+    }
+  }
+}
+
+TEST(PtxControl, ABoundedLoopThatChecksAFlagIsNeverPutToSleep) {
+  Gpu gpu;
+  const std::span words = gpu.make(2);
+  gpu.run(module_of(R"(
+    mov.u32 %r1, 0;
+    work: ld.volatile.u32 %r0, [%a]; setp.eq.u32 %p0, %r0, 0;
+    add.u32 %r1, %r1, 1; setp.lt.u32 %p1, %r1, 10000; and.pred %p2, %p0, %p1; @%p2 bra work;
+    st.u32 [%a+4], %r1;)"),
+          {words.data()});
+  EXPECT_EQ(words[1], 10'000);
+  EXPECT_EQ(gpu.idle_runs, 0);
+}
+
+TEST(PtxControl, GroupsThatAnExitFreesTogetherKeepTheirOwnInstructions) {
+  expect_each(R"(
+    and.b32 %r1, %t, 8; setp.ne.u32 %p0, %r1, 0; @%p0 bra late;
+    setp.lt.u32 %p1, %t, 16; @!%p1 bra votes;
+    shfl.sync.idx.b32 %r0, %t, 3, 31, 0xFFFF; bra keep;
+    votes: vote.sync.ballot.b32 %r0, !%p1, 0xFFFF0000;
+    keep: st.u32 [%own], %r0;
+    late: exit;)",
+              [](uint32_t t) { return (t & 8) != 0 ? 0
+                                      : t < 16     ? 3
+                                                   : 0xFF'0000; });
+}
+
+TEST(PtxControl, BulkCopiesRunOverAdjacentMappings) {
+  for (const auto kind : {ptx::Region::kDirect, ptx::Region::kRemote}) {
+    Gpu gpu;
+    const std::span to = gpu.make(16, kind);
+    const std::span from = gpu.make(16, kind);
+    std::iota(from.begin(), from.end(), 1);
+    gpu.split_at(&to[4]);
+    gpu.split_at(&from[8]);
+    gpu.run(module_of(R"(
+      .shared .align 16 .b32 tile[16]; .shared .align 8 .b64 full;
+      cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [%b], 64, [full];
+      cp.async.bulk.global.shared::cta.bulk_group [%a], [tile], 64;
+      cp.reduce.async.bulk.global.shared::cta.bulk_group.add.u32 [%a], [tile], 64;)"),
+            {to.data(), from.data()}, {.block = {1, 1, 1}});
+    for (size_t index = 0; index < to.size(); ++index) EXPECT_EQ(to[index], 2 * from[index]);
+  }
+}
+
 TEST(PtxControl, AShuffleWaitsForItsWholeMask) {
   expect_each(R"(
     and.b32 %r1, %t, 1; setp.eq.u32 %p0, %r1, 0; @%p0 bra even;

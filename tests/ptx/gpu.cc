@@ -48,6 +48,13 @@ std::optional<ptx::Region> Gpu::find(uint64_t address) {
   return std::nullopt;
 }
 
+void Gpu::split_at(const void* place) {
+  const auto address = reinterpret_cast<uint64_t>(place);
+  const ptx::Region whole = find(address).value_or(ptx::Region{});
+  std::ranges::find(regions_, whole.begin, &ptx::Region::begin)->end = address;
+  regions_.push_back({address, whole.end, address, whole.kind, true});
+}
+
 void Gpu::load(std::string text) {
   last_module_ = ptx::Module::parse(std::move(text), "test.ptx");
   program_->add(last_module_);
@@ -67,18 +74,24 @@ std::optional<ptx::Fault> Gpu::try_run(std::string text,
   launch.parameters.assign(bytes.begin(), bytes.end());
   launch.parameters.resize(launch.kernel->parameter_bytes);
   ptx::Grid grid(launch, 0);
-  ptx::Worker worker(grid, *this);
+  std::list<ptx::Worker> workers;
+  while (workers.size() < geometry.workers) workers.emplace_back(grid, *this);
   try {
     for (int idle = 0; idle < kMaxIdleRuns;) {
-      const ptx::Worker::State state = worker.run();
-      if (state == ptx::Worker::State::kDone) return std::nullopt;
-      idle = state == ptx::Worker::State::kIdle && worker.next_wake() == kNever ? idle + 1 : 0;
+      workers.remove_if([&](ptx::Worker& worker) {
+        const ptx::Worker::State state = worker.run();
+        idle = state == ptx::Worker::State::kIdle && worker.next_wake() == kNever ? idle + 1 : 0;
+        idle_runs += idle != 0 ? 1 : 0;
+        return state == ptx::Worker::State::kDone;
+      });
+      if (workers.empty()) return std::nullopt;
     }
   } catch (ptx::Fault& fault) {
     return std::move(fault);
   }
   ptx::Fault waits{ptx::Fault::kCancelled};
-  for (const std::string& sentence : worker.describe_waits(8)) waits.sentence += sentence + "\n";
+  for (const std::string& sentence : workers.front().describe_waits(8))
+    waits.sentence += sentence + "\n";
   return waits;
 }
 

@@ -16,6 +16,7 @@ struct Geometry {
   ptx::Extent3 cluster{1, 1, 1};
   uint32_t dynamic_shared_bytes = 0;
   uint32_t max_resident_blocks = 264;
+  size_t workers = 1;  // they take turns on the calling thread
 };
 
 // A module whose kernel "k" has `body`, after `others`. The body starts with its three parameters
@@ -34,6 +35,8 @@ class Gpu final : public ptx::Memory, private ptx::Storage {
   std::span<T> make(size_t count, ptx::Region::Kind kind = ptx::Region::kDirect) {
     return {reinterpret_cast<T*>(add_region(count * sizeof(T), kind)), count};
   }
+  // Makes two adjacent regions of one.
+  void split_at(const void* place);
   void load(std::string text);
   // Loads the text and runs its kernel "k". It ends with Fault::kCancelled, and the sentences on
   // what the warps wait for, if they do nothing else for long.
@@ -54,6 +57,7 @@ class Gpu final : public ptx::Memory, private ptx::Storage {
 
   std::vector<ptx::Request> requests;  // all so far
   size_t batches_sent = 0;
+  size_t idle_runs = 0;
   // Called before each request takes effect.
   std::function<void(const ptx::Request&)> on_landing;
 

@@ -25,16 +25,16 @@ void Combiner::add_load(uint64_t address, std::span<std::byte> result) {
   add({address, result.size(), result.data()});
 }
 
-std::span<const uma_piece> Combiner::join() {
+std::span<const uma_piece> Combiner::join(size_t gap) {
   for (Access& access : accesses_) order_.push_back(&access);
   if (!is_sorted_) std::ranges::sort(order_, {}, &Access::address);
   const bool is_in_place = is_sorted_ && !data_.empty();
-  if (!is_in_place && joined_.size() < bytes_) joined_.resize(bytes_);
+  if (!is_in_place) joined_.resize(std::max(joined_.size(), bytes_ + gap * count()));
   std::byte* buffer = is_in_place ? data_.data() : joined_.data();
   uint64_t begin = 0;
   size_t offset = 0;
   for (Access* access : order_) {
-    if (runs_.empty() || access->address > begin + runs_.back().bytes) {
+    if (runs_.empty() || access->address > begin + runs_.back().bytes + gap) {
       offset += runs_.empty() ? 0 : runs_.back().bytes;
       begin = access->address;
       runs_.push_back({reinterpret_cast<void*>(begin), buffer + offset, 0});

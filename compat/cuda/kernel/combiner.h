@@ -18,8 +18,8 @@ class Combiner {
   void add_load(uint64_t address, std::span<std::byte> result);
 
   // In order of address, with buffers that last until clear(). Those of stores hold the latest
-  // value of each byte.
-  std::span<const uma_piece> join();
+  // value of each byte. A run of loads may take in gaps of up to `gap` bytes.
+  std::span<const uma_piece> join(size_t gap = 0);
   // Once the runs' buffers have been filled: gives each load its bytes.
   void deal_out() const;
   void clear();

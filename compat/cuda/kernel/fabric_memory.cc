@@ -17,6 +17,8 @@ using ptx::Type;
 constexpr size_t kBatchBytes = 128 * kKiB;
 constexpr size_t kBatchAccesses = 4096;
 constexpr size_t kMaxSentBatches = 64;
+// A GPU reads whole sectors of 32 bytes, so it reads such a gap between two loads too.
+constexpr size_t kLoadGapBytes = 31;
 
 std::optional<uma_atomic_op> atomic_of(Operation operation, Type type) {
   using enum Operation;
@@ -183,7 +185,7 @@ void FabricMemory::send() {
   SentBatch& batch = sent_.emplace_back(SentBatch{0, std::exchange(loads_, {})});
   ++open_;
   for (auto& [reduction, combiner] : batch.loads) {
-    const std::span<const uma_piece> runs = combiner.join();
+    const std::span<const uma_piece> runs = combiner.join(reduction ? 0 : kLoadGapBytes);
     if (!reduction) {
       check(uma_queue_gather(queue(), runs.data(), runs.size(), &last_ticket_));
       continue;

@@ -15,7 +15,7 @@ constexpr Duration kNoteInterval = 100ms;
 
 }  // namespace
 
-void Idling::pause() {
+void Idling::pause(bool counts) {
   const TimePoint now = Clock::now();
   if (since_ == TimePoint{}) {
     since_ = now;
@@ -29,7 +29,8 @@ void Idling::pause() {
   } else if (now > next_nap_) {
     std::this_thread::sleep_until(
         std::min(now + std::min((now - since_) / kNapDivisor, kLongestNap), worker_.next_wake()));
-    next_nap_ = Clock::now() + kSpinBetweenNaps;
+    const TimePoint awake = Clock::now();
+    next_nap_ = awake + (counts ? std::min(awake - now, kLongestNap) : kSpinBetweenNaps);
   }
 }
 

@@ -15,8 +15,9 @@ class Idling {
   Idling& operator=(const Idling&) = delete;
   ~Idling() { end(); }
 
-  // After each run in which nothing got done. Throws a Fault if the GPU's own node is gone.
-  void pause();
+  // After each run in which nothing got done. Warps that count get half of the time. Throws a Fault
+  // if the GPU's own node is gone.
+  void pause(bool counts);
   // After any other.
   void end();
 

@@ -110,9 +110,11 @@ class KernelRun {
       if (cancel_)
         return fail(
             {Fault::kCancelled, fmt::format("kernel {} was cancelled", grid_.launch.kernel->name)});
-      state == ptx::Worker::State::kIdle ? shift.idling.pause() : shift.idling.end();
+      state == ptx::Worker::State::kWorking
+          ? shift.idling.end()
+          : shift.idling.pause(state == ptx::Worker::State::kCounting);
       const TimePoint now = Clock::now();
-      if (now > recruits && state == ptx::Worker::State::kWorking) {
+      if (now > recruits && state != ptx::Worker::State::kIdle) {
         recruit();
         recruits = now + kReportInterval;
       }
