@@ -61,7 +61,8 @@ uma_status uma_wait_note_set(uma_wait_note** note, double seconds, const char* w
     const Duration longest = now.time_since_epoch() - 1ms;
     const Duration lasted = seconds < to_seconds(longest) ? from_seconds(seconds) : longest;
     process.feature<WaitNotes>().set(*note, now - lasted, what);
-    return UMA_OK;
+    // Without its node, nothing can come to end the wait.
+    return process.port().check();
   });
 }
 

@@ -51,11 +51,26 @@ TEST(CudaSeeing, StatusSaysWhereAWarpSpins) {
 // A slow machine may reach a short deadline before the kernel spins.
 TEST(CudaSeeing, SoDoesTheDeadline) {
   Result result;
-  for (int seconds = 2; seconds <= 32 && !has(result.err, line_that("spins")); seconds *= 4) {
+  const auto has_spun = [&] {
+    return has(result.err, line_that("spins")) && has(result.out, "the flag is at");
+  };
+  for (int seconds = 2; seconds <= 32 && !has_spun(); seconds *= 4) {
     result =
         run(under_mpi({"--deadline", std::to_string(seconds)}, {program("cuda_watched"), "spin"}));
     ASSERT_EQ(result.status, 124) << result.err;
   }
+  expect_the_spin(result.err, result.out);
+}
+
+TEST(CudaSeeing, ASpinOnLocalMemoryEndsWithItsNode) {
+  const Fabric fabric;
+  Process job(under_mpi({"--attach"}, {program("cuda_watched"), "spin"}), fabric.environment());
+  ASSERT_TRUE(eventually([&] {
+    return has(run_uma({"status", "--waits"}, fabric.environment()).out, line_that("spins"));
+  }));
+  fabric.kill("node-1");
+  const Result result = job.wait();
+  EXPECT_TRUE(result.ended(1, "cudaDeviceSynchronize() failed: cudaError"));
   expect_the_spin(result.err, result.out);
 }
 
