@@ -50,7 +50,7 @@ function(uma_mpi_plugin family is_default package)
   file(GLOB sources CONFIGURE_DEPENDS layer/*.cc)
   set(plugin uma_mpi_${family})
   add_library(${plugin} MODULE ${sources})
-  target_link_libraries(${plugin} PRIVATE uma uma_headers uma_${family}_headers)
+  target_link_libraries(${plugin} PRIVATE uma uma_headers uma_${family}_headers ${CMAKE_DL_LIBS})
   target_link_options(${plugin} PRIVATE LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/plugin.map)
   set_target_properties(${plugin} PROPERTIES PREFIX "" OUTPUT_NAME mpi-${family}
                         INSTALL_RPATH "$ORIGIN/.."

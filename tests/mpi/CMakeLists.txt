@@ -24,9 +24,14 @@ foreach(family openmpi mpich)
                                                     GTest::gtest ${CMAKE_DL_LIBS})
   mpi_program(linked_stencil_${family} ${PROJECT_SOURCE_DIR}/examples/mpi_stencil.c)
   target_link_libraries(linked_stencil_${family} PRIVATE uma_mpi uma_${family}_library)
+  mpi_program(mpi_cuda_${family} cuda_ranks.c)
+  target_include_directories(mpi_cuda_${family} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/compat/cuda/include)
+  # As nvcc links it: MPI comes before CUDA.
+  target_link_libraries(mpi_cuda_${family} PRIVATE uma_${family}_library uma_cuda)
 
   find_program(UMA_${family}_LAUNCHER NAMES mpiexec.${family} mpiexec)
-  mpi_tests(${family} ${UMA_${family}_LAUNCHER} offloaded by_library windows full_table linked)
+  mpi_tests(${family} ${UMA_${family}_LAUNCHER} offloaded by_library windows full_table linked
+            cuda)
 endforeach()
 
 # Debian builds hpcc and mpi4py with Open MPI.

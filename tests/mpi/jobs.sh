@@ -72,6 +72,16 @@ linked() {
   row MPI_Win_allocate_shared "6 +0"
 }
 
+cuda() {
+  local command=(--nodes 2 --gpus-per-node 2 -- "$launcher" -n 4 "$build/tests/bin/mpi_cuda_$family")
+  job "${command[@]}" buffers
+  row MPI_Allreduce "20 +0"
+  uma run --deadline 240 "${command[@]}"
+  # Any other program still has the whole machine as its host.
+  expect 0 "3 ranks, checksum" uma run --deadline 240 --nodes 3 -- \
+    env UMA_MPI=on "$launcher" -n 3 "$stencil"
+}
+
 hpcc() {
   local count
   [[ -x /usr/bin/hpcc ]] || skip "hpcc is not installed"

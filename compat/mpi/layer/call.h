@@ -12,6 +12,8 @@
 #include <span>
 #include <string>
 
+#include "compat/mpi/layer/cuda_support.h"
+
 namespace uma::mpi {
 
 // Thrown inside the layer only. It ends at the error handler of the call's communicator or window.
@@ -45,6 +47,7 @@ class Call {
  private:
   static inline constinit thread_local int depth_ = 0;
   const char* name_;
+  OnCudaDevice device_;
 };
 
 // Finishes the staged requests that the program freed while they were active.
