@@ -62,14 +62,14 @@ __host__ __device__ float expert_output(int expert, int row, const float* input)
 
 // Block p packs the requests for PE p, and sends them in one put.
 __global__ void dispatch(const Batch* batch, uint64_t number, Request* packed, Inbox* inboxes) {
-  const int pe = blockIdx.x;
-  Request* requests = packed + pe * kChoices;
+  const int pe = static_cast<int>(blockIdx.x);
+  Request* requests = packed + size_t{blockIdx.x} * kChoices;
   int count = 0;
   for (int choice = 0; choice < kChoices; ++choice) {
     const int expert = batch->experts[choice];
     if (expert / kExpertsPerPe != pe) continue;
     Request& request = requests[count++];
-    for (int i = threadIdx.x; i < kHidden; i += blockDim.x)
+    for (unsigned i = threadIdx.x; i < kHidden; i += blockDim.x)
       request.values[i] = batch->tokens[choice / kTopK][i];
     if (threadIdx.x == 0) request.choice = choice, request.expert = expert;
   }
@@ -83,19 +83,19 @@ __global__ void dispatch(const Batch* batch, uint64_t number, Request* packed, I
 // Block p serves PE p, with a warp for each request.
 __global__ void run_experts(uint64_t number, Inbox* inboxes, Answers* answers, float* outputs) {
   __shared__ int count;
-  const int pe = blockIdx.x;
-  const int warp = threadIdx.x / 32;
+  const int pe = static_cast<int>(blockIdx.x);
+  const int warp = static_cast<int>(threadIdx.x / 32);
   Inbox& inbox = inboxes[pe];
   if (threadIdx.x == 0) {
     count = static_cast<int>(
         nvshmem_signal_wait_until(&inbox.signals[number % 2], NVSHMEM_CMP_GE, number << 32));
   }
   __syncthreads();
-  float* output = outputs + (pe * kWarps + warp) * kHidden;
+  float* output = outputs + (size_t{blockIdx.x} * kWarps + warp) * kHidden;
   for (int i = warp; i < count; i += kWarps) {
     const Request& request = inbox.requests[i];
     const int choice = request.choice;
-    for (int row = threadIdx.x % 32; row < kHidden; row += 32)
+    for (int row = static_cast<int>(threadIdx.x % 32); row < kHidden; row += 32)
       output[row] = expert_output(request.expert, row, request.values);
     __syncwarp();
     nvshmemx_float_put_signal_warp(answers->values[choice], output, kHidden, &answers->count, 1,
@@ -108,8 +108,8 @@ __global__ void combine(Batch* batch, uint64_t number, Answers* answers) {
   if (threadIdx.x == 0)
     nvshmem_signal_wait_until(&answers->count, NVSHMEM_CMP_GE, number * kChoices);
   __syncthreads();
-  const int token = blockIdx.x;
-  for (int i = threadIdx.x; i < kHidden; i += blockDim.x) {
+  const int token = static_cast<int>(blockIdx.x);
+  for (unsigned i = threadIdx.x; i < kHidden; i += blockDim.x) {
     float sum = 0;
     for (int choice = token * kTopK; choice < (token + 1) * kTopK; ++choice)
       sum += batch->gates[choice] * answers->values[choice][i];
@@ -136,7 +136,7 @@ T* symmetric(size_t count) {
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), int blocks, cudaStream_t stream,
             Parameters... arguments) {
-  void* pointers[] = {&arguments...};
+  void* pointers[] = {static_cast<void*>(&arguments)...};
   require(nvshmemx_collective_launch(reinterpret_cast<const void*>(kernel), blocks, kThreads,
                                      pointers, 0, stream) == 0,
           "a launch failed");
@@ -146,7 +146,8 @@ void launch(void (*kernel)(Parameters...), int blocks, cudaStream_t stream,
 void fill(Batch& batch, int experts, std::mt19937& random) {
   for (int token = 0; token < kTokens; ++token) {
     for (float& value : batch.tokens[token]) value = static_cast<float>(random() % 9) - 4;
-    const int favourite = random() % (1 + random() % experts);
+    const auto reach = 1 + random() % experts;
+    const int favourite = static_cast<int>(random() % reach);
     for (int k = 0; k < kTopK; ++k) {
       batch.experts[token * kTopK + k] = (favourite + 3 * k) % experts;
       batch.gates[token * kTopK + k] = k == 0 ? 0.75f : 0.25f;
@@ -174,8 +175,8 @@ int main() {
   const int pes = nvshmem_n_pes();
   Inbox* inboxes = symmetric<Inbox>(pes);
   Answers* answers = symmetric<Answers>(1);
-  Request* packed = symmetric<Request>(pes * kChoices);
-  float* outputs = symmetric<float>(pes * kWarps * kHidden);
+  Request* packed = symmetric<Request>(size_t{kChoices} * pes);
+  float* outputs = symmetric<float>(size_t{kWarps} * kHidden * pes);
   int* errors = symmetric<int>(2);
 
   std::mt19937 random(nvshmem_my_pe());

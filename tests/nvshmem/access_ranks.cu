@@ -30,7 +30,7 @@ struct Transfers {
   FORM(int_iput, data->spread, data->ints, 3, 2, 40, next_pe());                         \
   FORM(int_iget, data->picked, data->ints, 1, 7, 40, next_pe());                         \
   FORM(iput128, data->wide, data->ints, 2, 1, 2, next_pe())
-DEFINE_FOR_CALLERS(transfer, Transfers, TRANSFERS)
+DEFINE_FOR_CALLERS(transfer, Transfers*, TRANSFERS)
 
 unsigned char byte_of(int pe, int i) { return static_cast<unsigned char>(1 + (pe * 31 + i) % 251); }
 int int_of(int pe, int i) { return 1000 * (pe + 1) + i; }
@@ -134,7 +134,7 @@ void test_words(bool in_kernel) {
   if (!in_kernel) use_words(words.device());
   words.download();
   const int pes = nvshmem_my_pe() == 0 ? nvshmem_n_pes() : 0;
-  CHECK(words->counter == -2 * pes && words->total == 0.5f * pes);
+  CHECK(words->counter == -2L * pes && words->total == 0.5f * pes);
 }
 
 constexpr int kRounds = 20;
@@ -149,9 +149,10 @@ struct Relay {
 
 // One buffer is filled again and again, so data that a signal overtakes shows as an old round's.
 __global__ void relay(Relay* data) {
+  const int first = static_cast<int>(threadIdx.x);
+  const int step = static_cast<int>(blockDim.x);
   for (int round = 1; round <= kRounds; ++round) {
-    for (int i = threadIdx.x; i < kRelayed; i += blockDim.x)
-      data->sent[i] = round * i + nvshmem_my_pe();
+    for (int i = first; i < kRelayed; i += step) data->sent[i] = round * i + nvshmem_my_pe();
     if (threadIdx.x == 0) nvshmem_uint64_wait_until(&data->is_empty, NVSHMEM_CMP_EQ, round - 1);
     if (round % 2 == 0) {
       nvshmemx_int_put_signal_nbi_block(data->received, data->sent, kRelayed, &data->is_full, 1,
@@ -164,7 +165,7 @@ __global__ void relay(Relay* data) {
       }
     }
     CHECK(nvshmem_signal_wait_until(&data->is_full, NVSHMEM_CMP_GE, round) == uint64_t(round));
-    for (int i = threadIdx.x; i < kRelayed; i += blockDim.x)
+    for (int i = first; i < kRelayed; i += step)
       CHECK(data->received[i] == round * i + previous_pe());
     __syncthreads();
     if (threadIdx.x == 0) {
@@ -177,7 +178,7 @@ __global__ void relay(Relay* data) {
 void test_relay() {
   const Symmetric<Relay> data;
   Relay* argument = data.device();
-  void* arguments[] = {&argument};
+  void* arguments[] = {static_cast<void*>(&argument)};
   CHECK(nvshmemx_collective_launch(reinterpret_cast<const void*>(relay), 1, 96, arguments, 0,
                                    nullptr) == 0);
   data.download();
@@ -235,7 +236,8 @@ void test_memory() {
   int seen = 0;
   CHECK_CUDA(cudaMemcpy(&seen, nvshmem_ptr(word, next_pe()), sizeof seen, cudaMemcpyDefault));
   CHECK(seen == buffer[0]);
-  CHECK(nvshmemx_buffer_unregister(buffer) == 0 && nvshmemx_buffer_unregister(buffer) != 0);
+  CHECK(nvshmemx_buffer_unregister(buffer) == 0);
+  CHECK(nvshmemx_buffer_unregister(buffer) != 0);
   nvshmem_free(word);
   CHECK(nvshmem_malloc(0) == nullptr && nvshmem_malloc(size_t{1} << 50) == nullptr);
 }

@@ -34,7 +34,7 @@ struct Blocks {
   FORM(half_prod_reduce, team, data->half_products, data->halves, kEach);                     \
   FORM(bfloat16_sum_reduce, team, data->bfloat_sums, data->bfloats, kEach);                   \
   FORM(barrier, team)
-DEFINE_FOR_CALLERS(run_collectives, Blocks, COLLECTIVES)
+DEFINE_FOR_CALLERS(run_collectives, Blocks*, COLLECTIVES)
 
 int value_of(int pe, int i) { return (pe * 53 + i * 29) % 97 - 48; }
 float factor_of(int pe, int i) { return (pe + i) % 3 == 0 ? -0.5f : 2.0f; }

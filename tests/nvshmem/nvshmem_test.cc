@@ -19,6 +19,12 @@ TEST(NvshmemJob, StartsAgainWithAUniqueId) {
   EXPECT_GT(fabric.bytes_forwarded(), 0U);
 }
 
+TEST(NvshmemJob, GoesOnAfterItsLimits) {
+  const Result result = Fabric().run(2, scenario({"limits"}), {{"NVSHMEM_DISABLE_NVLS", "1"}});
+  EXPECT_TRUE(result.ended(0, "253 teams were made"));
+  EXPECT_TRUE(result.ended(0, "a PE has at most 256 teams"));
+}
+
 TEST(NvshmemJob, MisuseEndsEveryPeWithTheCause) {
   const char* in_kernels[] = {
       "PE 0: nvshmem_int_p: in block (0,0,0), thread (3,0,0) of a kernel: there is no PE 2",
@@ -60,6 +66,15 @@ TEST(NvshmemJob, NoKernelWaitsForEverForALostNode) {
   ASSERT_TRUE(job.wait_for_output("PE 0 waits") && job.wait_for_output("PE 1 waits"));
   fabric.kill("node-1");
   EXPECT_TRUE(job.wait().ended(1, "the job cannot go on: "));
+}
+
+TEST(NvshmemJob, ALostNodeEndsKernelsAndStreamsThatUseIt) {
+  const Fabric fabric({"--nodes", "3"});
+  Process job(fabric.job(3, scenario({"work"})), fabric.environment());
+  for (const char* text : {"PE 0 works", "PE 1 works", "PE 2 works"})
+    ASSERT_TRUE(job.wait_for_output(text));
+  fabric.kill("node-1");
+  EXPECT_TRUE(job.wait().ended(1, "uma: PE "));
 }
 
 }  // namespace

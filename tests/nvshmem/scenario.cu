@@ -72,6 +72,51 @@ void start_again_by_id() {
   std::printf("started again\n");
 }
 
+__global__ void exchange(int* words) {
+  nvshmemx_int_get_block(words + 64, words, 64, next_pe());
+  nvshmemx_barrier_all_block();
+}
+
+// It ignores CUDA's errors, so only the library can end it.
+[[noreturn]] void work_for_ever() {
+  int* words = static_cast<int*>(nvshmem_calloc(128, sizeof(int)));
+  for (bool is_first = true;; is_first = false) {
+    exchange<<<1, 64>>>(words);
+    nvshmemx_int_sum_reduce_on_stream(NVSHMEM_TEAM_WORLD, words, words, 64, nullptr);
+    cudaDeviceSynchronize();
+    if (is_first) std::printf("PE %d works\n", nvshmem_my_pe());
+    std::fflush(stdout);
+  }
+}
+
+__global__ void count_blocks(int* count) { atomicAdd(count, 1); }
+
+void reach_limits() {
+  const Symmetric<int> count;
+  int* argument = count.device();
+  CHECK(nvshmemx_mc_ptr(NVSHMEM_TEAM_WORLD, argument) == nullptr);
+
+  void* arguments[] = {static_cast<void*>(&argument)};
+  const void* kernel = reinterpret_cast<const void*>(count_blocks);
+  int most = 0;
+  CHECK(nvshmemx_collective_launch_query_gridsize(kernel, 1, arguments, 0, &most) == 0 && most > 0);
+  CHECK(nvshmemx_collective_launch(kernel, most + 1, 1, arguments, 0, nullptr) ==
+        NVSHMEMX_ERROR_COLLECTIVE_LAUNCH_FAILED);
+  CHECK(nvshmemx_collective_launch(kernel, 0, 1, arguments, 0, nullptr) == 0);
+  count.download();
+  CHECK(*count.operator->() == most);
+
+  int teams = 0;
+  nvshmem_team_t last = NVSHMEM_TEAM_INVALID;
+  const auto split = [](nvshmem_team_t& team) {
+    return nvshmem_team_split_strided(NVSHMEM_TEAM_WORLD, 0, 1, 1, nullptr, 0, &team) == 0;
+  };
+  for (nvshmem_team_t team = last; split(team); ++teams) last = team;
+  nvshmem_team_destroy(last);
+  CHECK(split(last));
+  std::printf("%d teams were made\n", teams);
+}
+
 // PE 0 does the wrong thing, while the others' kernels wait for it.
 void go_wrong(const std::string& how, int which) {
   int* word = static_cast<int*>(nvshmem_calloc(4, sizeof(int)));
@@ -104,6 +149,10 @@ int main(int argc, char** argv) {
   CHECK_CUDA(cudaSetDevice(nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE)));
   if (name == "again") {
     start_again_by_id();
+  } else if (name == "limits") {
+    reach_limits();
+  } else if (name == "work") {
+    work_for_ever();
   } else {
     go_wrong(name, argc > 2 ? std::atoi(argv[2]) : 0);
   }

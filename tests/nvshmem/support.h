@@ -67,30 +67,30 @@ enum Caller { kHost, kStream, kGraph, kThread, kWarp, kShortWarp, kBlock, kCalle
 
 // Defines `name(caller, data, team)`, which runs CALLS(FORM) with that caller's form of each
 // routine.
-#define DEFINE_FOR_CALLERS(name, Data, CALLS)                                          \
-  __global__ void name##_by_thread(Data* data, [[maybe_unused]] nvshmem_team_t team) { \
-    CALLS(PLAINLY);                                                                    \
-  }                                                                                    \
-  __global__ void name##_by_warp(Data* data, [[maybe_unused]] nvshmem_team_t team) {   \
-    if (threadIdx.x >= 32) {                                                           \
-      CALLS(BY_WARP);                                                                  \
-    }                                                                                  \
-  }                                                                                    \
-  __global__ void name##_by_block(Data* data, [[maybe_unused]] nvshmem_team_t team) {  \
-    CALLS(BY_BLOCK);                                                                   \
-  }                                                                                    \
-  void name(int caller, Data* data, nvshmem_team_t team = NVSHMEM_TEAM_WORLD) {        \
-    if (caller == kHost) {                                                             \
-      CALLS(PLAINLY);                                                                  \
-    }                                                                                  \
-    if (caller == kStream || caller == kGraph) {                                       \
-      on_stream(caller == kGraph, [&](cudaStream_t stream) { CALLS(ON_STREAM); });     \
-    }                                                                                  \
-    if (caller == kThread) name##_by_thread<<<1, 1>>>(data, team);                     \
-    if (caller == kWarp) name##_by_warp<<<1, 64>>>(data, team);                        \
-    if (caller == kShortWarp) name##_by_warp<<<1, 37>>>(data, team);                   \
-    if (caller == kBlock) name##_by_block<<<1, dim3(5, 7, 2)>>>(data, team);           \
-    CHECK_CUDA(cudaGetLastError());                                                    \
+#define DEFINE_FOR_CALLERS(name, Pointer, CALLS)                                         \
+  __global__ void name##_by_thread(Pointer data, [[maybe_unused]] nvshmem_team_t team) { \
+    CALLS(PLAINLY);                                                                      \
+  }                                                                                      \
+  __global__ void name##_by_warp(Pointer data, [[maybe_unused]] nvshmem_team_t team) {   \
+    if (threadIdx.x >= 32) {                                                             \
+      CALLS(BY_WARP);                                                                    \
+    }                                                                                    \
+  }                                                                                      \
+  __global__ void name##_by_block(Pointer data, [[maybe_unused]] nvshmem_team_t team) {  \
+    CALLS(BY_BLOCK);                                                                     \
+  }                                                                                      \
+  void name(int caller, Pointer data, nvshmem_team_t team = NVSHMEM_TEAM_WORLD) {        \
+    if (caller == kHost) {                                                               \
+      CALLS(PLAINLY);                                                                    \
+    }                                                                                    \
+    if (caller == kStream || caller == kGraph) {                                         \
+      on_stream(caller == kGraph, [&](cudaStream_t stream) { CALLS(ON_STREAM); });       \
+    }                                                                                    \
+    if (caller == kThread) name##_by_thread<<<1, 1>>>(data, team);                       \
+    if (caller == kWarp) name##_by_warp<<<1, 64>>>(data, team);                          \
+    if (caller == kShortWarp) name##_by_warp<<<1, 37>>>(data, team);                     \
+    if (caller == kBlock) name##_by_block<<<1, dim3(5, 7, 2)>>>(data, team);             \
+    CHECK_CUDA(cudaGetLastError());                                                      \
   }
 
 template <class Body>

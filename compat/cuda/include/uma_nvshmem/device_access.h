@@ -170,27 +170,31 @@ UMA_NVSHMEM_INLINE void put_signal(Call call, void* dest, const void* source, si
   put(call, dest, source, count, pe);
   if (call.rank() == 0) {
     void* there = signal_word(call, word, op, pe);
-    if (op == NVSHMEM_SIGNAL_SET) {
+    if (op == NVSHMEM_SIGNAL_SET)
       asm volatile("st.release.sys.u64 [%0], %1;" ::"l"(there), "l"(value) : "memory");
-    } else {
+    if (op == NVSHMEM_SIGNAL_ADD)
       asm volatile("red.release.sys.add.u64 [%0], %1;" ::"l"(there), "l"(value) : "memory");
-    }
   }
   call.sync();
 }
 
 // Runs the one of an instruction's forms that fits the element and the operation.
-#define UMA_NVSHMEM_EACH_UPDATE(RUN)                              \
-  if (call.kind() == UMA_NVSHMEM_REAL && op == UMA_NVSHMEM_SUM) { \
-    RUN("add.f");                                                 \
-  } else if (op == UMA_NVSHMEM_SUM) {                             \
-    RUN("add.u");                                                 \
-  } else if (op == UMA_NVSHMEM_AND) {                             \
-    RUN("and.b");                                                 \
-  } else if (op == UMA_NVSHMEM_OR) {                              \
-    RUN("or.b");                                                  \
-  } else {                                                        \
-    RUN("xor.b");                                                 \
+#define UMA_NVSHMEM_EACH_UPDATE(RUN)                    \
+  const bool is_real = call.kind() == UMA_NVSHMEM_REAL; \
+  if (op == UMA_NVSHMEM_SUM && is_real) {               \
+    RUN("add.f");                                       \
+  }                                                     \
+  if (op == UMA_NVSHMEM_SUM && !is_real) {              \
+    RUN("add.u");                                       \
+  }                                                     \
+  if (op == UMA_NVSHMEM_AND) {                          \
+    RUN("and.b");                                       \
+  }                                                     \
+  if (op == UMA_NVSHMEM_OR) {                           \
+    RUN("or.b");                                        \
+  }                                                     \
+  if (op == UMA_NVSHMEM_XOR) {                          \
+    RUN("xor.b");                                       \
   }
 #define UMA_NVSHMEM_RED(what)                                                             \
   if (call.width() == 4)                                                                  \
@@ -222,9 +226,8 @@ UMA_NVSHMEM_INLINE uint64_t fetch_update(Call call, int op, void* dest, uint64_t
   uint64_t wide = 0;
   if (op == UMA_NVSHMEM_SET) {
     UMA_NVSHMEM_ATOM("exch.b");
-  } else {
-    UMA_NVSHMEM_EACH_UPDATE(UMA_NVSHMEM_ATOM)
   }
+  UMA_NVSHMEM_EACH_UPDATE(UMA_NVSHMEM_ATOM)
   return narrow | wide;
 }
 

@@ -7,6 +7,7 @@
 // The runtime puts every module's copy of this at libnvshmem's own, so no device link is needed.
 extern "C" {
 #ifdef __CUDA_ARCH__
+// NOLINTNEXTLINE(misc-definitions-in-headers): the definition is weak.
 __attribute__((weak)) __device__ uma_nvshmem::State uma_nvshmem_state_1;
 #else
 extern __device__ uma_nvshmem::State uma_nvshmem_state_1;

@@ -14,12 +14,13 @@ static inline __device__ __attribute__((noinline)) void meet(const char* name,
   const Team team = call.team(handle);
   Barrier* own = reinterpret_cast<Barrier*>(state().heap) + handle;
   call.sync();
-  if (call.rank() < static_cast<unsigned>(team.size)) fence(call);
-  for (int member = call.rank(); member < team.size; member += call.threads()) {
+  const int rank = static_cast<int>(call.rank());
+  if (rank < team.size) fence(call);
+  for (int member = rank; member < team.size; member += static_cast<int>(call.threads())) {
     void* count = call.on(team.at(member), &own->arrivals, sizeof own->arrivals);
     asm volatile("red.relaxed.sys.add.u64 [%0], 1;" ::"l"(count) : "memory");
   }
-  if (call.rank() == 0) {
+  if (rank == 0) {
     const uint64_t expected = own->expected += team.size;
     while (load_acquire(&own->arrivals, sizeof expected) < expected) {
     }
@@ -66,7 +67,7 @@ UMA_NVSHMEM_INLINE void require_apart(Call call, const void* dest, size_t dest_b
   const uintptr_t to = reinterpret_cast<uintptr_t>(dest);
   const uintptr_t from = reinterpret_cast<uintptr_t>(source);
   if (to < from + source_bytes && from < to + dest_bytes)
-    complain(call.name, Complaint::kOverlap, to);
+    complain(call.name, Complaint::kOverlap, reinterpret_cast<intptr_t>(dest));
 }
 
 UMA_NVSHMEM_INLINE int alltoall(Call call, nvshmem_team_t handle, void* dest, const void* source,
