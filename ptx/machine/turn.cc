@@ -11,8 +11,16 @@ constexpr uint32_t kLoopsInTurn = 256;
 // After so many, a path rests even if it does not look like a wait.
 constexpr uint32_t kMaxTurnsApart = 64;
 constexpr uint32_t kMaxPendingLoads = 32;
+constexpr size_t kMaxPrefetchBytes = 4096;
+
+// A warp that was parked among many is no longer in the CPU's cache.
+void prefetch(std::span<const std::byte> bytes) {
+  for (size_t at = 0; at < std::min(bytes.size(), kMaxPrefetchBytes); at += sizeof(RegisterLine))
+    __builtin_prefetch(&bytes[at]);
+}
 
 [[gnu::noinline]] void land(Warp& warp) {
+  prefetch(std::as_bytes(std::span(warp.frame->registers)));
   for (uint32_t index = 0; index < warp.pending_count; ++index) {
     const PendingLoad& load = *warp.pending[index];
     warp.enter(*load.frame);

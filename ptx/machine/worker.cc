@@ -87,7 +87,12 @@ bool Worker::admit_more() {
 }
 
 void Worker::run_cluster(Cluster& cluster, Round& round) {
+  if (cluster.awaited > landed_) {
+    round.parked += (cluster.live_threads + kWarpSize - 1) / kWarpSize;
+    return;
+  }
   const Round before = round;
+  Batch first = UINT64_MAX;
   for (Block& block : cluster.blocks) {
     for (Warp& warp : block.warps) {
       if (warp.alive == 0) continue;
@@ -96,9 +101,11 @@ void Worker::run_cluster(Cluster& cluster, Round& round) {
       round.worked += turn == Turn::kWorked ? 1 : 0;
       round.polling += turn == Turn::kPolls ? 1 : 0;
       round.parked += turn == Turn::kParked ? 1 : 0;
+      if (warp.alive != 0) first = std::min(first, warp.is_parked ? warp.awaited : 0);
     }
   }
   running_ = nullptr;
+  cluster.awaited = first != UINT64_MAX ? first : 0;
   if (round.worked == before.worked && round.polling == before.polling &&
       round.parked == before.parked) {
     throw Fault{Fault::kDeadlock,
@@ -110,11 +117,13 @@ void Worker::run_cluster(Cluster& cluster, Round& round) {
 Worker::Round Worker::run_round() {
   Round round;
   for (std::unique_ptr<Cluster>& cluster : resident_) {
-    run_cluster(*cluster, round);
+    if (cluster->live_threads != 0) run_cluster(*cluster, round);
     if (cluster->live_threads != 0) continue;
     has_ended_a_cluster_ = true;
     if (has_share()) {
       start(*cluster);
+      // Among many, it would have left the CPU's cache by the next round.
+      if (resident_.size() > 1) run_cluster(*cluster, round);
     } else {
       cluster.reset();
       grid_.give_place();
@@ -128,6 +137,10 @@ Worker::Round Worker::run_round() {
 void Worker::await_memory() {
   Batch first = UINT64_MAX;
   for (const std::unique_ptr<Cluster>& cluster : resident_) {
+    if (cluster->awaited != 0) {
+      first = std::min(first, cluster->awaited);
+      continue;
+    }
     for (const Block& block : cluster->blocks) {
       for (const Warp& warp : block.warps)
         first = warp.is_parked ? std::min(first, warp.awaited) : first;

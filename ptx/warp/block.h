@@ -45,6 +45,7 @@ struct Cluster {
   Extent3 index{};
   uint32_t live_threads = 0;
   uint32_t arrived_threads = 0;
+  Batch awaited = 0;  // the first that any warp needs, if all are parked
   std::vector<Block> blocks;
 };
 
