@@ -24,6 +24,8 @@ class Launchers:
             "OMP_NUM_THREADS": "1",
             "GLOO_SOCKET_IFNAME": "lo",
             "TMPDIR": str(folder),
+            # With a shared store, a torchrun that misses the first round waits for ever.
+            "TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1",
         }
         read_end, self._write_end = os.pipe()
         self.output = os.fdopen(read_end)

@@ -31,10 +31,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 def pack(function: Callable[..., Any], args: Sequence[object]) -> bytes:
     module = sys.modules.get(getattr(function, "__module__", ""))
-    # A copy of a test module keeps the assertions that pytest rewrote, and needs no import.
-    copied = hasattr(module, "@pytest_ar") and (
-        getattr(module, "__name__", "") not in cloudpickle.list_registry_pickle_by_value()
-    )
+    name = getattr(module, "__name__", "")
+    # A copy of a test module keeps the assertions that pytest rewrote, and needs no import. pytest
+    # rewrites this package too, since it has a plug-in.
+    is_test = hasattr(module, "@pytest_ar") and not name.startswith("uma.")
+    copied = is_test and name not in cloudpickle.list_registry_pickle_by_value()
     if copied:
         cloudpickle.register_pickle_by_value(module)
     pickler = _Pickler(call := io.BytesIO())
