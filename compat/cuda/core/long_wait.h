@@ -20,11 +20,11 @@ class LongWait {
   ~LongWait() { uma_wait_note_end(note_); }
 
   bool is_due() const { return Clock::now() >= due_; }
-  // `what` follows "rank 3 waits".
-  void say(const std::string& what) {
+  // `what` follows "rank 3 waits". It fails once the process's own node is gone.
+  uma_status say(const std::string& what) {
     const TimePoint now = Clock::now();
-    uma_wait_note_set(&note_, std::chrono::duration<double>(now - start_).count(), what.c_str());
     due_ = now + kInterval;
+    return uma_wait_note_set(&note_, to_seconds(now - start_), what.c_str());
   }
 
  private:

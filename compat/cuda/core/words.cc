@@ -95,7 +95,11 @@ void await_word(const WordCondition& condition, const Context& context, const st
   if (is_over() || spin.spin(is_over)) return;
   LongWait note;
   for (const TimePoint start = Clock::now(); !is_over();) {
-    if (note.is_due()) note.say(text("%s; the word is %" PRIu64, what.c_str(), seen));
+    // Memory of a node that is gone can still be read, and will never change.
+    if (note.is_due() &&
+        note.say(text("%s; the word is %" PRIu64, what.c_str(), seen)) == UMA_ERROR_NO_FABRIC)
+      fail(access_error(UMA_ERROR_NO_FABRIC), "it was waiting %s: %s", what.c_str(),
+           uma_last_error());
     std::this_thread::sleep_for(
         std::clamp((Clock::now() - start) / 8, kShortestPause, kLongestPause));
   }

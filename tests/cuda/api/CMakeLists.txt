@@ -1,4 +1,4 @@
-# The calls of libuma_cuda. The kernels are PTX text, so these need no compiler for CUDA.
+# The calls of libuma_cuda. Most kernels are PTX text, so that they need no compiler for CUDA.
 include(../../support/RankTests.cmake)
 file(GLOB sources CONFIGURE_DEPENDS *_ranks.cc)
 uma_rank_program(cuda_api_ranks fixture.cc ${sources})
@@ -17,3 +17,9 @@ endforeach()
 
 uma_test(cuda_job_test uma_test_support)
 add_dependencies(cuda_job_test cuda_api_ranks)
+
+if(UMA_HAVE_CUDA_COMPILER)
+  uma_cuda_executable(cuda_variables SOURCES variables.cu)
+  set_target_properties(cuda_variables PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  uma_rank_test(cuda.api.Variables cuda_variables RANKS 1 OPTIONS --nodes 1 --gpus-per-node 2)
+endif()

@@ -48,7 +48,7 @@ TEST_F(Job, ALaunchReturnsTheFaultOfItsKernel) {
 
 TEST_F(Job, AStreamWaitsForEver) {
   OK(cuStreamWaitValue32(nullptr, address(allocate()), 77, CU_STREAM_WAIT_VALUE_EQ));
-  OK(cudaDeviceSynchronize());
+  std::fprintf(stderr, "ended with %s\n", cudaGetErrorName(cudaDeviceSynchronize()));
 }
 
 TEST_F(Job, TheProcessExitsWhileAKernelSpins) {

@@ -47,9 +47,9 @@ TEST(CudaJob, AKernelEndsWithAnErrorWhenAPeersNodeIsKilled) {
     EXPECT_PRED_FORMAT2(testing::IsSubstring, part, job.err());
 }
 
-TEST(CudaJob, StatusSaysWhatAStreamWaitsFor) {
+TEST(CudaJob, AStreamsWaitIsShownAndEndsWithItsNode) {
   const Fabric fabric({"--nodes", "1", "--gpus-per-node", "1"});
-  const Process job(fabric.job(1, cuda_ranks("Job.AStreamWaitsForEver")), fabric.environment());
+  Process job(fabric.job(1, cuda_ranks("Job.AStreamWaitsForEver")), fabric.environment());
   std::string waits;
   EXPECT_TRUE(eventually([&] {
     waits = run_uma({"status", "--waits"}, fabric.environment()).out;
@@ -57,6 +57,8 @@ TEST(CudaJob, StatusSaysWhatAStreamWaitsFor) {
                std::string::npos &&
            waits.find("== 77; the word is 0") != std::string::npos;
   })) << waits;
+  fabric.kill("node-0");
+  EXPECT_TRUE(job.wait_for_output("ended with cudaErrorDevicesUnavailable")) << job.err();
 }
 
 TEST(CudaJob, AKernelDoesNotKeepAProcessFromExiting) {
