@@ -49,6 +49,14 @@ END
   done
 }
 
+# use_cuda PREFIX
+use_cuda() {
+  local sources=("$root"/tests/cuda/toolchain/project/{kernel.cu,scale.cu,main.cc})
+  expect 0 "$1/lib" "$1/bin/uma" cuda-home
+  "$1/bin/uma-nvcc" -rdc=true "${sources[@]}" -o "$scratch/app/cuda"
+  expect 0 "the sum is 1488" as_user "$1/bin/uma" run --deadline 60 -n 1 -- "$scratch/app/cuda"
+}
+
 # link_with_mpi PREFIX: nothing is preloaded, so only the link can have switched the layer on.
 link_with_mpi() {
   local flags program
@@ -84,7 +92,9 @@ deb() {
   pack DEB
   expect 0 libzydis dpkg-deb --field "$scratch"/packed/*.deb Depends
   dpkg-deb --extract "$scratch"/packed/*.deb "$scratch/root"
+  expect 0 clang-22 dpkg-deb --field "$scratch"/packed/*.deb Recommends
   use_installation "$scratch/root/usr"
+  use_cuda "$scratch/root/usr"
 }
 
 names_in() { nm -D --defined-only "$1" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort -u; }

@@ -15,22 +15,22 @@ from .runner import Runner, read, write
 from .toolkit import VERSION_MACROS, Toolkit, cccl_advice, find_clang
 
 # With another SDK version, or none, Clang launches kernels through calls that CUDA has dropped.
-CUDA_FLAGS = """
+CUDA_FLAGS = words_in("""
     -nocudainc -nocudalib --cuda-feature=+ptx88 --no-offload-new-driver -Qunused-arguments
     -Xclang -target-sdk-version=12.5 -fuse-cuid=none -Xclang -fcuda-allow-variadic-functions
-""".split()
+""")
 # nvcc and GCC accept these, at most with a warning.
-LENIENCE = """
+LENIENCE = words_in("""
     -Wno-unknown-warning-option -Wno-unknown-cuda-version -Wno-unknown-pragmas -Wno-pass-failed
     -Wno-c++11-narrowing -Wno-register -Wno-reserved-user-defined-literal -Wno-invalid-constexpr
     -Wno-missing-template-arg-list-after-template-kw -Wno-vla-cxx-extension -Wno-cuda-compat
     -Wno-ignored-optimization-argument -Wno-nvcc-compat
-""".split()
+""")
 # Clang withholds these inside macros, which preprocessed text no longer shows.
-MACRO_WARNINGS = """
+MACRO_WARNINGS = words_in("""
     -Wno-parentheses-equality -Wno-self-assign -Wno-tautological-compare -Wno-unused-value
     -Wno-constant-logical-operand -Wno-string-plus-int -Wno-gnu-line-marker
-""".split()
+""")
 # Of the host's flags, these change what the source means, so both passes must have them.
 SHARED_FLAG = re.compile(
     r"-[DUI]|-std=|-pthread|-m(arch|avx|sse|fma|f16c|bmi)|-f(no-)?((un)?signed-char|exceptions|rtti"
@@ -42,7 +42,7 @@ DROPPED_FLAG = re.compile(r"-flto|-f(no-)?(fat-lto-objects|gnu-unique)|-static-l
 # Flags that break other sources, and the messages that call for them.
 REMEDIES = {
     # nvcc lets device code name a host's template where it is not evaluated, as in decltype.
-    "-foffload-implicit-host-device-templates": r"substitution failure.*no matching function for call",
+    "-foffload-implicit-host-device-templates": r"substitution failure.*no matching function",
     # The CCCL that came with CUDA 12 took older standards.
     "-std=gnu++17": r"requires at least C\+\+ ?17",
 }
@@ -60,7 +60,7 @@ def shared_flags(host_flags: list[str]) -> list[str]:
 
 
 def without_preprocessing(command: list[str]) -> list[str]:
-    """Clang has no device pass for preprocessed input, so that goes through the preprocessor again."""
+    """Clang has no device pass for preprocessed input, so it is preprocessed again."""
     pairs = ("-D", "-U", "-include", "-MF", "-MT")
     kept = [
         word

@@ -1,4 +1,4 @@
-"""Changes to preprocessed text that are right only on the lines where Clang has refused something."""
+"""Changes to preprocessed text that are right only on the lines that Clang has refused."""
 
 import os
 import re

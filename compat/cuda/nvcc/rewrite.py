@@ -1,4 +1,4 @@
-"""Turns what only nvcc accepts into what Clang accepts, in preprocessed text. Lines stay in place."""
+"""Turns what only nvcc accepts into what Clang does, in preprocessed text. Lines stay in place."""
 
 import re
 

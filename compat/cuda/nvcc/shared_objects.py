@@ -28,8 +28,8 @@ def declared_names(declaration: str) -> list[re.Match[str]]:
 
 def as_references(declaration: str, names: list[re.Match[str]]) -> str:
     """As a typedef, the declaration gives each object's type, whatever its syntax."""
-    for name in reversed(names):
-        declaration = f"{declaration[: name.start()]}__uma_type_{declaration[name.start() :]}"
+    for at in (match.start() for match in reversed(names)):
+        declaration = f"{declaration[:at]}__uma_type_{declaration[at:]}"
     declaration = re.sub(r"alignas *(\([^()]*\))", r"__attribute__((aligned\1))", declaration)
     text = "typedef " + DROPPED.sub("", declaration)
     for name in (match[0] for match in names):

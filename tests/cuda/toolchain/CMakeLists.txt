@@ -6,7 +6,7 @@ endif()
 
 set(cases bad_commands options missing_tools headers dialect makefile cmake_project modules)
 if(UMA_CCCL)
-  list(APPEND cases cccl_with_old_standard)
+  list(APPEND cases cccl)
 endif()
 foreach(case ${cases})
   add_test(NAME cuda.toolchain.${case}

@@ -30,8 +30,9 @@ int answer_of(CUmodule module) {
 int main(int /*count*/, char** words) {
   CUcontext context = nullptr;
   check(cuInit(0));
-  check(cuDevicePrimaryCtxRetain(&context, 0));
-  check(cuCtxSetCurrent(context));
+  // CUDA 12 has the first form, and CUDA 13 the second.
+  check(cuCtxCreate(&context, 0, 0));
+  check(cuCtxCreate(&context, nullptr, 0, 0));
   CUmodule from_file = nullptr, from_memory = nullptr;
   check(cuModuleLoad(&from_file, words[1]));
   std::ifstream file(words[1], std::ios::binary);

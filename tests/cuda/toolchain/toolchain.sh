@@ -45,8 +45,8 @@ options() {
   chosen "-D A=1 -D B -I one -I two" -DA=1,B -Ione,two
   chosen "-DCUDA_API_PER_THREAD_DEFAULT_STREAM" --default-stream per-thread
   chosen "-Wshadow -fPIC" -forward-unknown-to-host-compiler -Wshadow -Xcompiler=-fPIC
-  echo '-D "FROM=a file"' >more
-  NVCC_APPEND_FLAGS="--options-file more" chosen "'FROM=a file'"
+  echo '-D "FROM=a file"' >flags
+  NVCC_APPEND_FLAGS="--options-file flags" chosen "'FROM=a file'"
   [[ ! -e kernel.o ]] || fail "a dry run made an object"
 }
 
@@ -69,7 +69,10 @@ headers() {
   "$nvcc" -c -std=c++11 -arch=sm_100a --use_fast_math -Werror all-warnings all.cu
 }
 
-cccl_with_old_standard() {
+cccl() {
+  # These name much of the driver and the runtime, and have what Clang 22 refuses.
+  printf '#include <%s>\n' cuda/stream_ref cuda/std/string_view thrust/system/cuda/error.h >wide.cu
+  "$nvcc" -ptx -rdc=true wide.cu
   printf '#include <cuda/std/cstdint>\n__device__ cuda::std::int32_t word;\n' >old.cu
   "$nvcc" -std=c++14 -c old.cu
   "$nvcc" -std=c++14 -E old.cu >old.ii
@@ -109,6 +112,11 @@ modules() {
   echo 'extern "C" __global__ void answer(int* place) { *place = __CUDA_ARCH__; }' >answer.cu
   "$nvcc" -ptx answer.cu
   "$nvcc" -fatbin answer.cu
+  # An aligned struct moves in whole vectors.
+  echo 'struct Three { int4 a, b, c; }; __shared__ Three s[2];
+        __global__ void k(Three* p, int4* q) { s[1] = *p; __syncthreads(); *q = s[*(int*)q].b; *p = {}; }' >wide.cu
+  "$nvcc" -ptx wide.cu
+  expect 0 11 grep -cE '(ld|st)\.(global|shared)\.v[24]' wide.ptx
   "$nvcc" "$here/loader.cc" -lcuda -o loader
   expect 0 "900 and 900" "${run[@]}" ./loader answer.ptx
   expect 0 "900 and 900" "${run[@]}" ./loader answer.fatbin
