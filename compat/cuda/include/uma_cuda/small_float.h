@@ -1,9 +1,8 @@
 // Rounds to and from binary floating-point formats of up to 16 bits, with integer arithmetic.
+// Its includer has defined CUDA's keywords.
 #pragma once
 
 #include <stdint.h>
-
-#include "../host_defines.h"
 
 #if defined(__CUDA__) && defined(__clang__)
 // Without line information of their own, these functions' faults are shown at the caller's line.
