@@ -26,8 +26,10 @@ void preload(Environment& environment, std::string library) {
   environment["LD_PRELOAD"] = joined(environment["LD_PRELOAD"], library);
 }
 
-void preload_libraries(Environment& environment) {
+void preload_libraries(Environment& environment, const Job& job) {
   preload(environment, installed_library());
+  // Ranks that `uma run` starts itself are no MPI job.
+  if (job.ranks == 0) preload(environment, installed_hosts_library());
   if (wants_mpi_layer(environment)) preload(environment, installed_mpi_library());
   // ASan refuses to start unless it was loaded first. The user's own options come later, and win.
   environment["ASAN_OPTIONS"] = joined("verify_asan_link_order=0", environment["ASAN_OPTIONS"]);
@@ -77,7 +79,9 @@ std::string new_job_name() {
 Environment job_environment(const Job& job, const Folder& fabric, const Folder& scratch) {
   Environment environment = job.environment;
   environment["UMA_DIR"] = fabric.path();
-  if (job.preload) preload_libraries(environment);
+  if (job.preload) preload_libraries(environment, job);
+  // It comes last, so that the user's own libnccl is found first.
+  environment["LD_LIBRARY_PATH"] = joined(environment["LD_LIBRARY_PATH"], cuda_home() + "/lib64");
   add_tools_defaults(environment, find_instrumentation(job), scratch);
   if (job.ranks > 0) {
     environment["UMA_JOB"] = new_job_name();
