@@ -4,7 +4,8 @@
 //   uma run --nodes 4 --gpus-per-node 2 -- mpirun -n 8 cuda_allreduce [ROUNDS]
 #include "fabric.cuh"
 
-constexpr int kVectors = 2503;  // of four floats
+constexpr int kVectors = 2503;
+constexpr int kFloats = 4 * kVectors;
 constexpr int kBlocks = 4;
 constexpr int kThreads = 128;
 
@@ -45,17 +46,17 @@ __device__ void meet(Multicast<Buffers> buffers, unsigned arrivals_by_then) {
 // Every rank has the switch reduce all of the input. It is best for a few bytes.
 __global__ void one_shot(Multicast<Buffers> buffers, int /*rank*/, int size, unsigned meetings) {
   meet(buffers, (meetings + 1) * size);
-  for (int i = blockIdx.x * kThreads + threadIdx.x; i < kVectors; i += kBlocks * kThreads)
+  for (unsigned i = blockIdx.x * kThreads + threadIdx.x; i < kVectors; i += kBlocks * kThreads)
     buffers.own->output[i] = load_sum(&buffers.every->input[i]);
   meet(buffers, (meetings + 2) * size);
 }
 
 // Every rank has one slice reduced, and has the switch copy the result to all.
 __global__ void two_shot(Multicast<Buffers> buffers, int rank, int size, unsigned meetings) {
-  const int begin = kVectors * rank / size;
-  const int end = kVectors * (rank + 1) / size;
+  const unsigned begin = kVectors * rank / size;
+  const unsigned end = kVectors * (rank + 1) / size;
   meet(buffers, (meetings + 1) * size);
-  for (int i = begin + blockIdx.x * kThreads + threadIdx.x; i < end; i += kBlocks * kThreads)
+  for (unsigned i = begin + blockIdx.x * kThreads + threadIdx.x; i < end; i += kBlocks * kThreads)
     store_to_all(&buffers.every->output[i], load_sum(&buffers.every->input[i]));
   meet(buffers, (meetings + 2) * size);
 }
@@ -67,15 +68,15 @@ float input_of(int rank, int index, unsigned call) {
 
 // Returns the number of wrong sums. Each call meets twice.
 long run(const Job& job, Multicast<Buffers> buffers, decltype(&one_shot) kernel, unsigned call) {
-  std::vector<float> values(4 * kVectors);
+  std::vector<float> values(kFloats);
   const size_t bytes = values.size() * sizeof(float);
-  for (int i = 0; i < 4 * kVectors; ++i) values[i] = input_of(job.rank, i, call);
+  for (int i = 0; i < kFloats; ++i) values[i] = input_of(job.rank, i, call);
   CHECK(cudaMemcpy(buffers.own->input, values.data(), bytes, cudaMemcpyHostToDevice));
   kernel<<<kBlocks, kThreads>>>(buffers, job.rank, job.size, 2 * call);
   CHECK(cudaGetLastError());
   CHECK(cudaMemcpy(values.data(), buffers.own->output, bytes, cudaMemcpyDeviceToHost));
   long wrong = 0;
-  for (int i = 0; i < 4 * kVectors; ++i) {
+  for (int i = 0; i < kFloats; ++i) {
     float sum = 0;
     for (int rank = 0; rank < job.size; ++rank) sum += input_of(rank, i, call);
     wrong += values[i] != sum;

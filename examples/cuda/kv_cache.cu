@@ -25,18 +25,18 @@ struct Handover {
 // One layer of the decoder's cache. A request's pages lie scattered in it.
 using Pool = Page[kPoolPages];
 
-__host__ __device__ int place_of(int page) { return (page * 5 + 3) % kPoolPages; }
+__host__ __device__ unsigned place_of(unsigned page) { return (page * 5 + 3) % kPoolPages; }
 
 // Small whole numbers, whose sums are exact in any order.
-__host__ __device__ float number(int request, int layer, int token, int column) {
-  return static_cast<float>((request * 5 + layer * 3 + token * 7 + column) % 11 - 5);
+__host__ __device__ float number(int request, int layer, unsigned token, unsigned column) {
+  return static_cast<float>((request * 5 + layer * 3 + token * 7 + column) % 11) - 5;
 }
 __host__ __device__ float query(int column) { return static_cast<float>(column % 3); }
 
 // In these kernels a block has a page, and a thread a column.
 __global__ void prefill(Page* pages, int request, int layer) {
   for (int token = 0; token < kTokens; ++token) {
-    const int position = blockIdx.x * kTokens + token;
+    const unsigned position = blockIdx.x * kTokens + token;
     pages[blockIdx.x].keys[token][threadIdx.x] = number(request, layer, position, threadIdx.x);
     pages[blockIdx.x].values[token][threadIdx.x] = number(request, layer, threadIdx.x, position);
   }

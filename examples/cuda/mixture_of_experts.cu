@@ -27,6 +27,12 @@ struct Mailbox {
   float results[kChoices][kHidden];  // of the choices that went to that peer
 };
 
+constexpr int kMaxRanks = 72;
+
+struct Mailboxes {
+  Mailbox* on[kMaxRanks];  // on[to][from] is on rank `to`
+};
+
 struct Layer {
   int experts[kChoices];
   float inputs[kTokens][kHidden];
@@ -73,25 +79,25 @@ __device__ void serve(const Mailbox& inbox, Mailbox& outbox) {
   notify(&outbox.returned, 1);
 }
 
-// Block b talks to rank b. mailboxes[to][from] is on rank `to`.
-__global__ void exchange(Layer* layer, Mailbox* const* mailboxes, int rank) {
-  const int peer = blockIdx.x;
-  const Mailbox* inboxes = mailboxes[rank];
-  dispatch(*layer, peer, mailboxes[peer][rank]);
-  serve(inboxes[peer], mailboxes[peer][rank]);
+// Block b talks to rank b.
+__global__ void exchange(Layer* layer, Mailboxes mailboxes, int rank) {
+  const int peer = static_cast<int>(blockIdx.x);
+  const Mailbox* inboxes = mailboxes.on[rank];
+  dispatch(*layer, peer, mailboxes.on[peer][rank]);
+  serve(inboxes[peer], mailboxes.on[peer][rank]);
   await(&inboxes[peer].returned);
   cooperative_groups::this_grid().sync();
 
-  for (int token = blockIdx.x; token < kTokens; token += gridDim.x) {
+  for (unsigned token = blockIdx.x; token < kTokens; token += gridDim.x) {
     float sum = 0;
-    for (int choice = token * kTopK; choice < (token + 1) * kTopK; ++choice)
+    for (unsigned choice = token * kTopK; choice < (token + 1) * kTopK; ++choice)
       sum += inboxes[layer->experts[choice] / kExpertsPerRank].results[choice][threadIdx.x];
     layer->outputs[token][threadIdx.x] = sum / kTopK;
   }
 }
 
 void route(const Job& job, Layer& layer) {
-  std::vector<double> popularity(kExpertsPerRank * job.size);
+  std::vector<double> popularity(size_t{kExpertsPerRank} * job.size);
   for (size_t expert = 0; expert < popularity.size(); ++expert)
     popularity[expert] = 1.0 / static_cast<double>(expert + 1);
   std::discrete_distribution<int> zipf(popularity.begin(), popularity.end());
@@ -115,22 +121,18 @@ long count_wrong(const Layer& layer) {
   return wrong;
 }
 
-template <class T>
-T* copy_to_device(const T* values, size_t count) {
-  T* copy = nullptr;
-  CHECK(cudaMalloc(&copy, count * sizeof(T)));
-  CHECK(cudaMemcpy(copy, values, count * sizeof(T), cudaMemcpyHostToDevice));
-  return copy;
-}
-
 int main() {
   Job job;
   static Layer layer;
   route(job, layer);
-  Layer* on_device = copy_to_device(&layer, 1);
-  Mailbox** mailboxes = copy_to_device(allocate_on_all<Mailbox>(job, job.size).data(), job.size);
+  Layer* on_device = nullptr;
+  CHECK(cudaMalloc(&on_device, sizeof layer));
+  CHECK(cudaMemcpy(on_device, &layer, sizeof layer, cudaMemcpyHostToDevice));
+  if (job.size > kMaxRanks) give_up("The example", "it takes at most 72 ranks");
+  Mailboxes mailboxes{};
+  std::copy_n(allocate_on_all<Mailbox>(job, job.size).begin(), job.size, mailboxes.on);
 
-  void* arguments[] = {&on_device, &mailboxes, &job.rank};
+  void* arguments[] = {static_cast<void*>(&on_device), &mailboxes, &job.rank};
   CHECK(
       cudaLaunchCooperativeKernel(reinterpret_cast<void*>(exchange), job.size, kHidden, arguments));
   CHECK(cudaMemcpy(&layer, on_device, sizeof layer, cudaMemcpyDeviceToHost));
@@ -144,7 +146,6 @@ int main() {
     std::printf("the busiest rank served %d tokens and the idlest %d: %ld values wrong\n", *busiest,
                 *idlest, wrong);
   }
-  CHECK(cudaFree(mailboxes));
   CHECK(cudaFree(on_device));
   return wrong != 0;
 }

@@ -1,9 +1,7 @@
 if(NOT TARGET cuda_allreduce)
   return()
 endif()
-uma_cuda_executable(cuda_watched SOURCES watched.cu OPTIONS -arch=sm_90
-                    LIBRARIES uma_headers MPI::MPI_C)
-target_compile_definitions(cuda_watched PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+uma_cuda_mpi_program(cuda_watched watched.cu uma_headers)
 set_target_properties(cuda_watched PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
 
 uma_test(cuda_seeing_test uma_test_support)

@@ -32,16 +32,18 @@ __global__ void gather(uint64_t* to, unsigned count, const uint64_t* from, unsig
   if (const unsigned i = element(); i < count) to[i] = from[scattered(i, words)];
 }
 
+__device__ unsigned load_acquire(const unsigned* word) {
+  unsigned value;
+  asm volatile("ld.acquire.sys.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+  return value;
+}
+
 __device__ void meet(const AllReduce* own, AllReduce* every, unsigned arrivals) {
   __syncthreads();
   if (threadIdx.x == 0) {
     asm volatile("multimem.red.release.sys.global.add.u32 [%0], 1;" ::"l"(&every->arrivals)
                  : "memory");
-    for (unsigned seen = 0; seen < arrivals;)
-      asm volatile("ld.acquire.sys.global.u32 %0, [%1];"
-                   : "=r"(seen)
-                   : "l"(&own->arrivals)
-                   : "memory");
+    while (load_acquire(&own->arrivals) < arrivals) continue;
   }
   __syncthreads();
 }

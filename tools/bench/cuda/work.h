@@ -29,7 +29,8 @@ UMA_HOST_AND_DEVICE inline uint32_t stir(uint32_t value, unsigned steps) {
 
 // The index of a word among `words`, far from the last one's.
 UMA_HOST_AND_DEVICE inline uint32_t scattered(uint32_t number, uint32_t words) {
-  return static_cast<uint32_t>(uint64_t{number * 2654435761U} * words >> 32);
+  const uint32_t fraction = number * 2654435761U;
+  return static_cast<uint32_t>(uint64_t{fraction} * words >> 32);
 }
 
 // One of "copy", "loop" and "saxpy", each of which takes an element of x to the same one of y.
