@@ -4,6 +4,7 @@ import functools
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
@@ -208,6 +209,69 @@ def check_a_callback_may_wait_for_another_collective(rank, size):
 
     work = dist.all_reduce(torch.ones(100_000), async_op=True)
     assert work.get_future().then(again).wait()[0] == size**2
+
+
+def check_many_callbacks_start_collectives_in_order(rank, size):
+    def again(done):
+        works[-1].wait()
+        return dist.all_reduce(done.value()[0], async_op=True).get_future().wait()[0]
+
+    # None of the works can end before all have their callbacks.
+    gate = dist.new_group()
+    held = rank == 0
+    if not held:
+        dist.barrier(gate)
+    works = [dist.all_reduce(torch.tensor(n), async_op=True) for n in range(150 if held else 0)]
+    futures = [work.get_future().then(again) for work in works]
+    if held:
+        dist.barrier(gate)
+        assert [future.wait() for future in futures] == [n * size**2 for n in range(150)]
+    else:
+        tensors = [torch.tensor(n) for n in range(150)]
+        for tensor in tensors * 2:
+            dist.all_reduce(tensor)
+    dist.destroy_process_group(gate)
+
+
+def check_a_list_may_change_after_the_call(rank, size):
+    if rank != 0:
+        dist.recv(torch.empty(0), 0)
+    dist.barrier(async_op=True)  # so rank 0's next job has to wait
+    work = dist.reduce_scatter(
+        own := torch.empty(1), parts := [torch.ones(1)] * size, async_op=True
+    )
+    parts.clear()
+    for peer in range(1, size) if rank == 0 else ():
+        dist.send(torch.empty(0), peer)
+    assert work.wait() and own == size
+
+
+def check_a_failure_at_one_rank_never_mixes_two_collectives(rank, size):
+    group = dist.new_group()
+    # The copy that rank 1 needs fits no address space.
+    first = torch.ones(1).expand(1 << 58) if rank == 1 else torch.ones(1)
+    works = [dist.all_reduce(each, group=group, async_op=True) for each in (first, torch.ones(1))]
+    for work in works:
+        with pytest.raises(dist.DistBackendError):
+            work.wait()
+    dist.barrier()
+    dist.destroy_process_group(group)
+
+
+def check_a_group_may_be_aborted_and_destroyed_at_once(rank, size):
+    group = dist.new_group()
+    if rank == 0:
+        work = dist.barrier(group, async_op=True)
+        with ThreadPoolExecutor() as threads:
+            aborted = threads.submit(group.abort)
+            with pytest.raises(dist.DistBackendError, match="was aborted"):
+                work.wait()
+            group.shutdown()
+            aborted.result()
+    dist.barrier()
+    dist.destroy_process_group(group)
+    with pytest.raises(dist.DistBackendError, match="the process group was"):
+        group.barrier().wait()
 
 
 def check_subgroups(rank, size):

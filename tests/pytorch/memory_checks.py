@@ -43,12 +43,24 @@ def check_signals_carry_writes(rank, size):
         shared.wait_signal(far, channel=1, timeout_ms=1)
     for turn in range(2):
         shared.get_buffer(far, (50_000,), own.dtype, turn * 50_000).fill_(rank + turn)
-        shared.put_signal(far)
+        uma.torch.rendezvous(own).put_signal(far)
         shared.wait_signal(far)
         assert (own[turn] == far + turn).all()
     if rank < 2:
         with pytest.raises(dist.DistBackendError, match=f"rank {far} has exited, died or left"):
             shared.wait_signal(far)
+
+
+def check_an_abort_ends_the_waits_for_signals(rank, size):
+    group = dist.new_group()
+    shared = uma.torch.rendezvous(uma.torch.empty(1), group)
+    dist.barrier()
+    if rank == 0:
+        group.abort()
+    with pytest.raises(dist.DistBackendError, match="aborted" if rank == 0 else "left the group"):
+        shared.wait_signal(0)
+    dist.barrier()
+    dist.destroy_process_group(group)
 
 
 def check_collectives_and_threads_take_fabric_memory(rank, size):

@@ -66,6 +66,17 @@ def check_a_message_that_does_not_fit_fails_at_both_ends(rank, size):
         assert objects == ["well"]
 
 
+def check_a_tensor_that_cannot_be_written_fails_only_its_receive(rank, size):
+    if rank < 2:
+        for _ in range(2):
+            dist.send(torch.ones(4), rank + 2)
+    else:
+        with pytest.raises(dist.DistBackendError, match="single memory location"):
+            dist.recv(torch.zeros(1).expand(4), rank - 2)
+        dist.recv(tensor := torch.zeros(4), rank - 2)
+        same(tensor, torch.ones(4))
+
+
 def check_only_those_who_need_a_rank_miss_it(rank, size):
     group = dist.new_group()
     if rank == 3:

@@ -125,7 +125,7 @@ def test_elastic_training_goes_on_without_a_node(uma_fabric, launchers, tmp_path
     uma_fabric.command("chaos", "kill", "node-1")
     launchers.kill(doomed)
     launchers.read_until("DistBackendError: uma: .* failed")
-    assert launchers.read_until("on GPUs (.*)")[1] == "[0, 2]"
+    launchers.read_until(re.escape("on GPUs [0, 2]"))
     resumed = int(launchers.read_until("resuming at step ([0-9]+)")[1])
     assert resumed >= reached
     # An untrained model's loss is about log(16), which is 2.77.

@@ -29,8 +29,8 @@ def _one(tensors: Any) -> Any:
 
 
 def _parts(lists: list[Any]) -> list[Tensor]:
-    """The list in a list of one, which may itself be given."""
-    return lists if not lists or isinstance(lists[0], Tensor) else _one(lists)
+    """The list in a list of one, which may itself be given. It is a copy, for a later job."""
+    return list(lists if not lists or isinstance(lists[0], Tensor) else _one(lists))
 
 
 # In place of its options, a method may be given just the operation or the root.
@@ -48,7 +48,7 @@ class ProcessGroup(dist.ProcessGroup):
         self._seconds = timeout.total_seconds()
         self._batch: list[Work] | None = None
         try:
-            self._session: Session | None = Session(store, rank, size, timeout)
+            self._session = Session(store, rank, size, timeout)
         except errors.Error as error:
             raise backend_error("making the process group", error) from error
         self._seat = self._session.seat
@@ -75,24 +75,24 @@ class ProcessGroup(dist.ProcessGroup):
         self._seconds = timeout.total_seconds()
 
     def abort(self) -> None:
-        if self._session is not None:
-            self._session.abort("the process group was aborted")
+        self._session.abort("the process group was aborted")
         self.shutdown()
 
     def shutdown(self) -> None:
-        if self._session is not None:
-            self._session.close()
-        self._session = None
+        self._session.close()
 
-    def _live_session(self) -> Session:
-        if self._session is None:
-            raise dist.DistBackendError("uma: the process group was destroyed")
-        return self._session
+    def find_failure(self, peer: int) -> BaseException | str | None:
+        """Why this rank or that one has left the group, if either has."""
+        return self._session.worker.refusal or self._session.messages.find_absence(peer)
 
     def _submit(self, name: str, results: list[Tensor], job: Job, opts: Any) -> Work:
         own = opts.timeout.total_seconds() if hasattr(opts, "timeout") else 0
-        work = Work(name, results)
-        self._live_session().worker.submit(work, job, own if own > 0 else self._seconds)
+        work = Work(name, list(results), self._session.callbacks)
+        self._session.worker.submit(work, job, own if own > 0 else self._seconds)
+        # A callback may wait for its future, as PowerSGD's does, and holds the thread that would
+        # complete that. The future of finished work needs no thread.
+        if self._session.callbacks.is_caller():
+            work.join()
         return self._started(work)
 
     def _member(self, role: str, rank: int) -> int:
@@ -171,7 +171,7 @@ class ProcessGroup(dist.ProcessGroup):
         return self._submit("scatter", [output], job, opts)
 
     def alltoall(self, outputs: list[Tensor], inputs: list[Tensor], opts: Any = None) -> Work:
-        job = _movements.all_to_all(self._seat, outputs, inputs)
+        job = _movements.all_to_all(self._seat, list(outputs), list(inputs))
         return self._submit("all_to_all", outputs, job, opts)
 
     def all_to_all_single(
@@ -202,7 +202,8 @@ class ProcessGroup(dist.ProcessGroup):
     def _transfer(self, name: str, tensors: Any, peer: int, tag: int, is_send: bool) -> Work:
         require_dense([tensor := _one(tensors)])
         tag = integer(tag, "the tag", 64)
-        session, work = self._live_session(), Work(name, [tensor])
+        session = self._session
+        work = Work(name, [tensor], session.callbacks)
         why = f"{name} timed out after {self._seconds:g} s, which ended the process group"
         work.patience, work.give_up = self._seconds, partial(session.abort, why)
         session.messages.start(work, tensor, peer, tag, is_send)

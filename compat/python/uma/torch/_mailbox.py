@@ -57,8 +57,8 @@ class Mailbox:
 
     def leave(self) -> None:
         """Gives up all memory, so that the others find this rank absent. Nothing may follow."""
+        del self._presence, self._own
         self._peers.clear()
-        del self._own, self._presence
 
     def find_absence(self, peer: int) -> errors.Error | None:
         return find_absence(peer, self._keys[peer, 1].tobytes())

@@ -17,6 +17,7 @@ from uma.torch._mailbox import BAY_BYTES, BAYS, Mailbox, Notice
 from uma.torch._meeting import Seat
 from uma.torch._tensors import fill, plain
 from uma.torch._work import Work
+from uma.torch._worker import Abort
 
 ANY_RANK = -1
 
@@ -28,6 +29,8 @@ _REFUSAL = 3  # the send's number, the receive's bytes
 
 _CHECK_SECONDS = 0.25
 _RETRY_SECONDS = 0.002
+# A killed sender's last piece may still be on its way. This is twice the default peer timeout.
+_REST_SECONDS = 10
 
 
 @dataclass(eq=False)
@@ -50,9 +53,10 @@ class _Transfer:
 
 
 class Messages:
-    def __init__(self, seat: Seat) -> None:
-        """A collective."""
+    def __init__(self, seat: Seat, abort: Abort) -> None:
+        """A collective. `abort` must `refuse`, and tell the other ranks."""
         self._seat = seat
+        self._abort = abort
         self._mailbox = Mailbox(seat)
         self._changed = threading.Condition()
         self._new: list[_Transfer] = []
@@ -67,6 +71,7 @@ class Messages:
         self._unmatched: list[_Transfer] = []
         self._wanting_bays: deque[_Transfer] = deque()
         self._bays: list[_Transfer | None] = [None] * BAYS
+        self._usable_from = [0.0] * BAYS
         self._outbox: defaultdict[int, deque[Notice]] = defaultdict(deque)
 
     def start(self, work: Work, tensor: torch.Tensor, peer: int, tag: int, is_send: bool) -> None:
@@ -94,14 +99,18 @@ class Messages:
 
     def join(self) -> None:
         """After `refuse`."""
-        if self._thread is not None and self._thread is not threading.current_thread():
+        if self._thread is not None:
             self._thread.join()
+
+    def find_absence(self, peer: int) -> errors.Error | None:
+        """Why that rank takes no more messages, if so."""
+        return self._mailbox.find_absence(peer)
 
     def _serve(self) -> None:
         try:
             self._carry()
         except Exception as error:
-            self.refuse(error)
+            self._abort(error)
         self._mailbox.leave()
         for transfer in [*self._open, *self._new]:
             transfer.work.finish(self._refusal)
@@ -184,8 +193,12 @@ class Messages:
         self._offers.append((peer, offer))
 
     def _grant(self) -> None:
-        while self._wanting_bays and None in self._bays:
-            bay, receive = self._bays.index(None), self._wanting_bays[0]
+        for bay in range(BAYS):
+            if not self._wanting_bays:
+                return
+            if self._bays[bay] is not None or time.monotonic() < self._usable_from[bay]:
+                continue
+            receive = self._wanting_bays[0]
             self._bays[bay] = receive
             self._outbox[receive.peer].append((_GRANT, receive.number, bay, receive.granted))
             receive.granted += BAY_BYTES
@@ -199,9 +212,13 @@ class Messages:
         self._bays[bay] = None
         self._mailbox.collect(bay, *receive.piece(offset))
         receive.moved += BAY_BYTES
-        if receive.moved >= receive.size:
+        if receive.moved < receive.size:
+            return
+        try:
             fill(receive.tensor, receive.values)
-            self._finish(receive)
+        except RuntimeError as error:
+            return self._finish(receive, error)
+        self._finish(receive)
 
     def _write(self, peer: int) -> None:
         waiting = self._outbox[peer]
@@ -217,8 +234,10 @@ class Messages:
                 send.moved += BAY_BYTES
                 if send.moved >= send.size:
                     self._finish(send)
-        except (errors.StaleHandleError, errors.NodeLostError) as error:
-            return self._lose(peer, self._mailbox.find_absence(peer) or error)
+        except (errors.StaleHandleError, errors.NodeLostError):
+            if (why := self._mailbox.find_absence(peer)) is None:
+                raise  # the tensor's own memory is gone, and the peer would wait for it
+            return self._lose(peer, why)
         if not waiting:
             del self._outbox[peer]
 
@@ -243,7 +262,9 @@ class Messages:
         self._offers = [offer for offer in self._offers if offer[0] != peer]
         self._unmatched = [receive for receive in self._unmatched if receive.peer != peer]
         self._wanting_bays = deque(each for each in self._wanting_bays if each.peer != peer)
-        self._bays = [None if each is None or each.peer == peer else each for each in self._bays]
+        for bay, receive in enumerate(self._bays):
+            if receive is not None and receive.peer == peer:
+                self._bays[bay], self._usable_from[bay] = None, time.monotonic() + _REST_SECONDS
         for transfer in [transfer for transfer in self._open if transfer.peer == peer]:
             self._finish(transfer, why)
         # What was just read, or is free now, needs another pass.

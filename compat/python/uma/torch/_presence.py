@@ -20,6 +20,6 @@ def find_absence(rank: int, key: bytes) -> errors.Error | None:
         return errors.RankLostError(f"rank {rank} has exited, died or left the group")
     except errors.NodeLostError as error:
         return error.with_traceback(None)
-    except errors.TimeoutError:
+    except (errors.TimeoutError, errors.NoManagerError):
         pass  # the fabric has not made up its mind
     return None

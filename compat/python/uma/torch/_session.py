@@ -11,6 +11,7 @@ import torch.distributed as dist
 
 from uma import _native, errors
 from uma._attachment import attached
+from uma.torch._callbacks import Callbacks
 from uma.torch._meeting import meet
 from uma.torch._messages import Messages
 from uma.torch._worker import Worker
@@ -24,15 +25,17 @@ class Session:
         self.seat = meet(store, rank, size, timeout)
         self._attachment = attached()
         try:
-            self.messages = Messages(self.seat)
+            self.messages = Messages(self.seat, self.abort)
         except BaseException:
             _native.team_destroy(self.seat.team)
             raise
         self.worker = Worker(self.abort)
+        self.callbacks = Callbacks()
         self._aborting = threading.Lock()
+        self._closing = threading.Lock()
         _open.append(self)
 
-    def abort(self, why: str) -> None:
+    def abort(self, why: BaseException | str) -> None:
         """Fails all work, here and at the other ranks. Any thread may call it."""
         with self._aborting:
             if self.worker.refusal is None:
@@ -43,20 +46,28 @@ class Session:
 
     def close(self) -> None:
         """Finishes the collectives that were started, unless the program is failing."""
-        if self not in _open:
-            return
+        # A second caller waits for the first, unless it is a callback, for which the first waits.
+        if self in _open and self._closing.acquire(blocking=not self.callbacks.is_caller()):
+            try:
+                if self in _open:
+                    self._end()
+            finally:
+                self._closing.release()
+
+    def _end(self) -> None:
         why = "the process group was destroyed"
         is_failing = sys.exc_info()[0] is not None or hasattr(sys, "last_value")
         if is_failing and not self.worker.is_idle():
             self.abort(why)
         self.worker.close()
-        _open.remove(self)
         self.messages.refuse(why)
         self.messages.join()
+        self.callbacks.close()
         with self._aborting:
             self.worker.refusal = self.worker.refusal or why  # no abort may follow
         with contextlib.suppress(errors.Error):
             _native.team_destroy(self.seat.team)
+        _open.remove(self)
         del self._attachment
 
 

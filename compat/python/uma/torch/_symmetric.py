@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -16,6 +17,7 @@ import uma
 from uma import errors
 from uma._arrays import Mode
 from uma._buffers import Array, address, require_array
+from uma.torch._group import ProcessGroup
 from uma.torch._presence import Presence, find_absence
 from uma.torch._work import backend_error
 
@@ -56,12 +58,12 @@ def _together(group: dist.ProcessGroup, step: Callable[[], object]) -> list[Any]
     """Every rank's result of the step. It fails at all ranks if it does at one."""
     try:
         own = step()
-    except errors.Error as error:
+    except Exception as error:
         own = error
     everyones: list[Any] = [None] * group.size()
     dist.all_gather_object(everyones, own, group)
     for rank, outcome in enumerate(everyones):
-        if isinstance(outcome, errors.Error):
+        if isinstance(outcome, Exception):
             outcome.add_note(f"Raised on rank {rank} of the group.")
             raise outcome
     return everyones
@@ -136,7 +138,7 @@ class SymmetricMemory:
         """Takes one signal from that rank."""
         word = channel, self._peer(src_rank, channel)
         deadline = time.monotonic() + (timeout_ms / 1000 or math.inf)
-        failure: errors.Error | str | None = None
+        failure: BaseException | str | None = None
         while True:
             # After a failure it looks once more, since the rank may have signalled and left.
             seconds = 0 if failure else min(max(deadline - time.monotonic(), 0), _CHECK_SECONDS)
@@ -148,9 +150,27 @@ class SymmetricMemory:
                 raise backend_error(f"the wait for a signal from rank {src_rank}", failure)
             is_late = time.monotonic() >= deadline
             late = f"it timed out after {timeout_ms} ms" if is_late else None
-            failure = find_absence(src_rank, self._keys[src_rank]) or late
+            failure = self._find_failure(src_rank) or late
+
+    def _find_failure(self, peer: int) -> BaseException | str | None:
+        is_ours = isinstance(self._group, ProcessGroup)
+        of_group = self._group.find_failure(peer) if is_ours else None
+        return of_group or find_absence(peer, self._keys[peer])
+
+
+# By storage, and then by address, size and group.
+_shared: WeakKeyDictionary[object, dict[object, SymmetricMemory]] = WeakKeyDictionary()
 
 
 def rendezvous(tensor: torch.Tensor, group: dist.ProcessGroup | None = None) -> SymmetricMemory:
-    """Collective: shares a contiguous tensor in fabric memory with the ranks of a group."""
-    return SymmetricMemory(tensor, group or dist.group.WORLD)
+    """Collective: shares a contiguous tensor in fabric memory with the ranks of a group.
+
+    While the tensor's memory lives, later calls return the same object, and are not collective.
+    """
+    group = group or dist.group.WORLD
+    if tensor.layout is not torch.strided or not tensor.is_contiguous():
+        return SymmetricMemory(tensor, group)  # which fails at all ranks
+    known = _shared.setdefault(tensor.untyped_storage(), {})
+    if (key := (tensor.data_ptr(), tensor.nbytes, group)) not in known:
+        known[key] = SymmetricMemory(tensor, group)
+    return known[key]

@@ -10,6 +10,7 @@ import torch
 import torch.distributed as dist
 
 from uma._waiting import POLL_SECONDS
+from uma.torch._callbacks import Callbacks
 
 # Orders the end of any work with the making of its future.
 _futures = threading.Lock()
@@ -34,22 +35,28 @@ class Work(dist.Work):
     _failure: Exception | None = None
     _gate: torch.futures.Future | None = None
 
-    def __init__(self, name: str, tensors: list[torch.Tensor]) -> None:
+    def __init__(self, name: str, tensors: list[torch.Tensor], callbacks: Callbacks) -> None:
         super().__init__()
         self.name = name
+        self._callbacks = callbacks
         self._tensors = tensors
         self._pending = threading.Lock()
         self._pending.acquire()
 
     def finish(self, cause: BaseException | str | None = None) -> None:
-        """Ends it, once. The callbacks of its futures run on this thread."""
+        """Ends it, once."""
         if cause is not None:
             self._failure = backend_error(self.name, cause)
         with _futures:
             self._is_done = True
         self._pending.release()
         if self._gate is not None:
-            self._gate.set_result(None)
+            self._callbacks.complete(self._gate)
+
+    def join(self) -> None:
+        """Waits for its end, good or bad."""
+        with self._pending:
+            pass
 
     def wait(self, timeout: timedelta | None = None) -> bool:
         """A `timeout` ends only this wait. Zero is none, as in PyTorch."""
