@@ -29,7 +29,7 @@ Words with_gdb_script(Words command) {
 
 // How long the other ranks have to report their own errors, or to act on a signal.
 constexpr Duration kGrace = 2s;
-constexpr size_t kMaxLinesShown = 32;
+constexpr size_t kMaxLinesShown = 100;
 
 void report_waits(const Folder& fabric) {
   try {
