@@ -36,11 +36,10 @@ CUmemAccess_flags Context::access_to(const Range& range) const {
              : CU_MEM_ACCESS_FLAGS_PROT_NONE;
 }
 
-std::optional<ptx::Region> Context::find(uint64_t address) const {
-  const RangePointer range = address_map().find(address);
-  const CUmemAccess_flags access = range ? access_to(*range) : CU_MEM_ACCESS_FLAGS_PROT_NONE;
+std::optional<ptx::Region> Context::region_of(const Range& range) const {
+  const CUmemAccess_flags access = access_to(range);
   if (access == CU_MEM_ACCESS_FLAGS_PROT_NONE) return {};
-  return ptx::Region{range->begin, range->reach(), range->target, range->path,
+  return ptx::Region{range.begin, range.reach(), range.target, range.path,
                      access == CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
 }
 

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <mutex>
+#include <optional>
 
 #include "compat/cuda/core/address_map.h"
 #include "compat/cuda/core/handles.h"
-#include "compat/cuda/kernel/run.h"
 
 namespace uma::cuda::api {
 
@@ -13,7 +13,7 @@ class Stream;
 class WorkQueue;
 class LoadedImages;
 
-class Context : public Object, public AddressView {
+class Context : public Object {
  public:
   static constexpr char kWhat[] = "a context";
   static constexpr cudaError_t kBadHandle = cudaErrorDeviceUninitialized;
@@ -26,9 +26,10 @@ class Context : public Object, public AddressView {
   void poison(cudaError_t error, const std::string& sentence);
 
   CUmemAccess_flags access_to(const Range& range) const;
-  std::optional<ptx::Region> find(uint64_t address) const override;
-  std::string describe(uint64_t address) const override;
-  uint64_t version() const override { return address_map().version(); }
+  // Empty if it has no access.
+  std::optional<ptx::Region> region_of(const Range& range) const;
+  // Where the address is, to follow a colon.
+  std::string describe(uint64_t address) const;
 
   const Device& device;
   const uint64_t id;  // unlike the handle of a primary context, it is new after a reset

@@ -55,6 +55,34 @@ const Device* device_with_primary(CUcontext handle) {
   return nullptr;
 }
 
+// Its handle has been retired.
+void tear_down(const ContextPointer& context) {
+  for (const Marker& marker : pending_work(*context)) marker.wait();
+  context->stopping = true;
+  // Other threads may have queued more.
+  for (const Marker& marker : pending_work(*context)) marker.wait();
+  {
+    const std::lock_guard lock(context_table().mutex);
+    if (std::erase(context_table().live, context) == 0) return;
+  }
+  destroy_streams_of(*context);
+  retire_objects_of(context->id);
+  {
+    const std::lock_guard lock(context->images_mutex);
+    context->images = nullptr;
+  }
+  address_map().remove_all_of(context->id);
+}
+
+// Whoever retains it once the table is unlocked gets a new context, and not the dying one.
+void end_primary(Primary& primary, std::unique_lock<std::mutex> table_lock) {
+  const ContextPointer context = std::exchange(primary.context, nullptr);
+  primary.is_retained_by_runtime = false;
+  retire(primary.handle);
+  table_lock.unlock();
+  if (context) tear_down(context);
+}
+
 // It runs after the program's exit handlers and destructors, and before libuma's.
 [[gnu::destructor]] void stop_contexts_at_exit() {
   if (!has_started()) return;
@@ -76,23 +104,8 @@ ContextPointer create_context(const Device& device, unsigned flags) {
 
 void destroy_context(const ContextPointer& context) {
   forbid_waiting_in_host_function();
-  context->stopping = true;
-  for (const Marker& marker : pending_work(*context)) marker.wait();
-  {
-    ContextTable& table = context_table();
-    const std::lock_guard lock(table.mutex);
-    if (std::erase(table.live, context) == 0) return;
-    ContextPointer& primary = table.primaries[context->device.ordinal].context;
-    if (primary == context) primary = nullptr;
-    retire(context->handle);
-  }
-  destroy_streams_of(*context);
-  retire_objects_of(context->id);
-  {
-    const std::lock_guard lock(context->images_mutex);
-    context->images = nullptr;
-  }
-  address_map().remove_all_of(context->id);
+  retire(context->handle);
+  tear_down(context);
 }
 
 std::vector<ContextPointer> all_contexts() {
@@ -115,24 +128,20 @@ ContextPointer hold_primary(const Device& device) {
 }
 
 void release_primary(const Device& device) {
+  forbid_waiting_in_host_function();
   std::unique_lock lock(context_table().mutex);
   Primary& primary = context_table().primaries[device.ordinal];
   if (primary.retains == 0) {
     fail(cudaErrorDeviceUninitialized, "the primary context of device %d is not retained",
          device.ordinal);
   }
-  if (--primary.retains != 0 || primary.is_retained_by_runtime) return;
-  lock.unlock();
-  reset_primary(device);
+  if (--primary.retains == 0 && !primary.is_retained_by_runtime)
+    end_primary(primary, std::move(lock));
 }
 
 void reset_primary(const Device& device) {
-  std::unique_lock lock(context_table().mutex);
-  Primary& primary = context_table().primaries[device.ordinal];
-  const ContextPointer context = primary.context;
-  primary.is_retained_by_runtime = false;
-  lock.unlock();
-  if (context) destroy_context(context);
+  forbid_waiting_in_host_function();
+  end_primary(context_table().primaries[device.ordinal], std::unique_lock(context_table().mutex));
 }
 
 bool is_primary(const Context& context) {

@@ -6,7 +6,7 @@
 namespace uma::cuda::api {
 
 ContextPointer create_context(const Device& device, unsigned flags);
-// Stops its work, and frees all that belongs to it.
+// Waits for its work, and frees all that belongs to it. It is not a primary one.
 void destroy_context(const ContextPointer& context);
 std::vector<ContextPointer> all_contexts();
 

@@ -10,8 +10,11 @@
 namespace uma::cuda::api {
 namespace {
 
-// Beyond this, an asynchronous copy from pageable memory waits for its stream, as on a GPU.
-constexpr size_t kMaxStagedBytes = 16 << 20;
+// Beyond this in all, an asynchronous copy from pageable memory waits for its stream, as on a GPU.
+// A small one never does.
+constexpr size_t kMaxStagedBytes = 64 << 20;
+constexpr size_t kAlwaysStagedBytes = 64 << 10;
+constinit std::atomic<size_t> all_staged_bytes{0};
 constexpr size_t kBufferBytes = 1 << 20;
 
 bool is_empty(const Shape& shape) {
@@ -143,13 +146,20 @@ class CopyWork : public Work {
       shape = {shape.width * shape.height};
   }
 
+  ~CopyWork() override { all_staged_bytes -= staged_bytes_; }
+
   bool is_to_pageable() const { return !copy_.to.is_said_device; }
   bool is_from_pageable() const { return !copy_.from.is_said_device; }
 
-  // Takes a copy of the source, so that the caller may change it. False if it is too large.
+  // Takes a copy of the source, so that the caller may change it. False if there is no room.
   bool stage() {
     const uint64_t bytes = span_of(copy_.from, copy_.shape);
     if (bytes > kMaxStagedBytes) return false;
+    staged_bytes_ = bytes;
+    if ((all_staged_bytes += bytes) > kMaxStagedBytes && bytes > kAlwaysStagedBytes) {
+      all_staged_bytes -= std::exchange(staged_bytes_, 0);
+      return false;
+    }
     staged_ = std::make_unique_for_overwrite<std::byte[]>(bytes);
     std::memcpy(staged_.get(), pointer_to(copy_.from.address), bytes);
     copy_.from.address = address_of(staged_.get());
@@ -180,6 +190,7 @@ class CopyWork : public Work {
  private:
   Copy copy_;
   std::unique_ptr<std::byte[]> staged_;
+  size_t staged_bytes_ = 0;
 };
 
 class FillWork : public Work {
@@ -261,6 +272,14 @@ void copy_in(CUstream stream, const Copy& copy, Timing timing) {
                                                      (work->is_from_pageable() && !work->stage()));
   if (waits) return run_here(*where, *work);
   submit(*where, work);
+}
+
+void copy_between(Context& to, Context& from, const Copy& copy) {
+  const StreamPointer where = stream_at(nullptr);
+  if (is_empty(copy.shape)) return;
+  const auto work = std::make_shared<CopyWork>(where->context, copy);
+  submit_among(*where, work, {&to, &from});
+  if (work->has_host_memory) synchronize(*where);
 }
 
 void fill_in(CUstream stream, const Fill& fill, Timing timing) {

@@ -46,6 +46,9 @@ enum class Timing { kSynchronous, kAsynchronous };
 void copy_in(CUstream stream, const Copy& copy, Timing timing);
 void fill_in(CUstream stream, const Fill& fill, Timing timing);
 
+// A synchronous copy between peers is also ordered with the legacy streams of both.
+void copy_between(Context& to, Context& from, const Copy& copy);
+
 // libuma's pointer for these bytes. Fails if they start in CUDA's memory and run out of it.
 void* translate(uint64_t address, size_t bytes);
 

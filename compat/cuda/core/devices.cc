@@ -110,14 +110,16 @@ const Node& start() {
   require_alive();
   if (const Node* node = started_node) return *node;
   static constinit std::mutex mutex;
-  static constinit const Error* refusal = nullptr;
+  static constinit cudaError_t refusal = cudaSuccess;
+  static auto& reason = *new std::string;
   const std::lock_guard lock(mutex);
-  if (refusal != nullptr) throw Error(refusal->code, refusal->what());
+  if (refusal != cudaSuccess) throw Error(refusal, reason);
   if (const Node* node = started_node) return *node;
   try {
     started_node = new Node(join_node());
   } catch (const Error& error) {
-    refusal = new Error(error.code, error.what());
+    refusal = error.code;
+    reason = error.what();
     throw;
   }
   pthread_atfork(nullptr, nullptr, [] { life = Life::kForked; });

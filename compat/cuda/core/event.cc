@@ -21,8 +21,11 @@ class Event::Record : public Work {
     if (has_body) check_access(uma_fetch_add_u64(&event_->counters_->recorded, 1, &task.token));
   }
   void run(uint64_t token) override { check_access(complete(token)); }
-  // Other processes must not wait for ever.
-  void skip(uint64_t token) override { complete(token); }
+  // Other processes must neither wait for ever, nor take the work before it as done.
+  void skip(uint64_t token) override {
+    uma_compare_swap_u64(&event_->counters_->first_skipped, 0, token + 1, nullptr);
+    complete(token);
+  }
   std::string what() const override { return "the record of an event"; }
 
  private:
@@ -127,9 +130,21 @@ uint64_t Event::count_records() const {
   return count;
 }
 
+void Event::check_not_skipped(uint64_t count) const {
+  uint64_t skipped = 0;
+  check_access(uma_load_acquire_u64(&counters_->first_skipped, &skipped));
+  if (skipped == 0 || skipped > count) return;
+  context->check_healthy();
+  throw Error(
+      cudaErrorLaunchFailure,
+      "the process that recorded the interprocess event failed or exited before its work was done",
+      Error::kAlwaysPrinted);
+}
+
 void Event::await_records(uint64_t count, const Context& waiter) const {
   await_word({&counters_->completed, 8, CU_STREAM_WAIT_VALUE_GEQ, count}, waiter,
              "for record " + std::to_string(count) + " of an interprocess event");
+  check_not_skipped(count);
 }
 
 bool Event::is_done() {
@@ -140,6 +155,7 @@ bool Event::is_done() {
     uint64_t completed = 0;
     check_access(uma_load_acquire_u64(&counters_->completed, &completed));
     done = completed >= recorded;
+    if (done) check_not_skipped(recorded);
   }
   context->check_healthy();
   return done;

@@ -39,10 +39,12 @@ class Event : public Object, public std::enable_shared_from_this<Event> {
   struct Counters {
     uint64_t recorded;
     uint64_t completed;
+    uint64_t first_skipped;  // or 0
   };
 
   std::shared_ptr<const Stamp> latest();
   uint64_t count_records() const;
+  void check_not_skipped(uint64_t count) const;
   void await_records(uint64_t count, const Context& waiter) const;
 
   Counters* counters_ = nullptr;

@@ -27,10 +27,9 @@ uint64_t new_handle() {
   return next.fetch_add(16);
 }
 
-void publish(std::shared_ptr<Object> object) {
+void publish(const std::shared_ptr<Object>& object) {
   const std::lock_guard lock(handle_table().mutex);
-  const uint64_t handle = object->handle;
-  handle_table().objects.try_emplace(handle, std::move(object));
+  handle_table().objects.try_emplace(object->handle, object);
 }
 
 void retire(uint64_t handle) {

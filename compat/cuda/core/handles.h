@@ -29,7 +29,7 @@ class Object {
 };
 
 // The table holds an object from one to the other.
-void publish(std::shared_ptr<Object> object);
+void publish(const std::shared_ptr<Object>& object);
 void retire(uint64_t handle);
 void retire_objects_of(uint64_t context_id);
 // Publishes it, and gives the program its handle.

@@ -2,8 +2,10 @@
 
 #include <cinttypes>
 #include <cstring>
+#include <set>
 
 #include "compat/cuda/core/event.h"
+#include "compat/cuda/kernel/run.h"
 
 namespace uma::cuda::api {
 namespace {
@@ -119,6 +121,29 @@ cudaError_t error_of(const ptx::Fault& fault) {
   }
 }
 
+// The CPU reaches pinned memory directly, so a free must not unmap it while the kernel runs.
+class PinningView : public AddressView {
+ public:
+  explicit PinningView(const Context& context) : context_(context) {}
+
+  std::optional<ptx::Region> find(uint64_t address) const override {
+    const RangePointer range = address_map().find(address);
+    if (!range) return {};
+    if (range->kind == Range::kPinned) {
+      const std::lock_guard lock(mutex_);
+      pinned_.insert(range);
+    }
+    return context_.region_of(*range);
+  }
+  std::string describe(uint64_t address) const override { return context_.describe(address); }
+  uint64_t version() const override { return address_map().version(); }
+
+ private:
+  const Context& context_;
+  mutable std::mutex mutex_;
+  mutable std::set<RangePointer> pinned_;
+};
+
 class KernelWork : public Work {
  public:
   KernelWork(ContextPointer where, FunctionPointer function, ptx::Launch launch)
@@ -128,7 +153,8 @@ class KernelWork : public Work {
 
   void run(uint64_t /*token*/) override {
     function_->code->program().set_heap_bytes(context->limits[CU_LIMIT_MALLOC_HEAP_SIZE]);
-    const auto fault = run_kernel(context->device.number, *context, launch_, context->stopping);
+    const auto fault =
+        run_kernel(context->device.number, PinningView(*context), launch_, context->stopping);
     if (fault && fault->kind != ptx::Fault::kCancelled)
       context->poison(error_of(*fault), fault->sentence);
   }

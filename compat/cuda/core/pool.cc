@@ -62,6 +62,20 @@ class Pool::Release : public Work {
   uint64_t number_;
 };
 
+// The program has a graph's allocation only from a launch that allocates it until its free.
+class Pool::GraphStep : public Work {
+ public:
+  GraphStep(ContextPointer where, cudaGraphNodeType node_type, std::shared_ptr<Block> block)
+      : Work(std::move(where), node_type, false), block_(std::move(block)) {}
+
+  void queued(Task& /*task*/) override {
+    type == cudaGraphNodeTypeMemAlloc ? block_->pool.hold(block_) : block_->pool.let_go(*block_);
+  }
+
+ private:
+  std::shared_ptr<Block> block_;
+};
+
 Pool::Pool(const Device& gpu, int home, unsigned types, size_t limit, bool imported)
     : device(gpu), home_number(home), handle_types(types), is_imported(imported), limit_(limit) {
   if (home == gpu.number) (*rights)[gpu.ordinal] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
@@ -137,13 +151,25 @@ uint64_t Pool::allocate(Stream& stream, size_t bytes) {
     fail(cudaErrorNotPermitted, "only the process that made a pool allocates from it");
   const bool is_captured = is_capturing(stream);
   const std::shared_ptr<Block> block = take_block(stream, bytes, !is_captured);
-  if (is_captured)
-    submit(stream, make_empty_work(stream.context, block, cudaGraphNodeTypeMemAlloc));
-  const std::lock_guard lock(mutex_);
-  if (is_captured) in_graphs_[block->range->begin] = block;
-  held_[block->range->begin] = block;
-  count(CU_MEMPOOL_ATTR_USED_MEM_CURRENT, block->bytes());
+  if (is_captured) {
+    submit(stream, std::make_shared<GraphStep>(stream.context, cudaGraphNodeTypeMemAlloc, block));
+    const std::lock_guard lock(mutex_);
+    in_graphs_[block->range->begin] = block;
+  } else {
+    hold(block);
+  }
   return block->range->begin;
+}
+
+void Pool::hold(const std::shared_ptr<Block>& block) {
+  const std::lock_guard lock(mutex_);
+  if (held_.try_emplace(block->range->begin, block).second)
+    count(CU_MEMPOOL_ATTR_USED_MEM_CURRENT, block->bytes());
+}
+
+void Pool::let_go(const Block& block) {
+  const std::lock_guard lock(mutex_);
+  if (held_.erase(block.range->begin) != 0) count(CU_MEMPOOL_ATTR_USED_MEM_CURRENT, -block.bytes());
 }
 
 uint64_t Pool::import(const uma_handle& shared) {
@@ -155,8 +181,7 @@ uint64_t Pool::import(const uma_handle& shared) {
   require(memory.device == home_number, "the pointer is from another pool");
   const std::lock_guard lock(mutex_);
   const std::shared_ptr<Block> block = make_block(std::move(range));
-  held_[block->range->begin] = block;
-  count(CU_MEMPOOL_ATTR_USED_MEM_CURRENT, block->bytes());
+  hold(block);
   return block->range->begin;
 }
 
@@ -166,19 +191,19 @@ void Pool::free(Stream* stream, uint64_t address) {
   std::shared_ptr<Block> block;
   const auto in_graph = in_graphs_.find(address);
   const bool is_of_graph = in_graph != in_graphs_.end();
-  if (const auto entry = held_.extract(address)) {
-    block = entry.mapped();
-    count(CU_MEMPOOL_ATTR_USED_MEM_CURRENT, -block->bytes());
-  } else if (is_of_graph) {
-    block = in_graph->second.lock();  // each launch allocates it again
+  if (const auto entry = held_.find(address); entry != held_.end()) {
+    block = entry->second;
+  } else if (is_of_graph && is_captured) {
+    block = in_graph->second.lock();
   }
-  require(block != nullptr, "the allocation has been freed already");
-  if (stream == nullptr) return;
-  if (is_captured || is_of_graph) {
+  require(block != nullptr, "the allocation has been freed already, or its graph has not run");
+  if (stream != nullptr && (is_captured || is_of_graph)) {
     lock.unlock();
-    submit(*stream, make_empty_work(stream->context, block, cudaGraphNodeTypeMemFree));
+    submit(*stream, std::make_shared<GraphStep>(stream->context, cudaGraphNodeTypeMemFree, block));
     return;
   }
+  let_go(*block);
+  if (stream == nullptr) return;
   const uint64_t number = ++frees_;
   leaving_[number] = {std::move(block), stream->id, {}};
   lock.unlock();

@@ -41,6 +41,7 @@ class Pool : public Object, public std::enable_shared_from_this<Pool> {
  private:
   struct Block;
   class Release;
+  class GraphStep;
   struct Leaving {
     std::shared_ptr<Block> block;
     uint64_t stream_id;
@@ -49,6 +50,9 @@ class Pool : public Object, public std::enable_shared_from_this<Pool> {
 
   std::shared_ptr<Block> make_block(Range range);
   std::shared_ptr<Block> take_block(const Stream& stream, size_t bytes, bool may_reuse);
+  // Whether the program has the block. Each does nothing if that is so already.
+  void hold(const std::shared_ptr<Block>& block);
+  void let_go(const Block& block);
   void count(CUmemPool_attribute current, int64_t change);
 
   const size_t limit_;

@@ -150,6 +150,23 @@ Marker submit_locked(Stream& stream, const WorkPointer& work, std::vector<Marker
   return stream.queue->push({work, std::move(after)});
 }
 
+void submit_among(Stream& stream, const WorkPointer& work,
+                  std::initializer_list<Context*> contexts) {
+  std::unique_lock lock(order_mutex());
+  std::vector<StreamPointer> others;
+  std::vector<Marker> after;
+  for (const Context* context : contexts) {
+    if (stream.capture || context == stream.context.get() || !context->legacy_stream) continue;
+    const StreamPointer& other = others.emplace_back(context->legacy_stream);
+    after.push_back(submit_locked(*other, make_empty_work(other->context)));
+  }
+  const Marker pushed = submit_locked(stream, work, std::move(after));
+  for (const StreamPointer& other : others)
+    submit_locked(*other, make_empty_work(other->context), {pushed});
+  lock.unlock();
+  WorkQueue::wait_for_room(pushed);
+}
+
 bool is_capturing(Stream& stream) {
   const std::lock_guard lock(order_mutex());
   return stream.capture != nullptr;

@@ -43,6 +43,10 @@ Marker submit(Stream& stream, const WorkPointer& work);
 // The same under order_mutex(). The caller still has to wait for room.
 Marker submit_locked(Stream& stream, const WorkPointer& work, std::vector<Marker> after = {});
 
+// As submit, and it is also as if the work were in the legacy streams of these contexts.
+void submit_among(Stream& stream, const WorkPointer& work,
+                  std::initializer_list<Context*> contexts);
+
 bool is_capturing(Stream& stream);
 // What the stream's next work would wait for. It fails during a capture.
 std::vector<Marker> pending_work(Stream& stream);

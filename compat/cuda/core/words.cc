@@ -52,10 +52,11 @@ class WordWork : public Work {
   }
 
   void run(uint64_t /*token*/) override {
-    void* word = locate(cudaErrorIllegalAddress);
+    const RangePointer range = locate(cudaErrorIllegalAddress);
+    void* word = pointer_to(range->target + (address_ - range->begin));
     if (test_) {
       return await_word(
-          {word, bytes_, *test_, value_}, *context,
+          {word, bytes_, *test_, value_, range}, *context,
           text("in a stream of device %d at %s", context->device.ordinal, what().c_str()));
     }
     check_access(bytes_ == 8 ? uma_store_release_u64(static_cast<uint64_t*>(word), value_)
@@ -69,13 +70,14 @@ class WordWork : public Work {
   }
 
  private:
-  void* locate(cudaError_t otherwise) const {
-    const std::optional<ptx::Region> region = context->find(address_);
+  RangePointer locate(cudaError_t otherwise) const {
+    RangePointer range = address_map().find(address_);
+    const std::optional<ptx::Region> region = range ? context->region_of(*range) : std::nullopt;
     if (!region || region->end - address_ < bytes_ || (!test_ && !region->writable)) {
       fail(otherwise, "a stream cannot use the word at %#" PRIx64 ": %s", address_,
            context->describe(address_).c_str());
     }
-    return pointer_to(region->target + (address_ - region->begin));
+    return range;
   }
 
   uint64_t address_;
@@ -95,6 +97,9 @@ void await_word(const WordCondition& condition, const Context& context, const st
   if (is_over() || spin.spin(is_over)) return;
   LongWait note;
   for (const TimePoint start = Clock::now(); !is_over();) {
+    if (condition.range && address_map().find(condition.range->begin) != condition.range)
+      fail(cudaErrorIllegalAddress, "it was waiting %s, in %s, which are gone", what.c_str(),
+           condition.range->name().c_str());
     // Memory of a node that is gone can still be read, and will never change.
     if (note.is_due() &&
         note.say(text("%s; the word is %" PRIu64, what.c_str(), seen)) == UMA_ERROR_NO_FABRIC)

@@ -10,6 +10,7 @@ struct WordCondition {
   size_t bytes;
   CUstreamWaitValue_flags test;
   uint64_t value;
+  RangePointer range{};  // if the program can free the word
 };
 
 // Polls, ever more slowly, until it holds or the context is stopping. `what` follows "rank 3

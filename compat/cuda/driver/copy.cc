@@ -91,7 +91,8 @@ CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstr
 CUresult cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                       CUcontext from_context, size_t bytes) {
   return driver_call([&] {
-    copy_in(nullptr, peer_copy(to, to_context, from, from_context, bytes), Timing::kSynchronous);
+    copy_between(*context_at(to_context), *context_at(from_context),
+                 {on_device(to), on_device(from), {bytes}});
   });
 }
 

@@ -1,6 +1,7 @@
 // The driver's calls that share allocations between the processes of a node.
 #include <uma/pools.h>
 
+#include <algorithm>
 #include <bit>
 
 #include "compat/cuda/core/contexts.h"
@@ -11,15 +12,37 @@ using namespace uma::cuda::api;
 
 namespace {
 
+struct Opening;
+
 // What a range of kind kOpened is backed by. Memory has one address, however often it is opened.
 struct Opened {
   std::shared_ptr<void> memory;
-  uint64_t count = 0;
+  std::vector<const Opening*> openings{};
 };
 
 constinit std::mutex opened_mutex;
 
-Opened& opened_of(const Range& range) { return *static_cast<Opened*>(range.backing.get()); }
+std::vector<const Opening*>& openings_of(const Range& range) {
+  return static_cast<Opened*>(range.backing.get())->openings;
+}
+
+// One call that opened a handle. It goes with its context.
+struct Opening : Object {
+  Opening(const Context& context, RangePointer memory)
+      : Object(context.id), device(context.device.ordinal), range(std::move(memory)) {}
+  ~Opening() override {
+    const std::lock_guard lock(opened_mutex);
+    std::vector<const Opening*>& all = openings_of(*range);
+    std::erase(all, this);
+    if (std::ranges::count(all, device, &Opening::device) == 0)
+      (*range->rights)[device] = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+    address_map().touch();
+    if (all.empty()) address_map().remove(range);
+  }
+
+  const int device;
+  const RangePointer range;
+};
 
 }  // namespace
 
@@ -45,17 +68,18 @@ CUresult cuIpcOpenMemHandle(CUdeviceptr* pointer, CUipcMemHandle handle, unsigne
     Range fresh = adopt_fabric(Range::kOpened, context->device, memory);
     if (memory.device == uma_host_device())
       fail(cudaErrorInvalidResourceHandle, "the handle is an event's");
+    std::shared_ptr<Opening> opening;  // it goes after the lock
     const std::lock_guard lock(opened_mutex);
     RangePointer range = address_map().find(fresh.begin);
     if (range && range->kind != Range::kOpened)
       fail(cudaErrorDeviceUninitialized, "a process cannot open the handle of its own memory");
     if (!range) {
-      fresh.context_id = context->id;
       fresh.rights = std::make_shared<Rights>();
       fresh.backing = std::make_shared<Opened>(Opened{fresh.backing});
       range = address_map().add(std::move(fresh));
     }
-    ++opened_of(*range).count;
+    publish(opening = std::make_shared<Opening>(*context, range));
+    openings_of(*range).push_back(opening.get());
     (*range->rights)[context->device.ordinal] = CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
     *pointer = range->begin;
   });
@@ -65,8 +89,13 @@ CUresult cuIpcCloseMemHandle(CUdeviceptr pointer) {
   return driver_call([&] {
     const RangePointer range = allocation_at(pointer, {Range::kOpened}, "from an IPC handle");
     await_users_of(*range);
-    const std::lock_guard lock(opened_mutex);
-    require(opened_of(*range).count != 0, "another thread has closed it");
-    if (--opened_of(*range).count == 0) address_map().remove(range);
+    const uint64_t current = current_context_even_if_failed()->id;
+    std::unique_lock lock(opened_mutex);
+    const std::vector<const Opening*>& all = openings_of(*range);
+    require(!all.empty(), "another thread has closed it");
+    const auto own = std::ranges::find(all, current, &Opening::owner);
+    const uint64_t closed = (own != all.end() ? *own : all.front())->handle;
+    lock.unlock();
+    retire(closed);
   });
 }

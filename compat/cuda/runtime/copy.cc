@@ -8,6 +8,8 @@ using namespace uma::cuda::api;
 
 namespace {
 
+ContextPointer primary_of(int device) { return hold_primary(device_at(device)); }
+
 Copy between_peers(void* to, int to_device, const void* from, int from_device, size_t bytes) {
   device_at(to_device);
   device_at(from_device);
@@ -74,7 +76,8 @@ cudaError_t cudaMemcpyAsync(void* to, const void* from, size_t bytes, cudaMemcpy
 cudaError_t cudaMemcpyPeer(void* to, int to_device, const void* from, int from_device,
                            size_t bytes) {
   return runtime_call([&] {
-    copy_in(nullptr, between_peers(to, to_device, from, from_device, bytes), Timing::kSynchronous);
+    copy_between(*primary_of(to_device), *primary_of(from_device),
+                 between_peers(to, to_device, from, from_device, bytes));
   });
 }
 
@@ -199,7 +202,10 @@ cudaError_t cudaMemcpyBatchAsync(void** to, void** from, size_t* sizes, size_t c
 }
 
 cudaError_t cudaMemcpy3DPeer(const cudaMemcpy3DPeerParms* copy) {
-  return runtime_call([&] { copy_in(nullptr, between_peers(given(copy)), Timing::kSynchronous); });
+  return runtime_call([&] {
+    const cudaMemcpy3DPeerParms& asked = given(copy);
+    copy_between(*primary_of(asked.dstDevice), *primary_of(asked.srcDevice), between_peers(asked));
+  });
 }
 
 cudaError_t cudaMemcpy3DPeerAsync(const cudaMemcpy3DPeerParms* copy, cudaStream_t stream) {

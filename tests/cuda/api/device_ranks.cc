@@ -83,6 +83,25 @@ TEST_F(Devices, EachThreadHasAStackOfContexts) {
   EXPECT_EQ(cuCtxDestroy(primary), CUDA_ERROR_INVALID_CONTEXT);
 }
 
+TEST_F(Devices, ARetainDuringTheLastReleaseGetsANewContext) {
+  CUcontext context = nullptr;
+  OK(cuDevicePrimaryCtxRetain(&context, 1));
+  OK(cuCtxPushCurrent(context));
+  Gate gate(nullptr);
+  std::thread releaser([] { OK(cuDevicePrimaryCtxRelease(1)); });
+  unsigned flags = 0;
+  for (int is_active = 1; is_active != 0; std::this_thread::yield())
+    OK(cuDevicePrimaryCtxGetState(1, &flags, &is_active));
+  OK(cuDevicePrimaryCtxRetain(&context, 1));
+  uint32_t* memory = allocate();
+  gate.open();
+  releaser.join();
+  OK(launch("count", memory, 1));
+  EXPECT_EQ(read(memory), counting(1));
+  OK(cuCtxPopCurrent(nullptr));
+  OK(cuDevicePrimaryCtxRelease(1));
+}
+
 TEST_F(Devices, CallsAreFoundByName) {
   void* function = nullptr;
   cudaDriverEntryPointQueryResult result{};

@@ -171,6 +171,25 @@ TEST_F(Graphs, AGraphHasMemoryOfItsOwn) {
   EXPECT_EQ(cuMemGetAddressRange(nullptr, nullptr, address(part)), CUDA_ERROR_NOT_FOUND);
 }
 
+TEST_F(Graphs, AnAllocationIsTheProgramsOnlyAfterALaunch) {
+  cudaStream_t stream = new_stream();
+  for (const bool is_launched : {false, true}) {
+    void* memory = nullptr;
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    OK(cudaMallocAsync(&memory, kBytes, stream));
+    cudaGraph_t graph = end_capture(stream);
+    cudaGraphExec_t executable = instantiate(graph);
+    if (is_launched) {
+      OK(cudaGraphLaunch(executable, stream));
+    }
+    OK(cudaStreamSynchronize(stream));
+    OK(cudaGraphExecDestroy(executable));
+    OK(cudaGraphDestroy(graph));
+    EXPECT_EQ(cudaFree(memory), is_launched ? cudaSuccess : cudaErrorInvalidValue);
+    EXPECT_EQ(cuMemGetAddressRange(nullptr, nullptr, address(memory)), CUDA_ERROR_NOT_FOUND);
+  }
+}
+
 TEST_F(Graphs, AUserObjectLivesUntilTheLastLaunchEnds) {
   std::atomic<int> destroyed{0};
   cudaUserObject_t object = nullptr;

@@ -2,6 +2,7 @@
 #include <uma/managed.h>
 
 #include <numeric>
+#include <thread>
 
 #include "tests/cuda/api/fixture.h"
 
@@ -162,6 +163,66 @@ TEST_F(Memory, AKernelNeedsPeerAccessAndACopyDoesNot) {
   EXPECT_HAS(fault_of("count", other, 0), "peer access is not enabled");
   OK(cudaSetDevice(0));
   EXPECT_EQ(read(other), counting(2, 2));
+}
+
+TEST_F(Memory, APeerCopyIsOrderedWithBothDevices) {
+  uint32_t* to = allocate();
+  OK(cudaSetDevice(1));
+  uint32_t* from = allocate();
+  for (const int caller : {0, 1}) {
+    OK(cudaSetDevice(1));
+    Gate gate(nullptr);
+    OK(launch("count", from, 1 + caller));
+    OK(cudaSetDevice(caller));
+    OK(cudaMemcpyPeer(to, 0, from, 1, kBytes));
+    OK(cudaSetDevice(0));
+    OK(launch("add", to, address(to)));
+    EXPECT_EQ(cudaStreamQuery(nullptr), cudaErrorNotReady);
+    gate.open();
+    EXPECT_EQ(read(to), counting(2 + 2 * caller, 2));
+  }
+}
+
+TEST_F(Memory, PinnedMemoryThatIsFreedUnderAnotherDeviceIsAFault) {
+  for (const bool is_kernel : {true, false}) {
+    uint32_t* flag = nullptr;
+    OK(cudaMallocHost(&flag, kBytes));
+    OK(cudaSetDevice(1));
+    begin_listening();
+    OK(is_kernel ? static_cast<int>(launch("await", flag, 1))
+                 : cuStreamWaitValue32(nullptr, address(flag), 1, CU_STREAM_WAIT_VALUE_EQ));
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    OK(cudaSetDevice(0));
+    OK(cudaFreeHost(flag));
+    OK(cudaSetDevice(1));
+    EXPECT_EQ(cudaDeviceSynchronize(), cudaErrorIllegalAddress);
+    EXPECT_HAS(heard(), "which are gone");
+    OK(cudaDeviceReset());
+    OK(cudaSetDevice(0));
+  }
+}
+
+TEST_F(Memory, AnUploadWaitsWhenTooMuchIsStaged) {
+  const std::vector<char> source(20 * kChunk);
+  void* memory = nullptr;
+  OK(cudaMalloc(&memory, source.size()));
+  std::atomic<bool> has_run{false};
+  Gate gate(nullptr);
+  OK(cudaMemcpyAsync(memory, source.data(), source.size(), cudaMemcpyHostToDevice));
+  OK(cudaLaunchHostFunc(
+      nullptr,
+      [](void* its) {
+        std::this_thread::sleep_for(std::chrono::milliseconds(100));
+        *static_cast<std::atomic<bool>*>(its) = true;
+      },
+      &has_run));
+  const std::jthread opener([&] {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    gate.open();
+  });
+  OK(cudaMemcpyAsync(memory, source.data(), source.size(), cudaMemcpyHostToDevice));
+  EXPECT_TRUE(has_run);
+  OK(cudaDeviceSynchronize());
 }
 
 TEST_F(Memory, AFreeInAStreamWaitsForItsTurn) {

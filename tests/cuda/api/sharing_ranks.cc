@@ -83,7 +83,8 @@ TEST_F(Sharing, IpcHandlesWorkWithinANode) {
   EXPECT_EQ(read(own), counting(neighbour_));
   OK(cudaIpcCloseMemHandle(other));
   EXPECT_EQ(cudaIpcCloseMemHandle(other), cudaErrorInvalidValue);
-  EXPECT_HAS(fault_of("count", from_all(own)[remote_], 0), "IPC or fabric handle");
+  EXPECT_HAS(fault_of("count", reinterpret_cast<void*>(from_all(address(own))[remote_]), 0),
+             "IPC or fabric handle");
 }
 
 TEST_F(Sharing, AnEventOrdersTwoProcesses) {
@@ -102,6 +103,45 @@ TEST_F(Sharing, AnEventOrdersTwoProcesses) {
   gate.open();
   OK(cudaStreamSynchronize(stream));
   OK(cudaEventQuery(other));
+}
+
+TEST_F(Sharing, AnEventFailsIfItsWorkFailed) {
+  cudaEvent_t event = new_event(cudaEventInterprocess | cudaEventDisableTiming);
+  cudaIpcEventHandle_t handle{};
+  OK(cudaIpcGetEventHandle(&handle, event));
+  handle = from_all(handle)[neighbour_];
+  begin_listening();
+  if (device_ == 0) {
+    const Gate gate(nullptr);
+    OK(launch("count", nullptr, 0));
+    OK(cudaEventRecord(event));
+  } else {
+    OK(cudaIpcOpenEventHandle(&event, handle));
+  }
+  OK(uma_barrier(UMA_WORLD));
+  EXPECT_EQ(cudaEventSynchronize(event),
+            device_ == 0 ? cudaErrorIllegalAddress : cudaErrorLaunchFailure);
+  EXPECT_HAS(heard(), device_ == 0 ? "null pointer" : "before its work was done");
+}
+
+TEST_F(Sharing, AnIpcMappingLastsAsLongAsAnyContextThatOpenedIt) {
+  uint32_t* own = allocate();
+  cudaIpcMemHandle_t handle{};
+  OK(cudaIpcGetMemHandle(&handle, own));
+  handle = from_all(handle)[neighbour_];
+  void* other = nullptr;
+  CUcontext contexts[2] = {};
+  for (int device = 0; device < 2; ++device) {
+    OK(cuCtxCreate(&contexts[device], 0, device));
+    OK(cudaIpcOpenMemHandle(&other, handle, cudaIpcMemLazyEnablePeerAccess));
+  }
+  OK(cuCtxDestroy(contexts[0]));
+  OK(launch("count", other, rank_));
+  OK(cuCtxDestroy(contexts[1]));
+  EXPECT_EQ(cuMemGetAddressRange(nullptr, nullptr, address(other)), CUDA_ERROR_NOT_FOUND);
+  OK(cuCtxPopCurrent(nullptr));
+  meet();
+  EXPECT_EQ(read(own), counting(neighbour_));
 }
 
 TEST_F(Sharing, ADescriptorKeepsItsMemory) {

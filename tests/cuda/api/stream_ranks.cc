@@ -158,14 +158,25 @@ TEST_F(Streams, MoreWorkThanAQueueHoldsAllRuns) {
   EXPECT_EQ(count, 10'000);
 }
 
-TEST_F(Streams, AResetEndsWorkThatWouldNeverEnd) {
+TEST_F(Streams, AResetFinishesTheWorkThatIsQueued) {
   uint32_t* flag = allocate();
   cudaStream_t stream = new_stream();
-  OK(launch("await", flag, 1, stream));
-  OK(cuStreamWaitValue32(new_stream(), address(flag), 1, CU_STREAM_WAIT_VALUE_EQ));
+  bool has_run = false;
+  OK(cudaLaunchHostFunc(
+      stream, [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(50)); }, nullptr));
+  OK(cudaLaunchHostFunc(stream, [](void* its) { *static_cast<bool*>(its) = true; }, &has_run));
   OK(cudaDeviceReset());
+  EXPECT_TRUE(has_run);
   EXPECT_EQ(cudaStreamQuery(stream), cudaErrorInvalidResourceHandle);
   EXPECT_EQ(cudaFree(flag), cudaErrorInvalidValue);
+}
+
+TEST_F(Streams, AFaultEndsWorkThatWouldNeverEnd) {
+  uint32_t* flag = allocate();
+  OK(launch("await", flag, 1, new_stream(cudaStreamNonBlocking)));
+  OK(cuStreamWaitValue32(new_stream(cudaStreamNonBlocking), address(flag), 1,
+                         CU_STREAM_WAIT_VALUE_EQ));
+  EXPECT_HAS(fault_of("count", nullptr, 0), "null pointer");
 }
 
 }  // namespace
