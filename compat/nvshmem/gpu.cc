@@ -1,5 +1,6 @@
 #include "compat/nvshmem/gpu.h"
 
+#include <cuda.h>
 #include <cuda_runtime.h>
 #include <uma/fabric.h>
 #include <uma_cuda.h>
@@ -18,6 +19,22 @@ namespace {
 constexpr size_t kExtraHeapBytes = 2 * kMiB;
 
 constinit int own_gpu = -1;
+constinit CUcontext own_context = nullptr;
+
+// Makes the PE's context current for a while, unless there is none yet or it has been destroyed.
+class InOwnContext {
+ public:
+  InOwnContext()
+      : is_pushed_(own_context != nullptr && cuCtxPushCurrent(own_context) == CUDA_SUCCESS) {}
+  ~InOwnContext() {
+    if (is_pushed_) cuCtxPopCurrent(nullptr);
+  }
+  InOwnContext(const InOwnContext&) = delete;
+  InOwnContext& operator=(const InOwnContext&) = delete;
+
+ private:
+  bool is_pushed_;
+};
 
 int current_gpu(const Call& call) {
   int gpu = -1;
@@ -54,6 +71,7 @@ void open_heap(const Call& call, Opening when) {
   if (lowest < 0) return;
 
   own_gpu = gpu;
+  cuCtxGetCurrent(&own_context);
   const OnGpu on_gpu(call);
   try {
     job.heap.open(kExtraHeapBytes);
@@ -69,11 +87,24 @@ void open_heap(const Call& call, Opening when) {
 void close_heap() {
   if (own_gpu < 0) return;
   own_gpu = -1;
+  own_context = nullptr;
   shared.state.heap_bytes = 0;
   for (int pe = 0; pe < shared.state.size; ++pe) umaCudaWithdraw(shared.heaps[pe]);
 }
 
-void require_sound_gpu(const Call& call) { current_gpu(call); }
+void require_sound_gpu(const Call& call) {
+  const InOwnContext in_context;
+  current_gpu(call);
+}
+
+void drain_gpus(const Call& call) {
+  const auto drain_current = [&] {
+    if (current_gpu(call) >= 0) check(call, cudaDeviceSynchronize());
+  };
+  drain_current();
+  const InOwnContext in_context;
+  drain_current();
+}
 
 void check(const Call& call, cudaError_t error) {
   if (error != cudaSuccess) call.fail("%s: %s", cudaGetErrorName(error), cudaGetErrorString(error));

@@ -14,6 +14,8 @@ void close_heap();
 
 // Fails the call if a kernel has faulted, since other PEs may wait for what it has left undone.
 void require_sound_gpu(const Call& call);
+// Waits for the work on the PE's GPU and on this thread's, and fails the call if that faults.
+void drain_gpus(const Call& call);
 void check(const Call& call, cudaError_t error);
 
 // While it lives, this thread's requests leave from the PE's GPU.

@@ -1,6 +1,5 @@
 // Starting and finishing.
 #include <uma/fabric.h>
-#include <uma_cuda.h>
 #include <uma_nvshmem/host.h>
 
 #include <cstdlib>
@@ -70,9 +69,7 @@ void finish(const Call& call) {
   if (depth == 0 || shmem::Runtime::current() == nullptr || shmem::is_leaving()) return;
   if (--depth != 0) return;
   // Kernels and queued work may still use this PE's heap, and the others'.
-  if (int gpu = -1; umaCudaGetCurrentDevice(&gpu) == cudaSuccess && gpu >= 0) {
-    check(call, cudaDeviceSynchronize());
-  }
+  drain_gpus(call);
   {
     const Turn turn = await_turn(call, NVSHMEM_TEAM_WORLD);
     shmem::barrier(call);

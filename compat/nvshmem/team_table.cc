@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <optional>
 
 #include "compat/nvshmem/gpu.h"
@@ -16,6 +17,7 @@ namespace uma::nvshmem {
 namespace {
 
 struct Entry {
+  std::atomic<bool> is_claimed;
   shmem_team_t team = SHMEM_TEAM_INVALID;
   std::optional<Multicast> multicast;
   nccl::Turns turns;
@@ -46,24 +48,62 @@ void forget(nvshmem_team_t handle) {
   shared.teams[handle] = {};
   entries[handle].multicast.reset();
   entries[handle].team = SHMEM_TEAM_INVALID;
+  entries[handle].is_claimed = false;
 }
 
-// A handle picks a team's barrier in the heap, so it must be free on every PE of the parent.
-// Empty if there are too few.
-std::vector<nvshmem_team_t> free_handles(const Call& call, nvshmem_team_t parent, size_t count) {
-  uint64_t used[kMaxTeams / 64] = {};
-  for (int handle = 0; handle < kMaxTeams; ++handle) {
-    if (entries[handle].team != SHMEM_TEAM_INVALID) used[handle / 64] |= uint64_t{1} << handle % 64;
+// Handles for new teams. One that no team has entered is given back at the end.
+class Claim {
+ public:
+  // Collective. A handle picks a team's barrier in the heap, so it must be free on every PE of the
+  // parent. Splits of other parents may claim at the same time, and then this one tries again.
+  Claim(const Call& call, nvshmem_team_t parent, size_t count) {
+    for (int first = 0;; first += parent + 1) {
+      const std::vector<nvshmem_team_t> wanted = free_everywhere(call, parent, first, count);
+      if (wanted.size() < count) break;
+      for (const nvshmem_team_t handle : wanted) {
+        if (!entries[handle].is_claimed.exchange(true)) handles_.push_back(handle);
+      }
+      uint32_t has_all = handles_.size() == count ? 1 : 0;
+      call.check(uma_allreduce(fabric_of(call, parent), &has_all, &has_all, 1, UMA_U32, UMA_AND));
+      if (has_all != 0) return;
+      give_back();
+    }
+    if (shared.teams[parent].own == 0) call.say("a PE has at most %d teams", kMaxTeams);
   }
-  call.check(uma_allreduce(fabric_of(call, parent), used, used, std::size(used), UMA_U64, UMA_OR));
-  std::vector<nvshmem_team_t> handles;
-  for (int handle = NVSHMEMX_TEAM_NODE + 1; handle < kMaxTeams; ++handle) {
-    if ((used[handle / 64] >> handle % 64 & 1) == 0) handles.push_back(handle);
-    if (handles.size() == count) return handles;
+  ~Claim() { give_back(); }
+  Claim(const Claim&) = delete;
+  Claim& operator=(const Claim&) = delete;
+
+  bool has_failed() const { return handles_.empty(); }
+  nvshmem_team_t operator[](size_t index) const { return handles_[index]; }
+
+ private:
+  static std::vector<nvshmem_team_t> free_everywhere(const Call& call, nvshmem_team_t parent,
+                                                     int first, size_t count) {
+    uint64_t used[kMaxTeams / 64] = {};
+    for (int handle = 0; handle < kMaxTeams; ++handle) {
+      if (handle <= NVSHMEMX_TEAM_NODE || entries[handle].is_claimed)
+        used[handle / 64] |= uint64_t{1} << handle % 64;
+    }
+    call.check(
+        uma_allreduce(fabric_of(call, parent), used, used, std::size(used), UMA_U64, UMA_OR));
+    std::vector<nvshmem_team_t> handles;
+    for (int step = 0; step < kMaxTeams && handles.size() < count; ++step) {
+      const int handle = (first + step) % kMaxTeams;
+      if ((used[handle / 64] >> handle % 64 & 1) == 0) handles.push_back(handle);
+    }
+    return handles;
   }
-  if (shared.teams[parent].own == 0) call.say("a PE has at most %d teams", kMaxTeams);
-  return {};
-}
+
+  void give_back() {
+    for (const nvshmem_team_t handle : handles_) {
+      if (entries[handle].team == SHMEM_TEAM_INVALID) entries[handle].is_claimed = false;
+    }
+    handles_.clear();
+  }
+
+  std::vector<nvshmem_team_t> handles_;
+};
 
 // The PEs on the same node as `pe`, if they are evenly spaced.
 std::optional<shmem::Members> neighbours(const std::vector<int>& nodes, int pe) {
@@ -160,8 +200,8 @@ int nvshmem_team_split_strided(nvshmem_team_t parent, int start, int stride, int
   if (parent == NVSHMEM_TEAM_INVALID) return NVSHMEMX_ERROR_INVALID_VALUE;
   const OnGpu on_gpu(call);
   const Turn turn = await_turn(call, parent);
-  const auto handles = free_handles(call, parent, 1);
-  if (handles.empty()) return NVSHMEMX_ERROR_OUT_OF_MEMORY;
+  const Claim handles(call, parent, 1);
+  if (handles.has_failed()) return NVSHMEMX_ERROR_OUT_OF_MEMORY;
   const shmem_team_config_t wanted = as_shmem(config);
   shmem_team_t made = SHMEM_TEAM_INVALID;
   if (shmem::team_split_strided(call, entries[parent].team, start, stride, size, &wanted, mask,
@@ -183,8 +223,8 @@ int nvshmem_team_split_2d(nvshmem_team_t parent, int xrange,
   if (parent == NVSHMEM_TEAM_INVALID) return NVSHMEMX_ERROR_INVALID_VALUE;
   const OnGpu on_gpu(call);
   const Turn turn = await_turn(call, parent);
-  const auto handles = free_handles(call, parent, 2);
-  if (handles.empty()) return NVSHMEMX_ERROR_OUT_OF_MEMORY;
+  const Claim handles(call, parent, 2);
+  if (handles.has_failed()) return NVSHMEMX_ERROR_OUT_OF_MEMORY;
   const shmem_team_config_t wanted[] = {as_shmem(row_config), as_shmem(column_config)};
   shmem_team_t made[2];
   if (shmem::team_split_2d(call, entries[parent].team, xrange, &wanted[0], row_mask, &made[0],
@@ -211,13 +251,13 @@ void nvshmem_team_destroy(nvshmem_team_t team) {
   if (team <= NVSHMEMX_TEAM_NODE) call.fail("a predefined team cannot be destroyed");
   const shmem_team_t doomed = entries[team].team;
   shmem::barrier(call, doomed);
-  forget(team);
-  shmem::team_destroy(call, doomed);
   // The next team with this handle starts its barrier from zero.
   if (shared.state.heap_bytes != 0) {
     auto* barrier = reinterpret_cast<uma_nvshmem::Barrier*>(shared.state.heap) + team;
     call.check(uma_memset(barrier, 0, sizeof *barrier));
   }
+  forget(team);
+  shmem::team_destroy(call, doomed);
 }
 
 int uma_nvshmem_team_rank(uma_nvshmem_call /*call*/, nvshmem_team_t team) {

@@ -118,6 +118,10 @@ __host__ __device__ void use_words(Words* words) {
   nvshmem_short_wait_until_all_vector(set, 4, nullptr, NVSHMEM_CMP_EQ, values);
   CHECK(nvshmem_short_wait_until_some(set, 4, found, nullptr, NVSHMEM_CMP_NE, 0) == 2);
   CHECK(found[0] == 1 && found[1] == 3);
+  unsigned given = 0;
+  for (int i = 0; i < 10000 && given != 0b1010; ++i)
+    given |= 1U << nvshmem_short_test_any(set, 4, nullptr, NVSHMEM_CMP_NE, 0);
+  CHECK(given == 0b1010);
   CHECK(nvshmem_short_test_all(set, 4, nullptr, NVSHMEM_CMP_LE, 0) == 1);
   CHECK(nvshmem_short_test_all(set, 4, nullptr, NVSHMEM_CMP_GE, -4) == 0);
   CHECK(nvshmem_short_test_any(set, 4, nullptr, NVSHMEM_CMP_GT, 0) == SIZE_MAX);

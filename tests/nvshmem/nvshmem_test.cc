@@ -1,4 +1,6 @@
 // Whole NVSHMEM jobs: their starts, ends and errors.
+#include <fstream>
+
 #include "tests/support/fabric.h"
 
 namespace uma::test {
@@ -19,10 +21,33 @@ TEST(NvshmemJob, StartsAgainWithAUniqueId) {
   EXPECT_GT(fabric.bytes_forwarded(), 0U);
 }
 
+TEST(NvshmemJob, AStartByIdFailsWhenAPeEndsInIt) {
+  const Fabric fabric;
+  const Scratch scratch;
+  Process job(fabric.job(2, scenario({"short", scratch.file("end")})), fabric.environment());
+  ASSERT_TRUE(eventually([&] {
+    return run_uma({"status", "--waits"}, fabric.environment()).out.find("for 1 of the 3") !=
+           std::string::npos;
+  }));
+  std::ofstream(scratch.file("end")).put('\n');
+  EXPECT_TRUE(job.wait().ended(0, "nvshmemx_init_attr: rank 1 has gone"));
+}
+
 TEST(NvshmemJob, GoesOnAfterItsLimits) {
   const Result result = Fabric().run(2, scenario({"limits"}), {{"NVSHMEM_DISABLE_NVLS", "1"}});
   EXPECT_TRUE(result.ended(0, "253 teams were made"));
   EXPECT_TRUE(result.ended(0, "a PE has at most 256 teams"));
+}
+
+TEST(NvshmemJob, ThreadsSplitDifferentTeamsAtOnce) {
+  EXPECT_TRUE(Fabric().run(2, scenario({"splits"})).ended(0, ""));
+}
+
+TEST(NvshmemJob, AnyThreadsFinalizeWaitsForThePesGpu) {
+  const Fabric fabric;
+  EXPECT_TRUE(fabric.run(2, scenario({"finalize"})).ended(0, ""));
+  EXPECT_TRUE(fabric.run(2, scenario({"finalize", "fault"}))
+                  .ended(1, "nvshmem_finalize: cudaErrorIllegalAddress"));
 }
 
 TEST(NvshmemJob, MisuseEndsEveryPeWithTheCause) {
@@ -43,6 +68,7 @@ TEST(NvshmemJob, MisuseEndsEveryPeWithTheCause) {
   EXPECT_TRUE(fabric.run(2, scenario({"host"})).ended(1, "it is not from nvshmem_malloc"));
   EXPECT_TRUE(
       fabric.run(2, scenario({"stream"})).ended(1, "nvshmemx_int_p_on_stream: there is no PE -1"));
+  EXPECT_TRUE(fabric.run(1, scenario({"no_heap"})).ended(1, "there is no symmetric heap yet"));
   EXPECT_TRUE(fabric.run(1, scenario({"early"})).ended(1, "call nvshmem_init first"));
   EXPECT_TRUE(fabric.run(1, scenario({"again"}), {{"NVSHMEM_SYMMETRIC_SIZE", "big"}})
                   .ended(1, "NVSHMEM_SYMMETRIC_SIZE is \"big\""));

@@ -2,6 +2,8 @@
 #include <unistd.h>
 
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "tests/nvshmem/support.h"
 
@@ -72,6 +74,23 @@ void start_again_by_id() {
   std::printf("started again\n");
 }
 
+// The last PE never comes. PE 1 ends without a word once the file exists.
+void start_without_one(const char* file) {
+  nvshmemx_uniqueid_t id = NVSHMEMX_UNIQUEID_INITIALIZER;
+  const int rank = nvshmem_my_pe();
+  if (rank == 0) CHECK(nvshmemx_get_uniqueid(&id) == 0);
+  nvshmem_broadcastmem(NVSHMEM_TEAM_WORLD, &id, &id, sizeof id, 0);
+  nvshmem_finalize();
+  const auto end_when_told = [file] {
+    while (access(file, F_OK) != 0) usleep(10000);
+    _exit(0);
+  };
+  if (rank == 1) std::thread(end_when_told).detach();
+  nvshmemx_init_attr_t attributes = NVSHMEMX_INIT_ATTR_INITIALIZER;
+  CHECK(nvshmemx_set_attr_uniqueid_args(rank, 3, &id, &attributes) == 0);
+  CHECK(nvshmemx_init_attr(NVSHMEMX_INIT_WITH_UNIQUEID, &attributes) != 0);
+}
+
 __global__ void exchange(int* words) {
   nvshmemx_int_get_block(words + 64, words, 64, next_pe());
   nvshmemx_barrier_all_block();
@@ -117,6 +136,39 @@ void reach_limits() {
   std::printf("%d teams were made\n", teams);
 }
 
+__global__ void meet() { nvshmem_barrier_all(); }
+
+// Each thread's teams have a size of their own, so a handle that both take shows.
+void split_in_two_threads() {
+  nvshmem_barrier_all();
+  const auto split = [](nvshmem_team_t parent, int size) {
+    std::vector<nvshmem_team_t> teams(30);
+    for (nvshmem_team_t& team : teams)
+      CHECK(nvshmem_team_split_strided(parent, 0, 1, size, nullptr, 0, &team) == 0);
+    for (const nvshmem_team_t team : teams) {
+      CHECK(nvshmem_team_n_pes(team) == (nvshmem_my_pe() < size ? size : -1));
+      nvshmem_team_destroy(team);
+    }
+  };
+  std::thread other(split, NVSHMEM_TEAM_SHARED, 1);
+  split(NVSHMEM_TEAM_WORLD, 2);
+  other.join();
+}
+
+__global__ void finish_late(int* word, bool faults) {
+  for (int i = 0; i < 200; ++i) __nanosleep(1000000);
+  if (faults) *reinterpret_cast<volatile int*>(64) = 1;
+  nvshmem_int_p(word, 1, next_pe());
+  nvshmem_int_wait_until(word, NVSHMEM_CMP_EQ, 1);
+}
+
+// The thread that finalizes has no CUDA context.
+void finalize_in_another_thread(bool faults) {
+  finish_late<<<1, 1>>>(static_cast<int*>(nvshmem_calloc(1, sizeof(int))), faults);
+  std::thread(nvshmem_finalize).join();
+  CHECK_CUDA(cudaStreamQuery(nullptr));
+}
+
 // PE 0 does the wrong thing, while the others' kernels wait for it.
 void go_wrong(const std::string& how, int which) {
   int* word = static_cast<int*>(nvshmem_calloc(4, sizeof(int)));
@@ -145,12 +197,22 @@ void go_wrong(const std::string& how, int which) {
 int main(int argc, char** argv) {
   const std::string name = argc > 1 ? argv[1] : "";
   if (name == "early") nvshmem_malloc(1);
-  nvshmem_init();
+  int level = 0;
+  CHECK(nvshmem_init_thread(NVSHMEM_THREAD_MULTIPLE, &level) == 0);
+  CHECK(level == NVSHMEM_THREAD_MULTIPLE);
   CHECK_CUDA(cudaSetDevice(nvshmem_team_my_pe(NVSHMEMX_TEAM_NODE)));
   if (name == "again") {
     start_again_by_id();
   } else if (name == "limits") {
     reach_limits();
+  } else if (name == "splits") {
+    split_in_two_threads();
+  } else if (name == "finalize") {
+    finalize_in_another_thread(argc > 2);
+  } else if (name == "no_heap") {
+    meet<<<1, 1>>>();
+  } else if (name == "short") {
+    start_without_one(argv[2]);
   } else if (name == "work") {
     work_for_ever();
   } else {

@@ -12,6 +12,7 @@ static inline __device__ __attribute__((noinline)) void meet(const char* name,
                                                              nvshmem_team_t handle, Group group) {
   const Call call = {name, 0, group};
   const Team team = call.team(handle);
+  if (state().heap_bytes == 0) complain(name, Complaint::kNotSymmetric, 0);
   Barrier* own = reinterpret_cast<Barrier*>(state().heap) + handle;
   call.sync();
   const int rank = static_cast<int>(call.rank());

@@ -37,6 +37,22 @@ UMA_NVSHMEM_INLINE uint64_t await(Call call, const void* word, int compare, uint
   }
 }
 
+// Repeated calls must in the end give each index that compares true. So once one is known, the
+// search starts again from a random place. A wait that finds none never reads the clock.
+UMA_NVSHMEM_INLINE size_t any_index(Call call, size_t known, const void* words, size_t count,
+                                    const int* excluded, int compare, uint64_t value,
+                                    const void* values) {
+  const unsigned width = call.width();
+  const size_t start = (static_cast<uint64_t>(clock64()) * 0x9e3779b97f4a7c15 >> 32) % count;
+  for (size_t i = start; i > known && i < count; ++i) {
+    if (excluded != nullptr && excluded[i] != 0) continue;
+    if (values != nullptr) value = load_weak(static_cast<const char*>(values) + i * width, width);
+    if (compares(call, read(call, static_cast<const char*>(words) + i * width), compare, value))
+      return i;
+  }
+  return known;
+}
+
 UMA_NVSHMEM_INLINE size_t scan(Call call, bool waits, int quorum, const void* words, size_t count,
                                size_t* indices, const int* excluded, int compare, uint64_t value,
                                const void* values) {
@@ -52,7 +68,8 @@ UMA_NVSHMEM_INLINE size_t scan(Call call, bool waits, int quorum, const void* wo
       if (waits && quorum == UMA_NVSHMEM_ALL) {
         await(call, word, compare, value);
       } else if (compares(call, read(call, word), compare, value)) {
-        if (quorum == UMA_NVSHMEM_ANY) return i;
+        if (quorum == UMA_NVSHMEM_ANY)
+          return any_index(call, i, words, count, excluded, compare, value, values);
         if (quorum == UMA_NVSHMEM_SOME) indices[found++] = i;
       } else if (quorum == UMA_NVSHMEM_ALL) {
         return 0;
