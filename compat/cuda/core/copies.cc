@@ -156,7 +156,7 @@ class CopyWork : public Work {
     const uint64_t bytes = span_of(copy_.from, copy_.shape);
     if (bytes > kMaxStagedBytes) return false;
     staged_bytes_ = bytes;
-    if ((all_staged_bytes += bytes) > kMaxStagedBytes && bytes > kAlwaysStagedBytes) {
+    if (all_staged_bytes.fetch_add(bytes) + bytes > kMaxStagedBytes && bytes > kAlwaysStagedBytes) {
       all_staged_bytes -= std::exchange(staged_bytes_, 0);
       return false;
     }
