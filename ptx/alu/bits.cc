@@ -160,7 +160,8 @@ void lower_fns(Builder& b) {
     if (offset == 0) return base < 32 && (mask >> base & 1) != 0 ? base : ~0U;
     const int step = offset > 0 ? 1 : -1;
     for (uint32_t bit = base; bit < 32; bit += step) {
-      if ((mask >> bit & 1) != 0 && (offset -= step) == 0) return bit;
+      offset -= (mask >> bit & 1) != 0 ? step : 0;
+      if (offset == 0) return bit;
     }
     return ~0U;
   };

@@ -23,7 +23,7 @@ void round_last(Builder& b, Rounding rounding) {
   if (rounding == Rounding::kNearest) return;
   if (rounding == Rounding::kNearestAway) b.fail_unimplemented();
   Instruction& last = b.last();
-  last.detail = b.keep(std::exchange(last.compute, run_rounded));
+  last.detail = static_cast<const void*>(b.keep(std::exchange(last.compute, run_rounded)));
   last.immediate = kModes[static_cast<size_t>(rounding)];
 }
 

@@ -7,7 +7,7 @@ namespace {
 
 Type element_of(Builder& b, Type whole, size_t count) {
   if ((count != 2 && count != 4) || whole.bytes() < count) b.fail("a vector has 2 or 4 elements");
-  return {Type::kBits, static_cast<uint8_t>(8 * whole.bytes() / count)};
+  return {Type::kBits, static_cast<uint8_t>(size_t{8} * whole.bytes() / count)};
 }
 
 void lower_mov(Builder& b) {

@@ -44,7 +44,8 @@ struct EachLane {
 enum class Width : uint8_t { kPredicate, k32, k64 };
 
 constexpr uint32_t register_bytes(Width width) {
-  return width == Width::kPredicate ? sizeof(Lanes) : kWarpSize * (width == Width::k32 ? 4 : 8);
+  return width == Width::kPredicate ? sizeof(Lanes)
+                                    : size_t{kWarpSize} * (width == Width::k32 ? 4 : 8);
 }
 
 // What registers and constants are allocated in.

@@ -52,8 +52,8 @@ void lower_reducing_barrier(Builder& b) {
     return Mask{warp.barrier_votes >= (needs_all != 0 ? warp.barrier_voters : 1) ? kAllLanes : 0};
   };
   b.set(0, type,
-        operation == 0 ? b.query(count, 0, Instruction::kVaries)
-                       : b.query(verdict, operation == 1 ? 1 : 0, Instruction::kVaries));
+        operation == 0 ? b.query(count, 0, kFromOthers)
+                       : b.query(verdict, operation == 1 ? 1 : 0, kFromOthers));
 }
 
 void lower_barrier(Builder& b) {

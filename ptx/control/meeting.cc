@@ -58,7 +58,7 @@ void wait_at_meeting(const Instruction& instruction, Warp& warp) {
 }  // namespace
 
 void emit_meeting(Builder& b, Exchange exchange, const MeetingOperands& operands) {
-  const Exchange* kept = b.keep(exchange);
+  const auto* kept = static_cast<const void*>(b.keep(exchange));
   b.effect(arch::widest<&arrive_at_meeting>(), {},
            {operands.members, operands.value.value_or(operands.members),
             operands.extra.value_or(operands.members),
@@ -73,13 +73,13 @@ Value meeting_result(Builder& b) {
     *reinterpret_cast<PerLane<uint32_t>*>(result) = warp.meeting.results;
   };
   const Value value = b.compute_as(read, Width::k32, {}, {});
-  b.last().flags = Instruction::kVaries;
+  b.last().flags = kFromOthers;
   return value;
 }
 
 Value meeting_predicate(Builder& b) {
   return b.query([](const Warp& warp, int64_t) { return Mask{warp.meeting.predicates}; }, 0,
-                 Instruction::kVaries);
+                 kFromOthers);
 }
 
 }  // namespace uma::ptx

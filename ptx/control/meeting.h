@@ -5,6 +5,9 @@
 
 namespace uma::ptx {
 
+// The flags of a compute that reads what a meeting or a barrier gave.
+inline constexpr uint8_t kFromOthers = Instruction::kVaries | Instruction::kOrdered;
+
 // Sets the results and predicates of the `ready` lanes, all of whose `alive` members have come.
 using Exchange = void (*)(Meeting& meeting, Lanes ready, Lanes alive);
 

@@ -31,10 +31,10 @@ Scopes::Scope Scopes::close() {
 }
 
 std::optional<Symbol> Scopes::find(std::string_view name) const {
-  for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-    if (const auto found = scope->names.find(name); found != scope->names.end())
-      return found->second;
-    if (const std::optional<Symbol> found = find_in_range(*scope, name)) return found;
+  for (size_t depth = scopes_.size(); depth-- > 0;) {
+    const Scope& scope = scopes_[depth];
+    if (const auto found = scope.names.find(name); found != scope.names.end()) return found->second;
+    if (const std::optional<Symbol> found = find_in_range(scope, name)) return found;
   }
   return std::nullopt;
 }

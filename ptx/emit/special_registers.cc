@@ -78,8 +78,12 @@ std::optional<Value> read_clock(Builder& b, std::string_view name) {
   const bool is_global = name.starts_with("%globaltimer");
   if (!is_global && name != "%clock" && name != "%clock64" && name != "%clock_hi")
     return std::nullopt;
-  b.effect([](const Instruction& self, Warp& warp) { warp.poll.note({&self}); }, {}, {},
-           Instruction::kOrdered);
+  b.effect(
+      [](const Instruction& self, Warp& warp) {
+        warp.watch.give_up();
+        warp.poll.note({&self});
+      },
+      {}, {}, Instruction::kOrdered);
   const auto nanoseconds = [](const Warp&, int64_t) -> uint64_t {
     return std::chrono::system_clock::now().time_since_epoch() / 1ns;
   };
@@ -87,8 +91,8 @@ std::optional<Value> read_clock(Builder& b, std::string_view name) {
     const __int128 now = Clock::now().time_since_epoch() / 1ns;
     return static_cast<uint64_t>(now * warp.core->launch.clock_khz / 1'000'000);
   };
-  const Value time = is_global ? b.query(nanoseconds, 0, Instruction::kVaries)
-                               : b.query(cycles, 0, Instruction::kVaries);
+  const uint8_t flags = Instruction::kVaries | Instruction::kOrdered;
+  const Value time = is_global ? b.query(nanoseconds, 0, flags) : b.query(cycles, 0, flags);
   if (!name.ends_with("_hi")) return time;
   return b.compute_slowly([](uint64_t a) { return static_cast<uint32_t>(a >> 32); }, time);
 }

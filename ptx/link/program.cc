@@ -149,9 +149,10 @@ class Program::Linker : public Services {
     if (function.body.data() != nullptr) {
       View view(*this, *routine.module, kernel);
       decode_body(routine, view);
-    } else if (!(routine.builtin = find_system_call(function.name)) &&
-               !(routine.builtin = find_math_function(function.name))) {
-      fail_undefined(*routine.module, function.line, function.name);
+    } else {
+      routine.builtin = find_system_call(function.name);
+      if (!routine.builtin) routine.builtin = find_math_function(function.name);
+      if (!routine.builtin) fail_undefined(*routine.module, function.line, function.name);
     }
     routine.is_decoded = true;
   }

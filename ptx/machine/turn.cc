@@ -20,7 +20,7 @@ void prefetch(std::span<const std::byte> bytes) {
 }
 
 [[gnu::noinline]] void land(Warp& warp) {
-  prefetch(std::as_bytes(std::span(warp.frame->registers)));
+  prefetch(std::as_bytes(std::span(warp.frame->registers.get(), warp.frame->register_lines)));
   for (uint32_t index = 0; index < warp.pending_count; ++index) {
     const PendingLoad& load = *warp.pending[index];
     warp.enter(*load.frame);
@@ -91,6 +91,7 @@ class TurnRunner {
     for (uint32_t index = 0; index < warp_.path_count; ++index)
       warp_.paths[index].is_resting = false;
     warp_.wakes = kNever;
+    warp_.watch.clear();
   }
 
   // Takes it off the list, with all that are at the same place.
@@ -141,7 +142,10 @@ class TurnRunner {
     warp_.core->may_be_waiting |= branch.has(Instruction::kWatches);
     if (repeats) {
       polls_ = true;
-      warp_.core->is_counting |= branch.has(Instruction::kCounts);
+      if (branch.has(Instruction::kCounts)) {
+        warp_.core->is_counting = true;
+        warp_.watch.give_up();
+      }
     } else {
       warp_.has_progressed = true;
       warp_.turns_apart = warp_.path_count != 0 ? (warp_.turns_apart + 1) % kMaxTurnsApart : 1;
@@ -234,10 +238,14 @@ void start_warp(Warp& warp, Lanes lanes) {
   warp.send(lanes, &routine.code[is_fresh ? 0 : routine.restart], &frame);
 }
 
-Turn take_turn(Warp& warp, Batch landed) {
+Turn take_turn(Warp& warp, Batch landed, bool is_thorough) {
   static const auto run = arch::widest<&run_turn>();
   if (warp.is_parked && warp.awaited > landed) return Turn::kParked;
-  return run(warp, landed);
+  if (warp.only_polled && !is_thorough && warp.watch.is_unchanged()) return Turn::kPolls;
+  const Turn turn = run(warp, landed);
+  warp.only_polled =
+      turn == Turn::kPolls && !warp.is_in_round && warp.wakes == kNever && warp.awaited == 0;
+  return turn;
 }
 
 }  // namespace uma::ptx

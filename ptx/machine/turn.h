@@ -14,7 +14,8 @@ enum class Turn : uint8_t {
 
 // Puts the warp at the start of the kernel, with these lanes.
 void start_warp(Warp& warp, Lanes lanes);
-// `landed` is the last batch that has. It throws what instructions throw.
-Turn take_turn(Warp& warp, Batch landed);
+// `landed` is the last batch that has. Unless it `is_thorough`, a warp that was polling runs only
+// if its Watch has changed. It throws what instructions throw.
+Turn take_turn(Warp& warp, Batch landed, bool is_thorough);
 
 }  // namespace uma::ptx

@@ -14,6 +14,9 @@ constexpr uint32_t kTurnsInRun = 512;
 constexpr uint32_t kMaxParkedWarps = 1024;
 // Warps can wait for a later block in a way that does not look like waiting.
 constexpr Duration kAdmissionDelay = 20ms;
+// A Watch can miss a change, so polling warps also run now and then. This much for each of them is
+// about ten times what that costs.
+constexpr Duration kThoroughDelay = 10us;
 
 uint32_t volume(const Extent3& extent) { return extent[0] * extent[1] * extent[2]; }
 
@@ -97,7 +100,7 @@ void Worker::run_cluster(Cluster& cluster, Round& round) {
     for (Warp& warp : block.warps) {
       if (warp.alive == 0) continue;
       running_ = &warp;
-      const Turn turn = take_turn(warp, landed_);
+      const Turn turn = take_turn(warp, landed_, is_thorough_);
       round.worked += turn == Turn::kWorked ? 1 : 0;
       round.polling += turn == Turn::kPolls ? 1 : 0;
       round.parked += turn == Turn::kParked ? 1 : 0;
@@ -151,7 +154,7 @@ void Worker::await_memory() {
 }
 
 Worker::State Worker::work() {
-  core_.refresh();
+  const bool is_remapped = core_.refresh();
   landed_ = core_.memory.landed();
   const TimePoint now = Clock::now();
   // Where nothing hints at a wait, the delay grows faster than the time that a cluster takes to
@@ -163,6 +166,7 @@ Worker::State Worker::work() {
     last_change_ = now;
     core_.may_be_waiting = false;
   }
+  is_thorough_ = is_remapped || now > next_thorough_;
   core_.is_counting = false;
   State state = State::kIdle;
   for (uint32_t turns = 0; turns < kTurnsInRun;) {
@@ -172,6 +176,7 @@ Worker::State Worker::work() {
       return State::kDone;
     }
     const Round round = run_round();
+    if (std::exchange(is_thorough_, false)) next_thorough_ = now + round.polling * kThoroughDelay;
     turns += round.worked + round.polling + round.parked;
     if (round.worked != 0) {
       state = State::kWorking;

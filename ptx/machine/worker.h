@@ -56,6 +56,8 @@ class Worker {
   Warp* running_ = nullptr;
   Batch landed_ = 0;
   bool has_ended_a_cluster_ = false;
+  bool is_thorough_ = true;
+  TimePoint next_thorough_;
   TimePoint last_change_;  // of the resident clusters
 };
 

@@ -93,6 +93,7 @@ class AtomicRun {
         form_.unpack(instruction_.slots.data(), warp_, olds.bytes.data(), lanes);
       return warp_.note_progress();
     }
+    warp_.watch.give_up();
     deliver(instruction_, warp_, olds.bytes.data(), lanes,
             address_of(instruction_, warp_, first_lane(lanes)));
   }

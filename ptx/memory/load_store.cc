@@ -107,7 +107,14 @@ void lower_createpolicy(Builder& b) {
   }
   if (const Lanes near = warp.active & ~far; near != 0) {
     Staged staged;
-    move_lanes<false>(resolved, near, instruction.bytes, staged);
+    const size_t bytes = instruction.bytes;
+    move_lanes<false>(resolved, near, bytes, staged);
+    const size_t last = std::bit_width(near) - 1;
+    if (instruction.has(Instruction::kOrdered)) {
+      warp.watch.add(
+          resolved.run != nullptr ? resolved.run + last * bytes : resolved.pointers[last],
+          &staged.bytes[last * bytes], bytes);
+    }
     deliver(instruction, warp, staged.bytes.data(), near,
             address_of(instruction, warp, first_lane(near)));
   }

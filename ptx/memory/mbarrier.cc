@@ -21,6 +21,7 @@ void emit_mbarrier(Builder& b, Address address, const Values& outputs, Value fir
                                  warp.read<int64_t>(instruction.input(2))[lane]);
       if constexpr (std::is_same_v<decltype(result), const bool>) {
         warp.write_predicate(instruction.slots[0], result ? kAllLanes : 0, kLaneBit[lane]);
+        warp.watch.give_up();
         warp.poll.note({&instruction, place, barrier.phase});
       } else {
         if (instruction.output_count != 0)
@@ -58,7 +59,9 @@ struct Transfer {
 };
 struct TestPhase {
   bool operator()(Mbarrier& barrier, int64_t state, int64_t is_parity) const {
-    return barrier.phase != (is_parity != 0 ? state & 1 : std::bit_cast<Mbarrier>(state).phase);
+    const bool phase =
+        is_parity != 0 ? (state & 1) != 0 : std::bit_cast<Mbarrier>(state).phase != 0;
+    return (barrier.phase != 0) != phase;
   }
 };
 

@@ -53,6 +53,7 @@ void choose_movers(Layout& layout, unsigned count) {
 
 void finish_load(const PendingLoad& load, Warp& warp) {
   if (!load.instruction->has(Instruction::kOrdered)) warp.has_progressed = true;
+  warp.watch.give_up();
   deliver(*load.instruction, warp, load.data.data(), load.lanes, load.address);
 }
 

@@ -37,7 +37,9 @@ Shape parse_shape(Lexer& lexer, Space space) {
     } else if (word == "ptr") {
       accept_space(lexer);
       if (lexer.accept_word("align")) parse_alignment(lexer);
-    } else if (type || !(type = find_type(word))) {
+    } else if (!type && find_type(word)) {
+      type = find_type(word);
+    } else {
       lexer.fail(fmt::format("{} is not implemented in a declaration", quoted(word)));
     }
   }
@@ -125,12 +127,12 @@ Declaration parse_declarator(Lexer& lexer, const Shape& shape) {
   }
   if (shape.elements != 1) strides.push_back(shape.elements);
   variable.bytes = shape.type.bytes();
-  for (auto length = strides.rbegin(); length != strides.rend(); ++length) {
+  for (size_t depth = strides.size(); depth-- > 0;) {
     const uint64_t stride = variable.bytes;
-    if (__builtin_mul_overflow(stride, *length, &variable.bytes) ||
+    if (__builtin_mul_overflow(stride, strides[depth], &variable.bytes) ||
         variable.bytes > kMaxVariableBytes)
       lexer.fail(fmt::format("{} is larger than 16 GiB", quoted(variable.name)));
-    *length = stride;
+    strides[depth] = stride;
   }
   if (lexer.accept('=')) {
     if (shape.space != Space::kGlobal && shape.space != Space::kConstant)

@@ -28,11 +28,11 @@ Core::Core(const Launch& its_launch, Memory& its_memory, uint64_t its_workspace)
       resolve_(arch::widest<&resolve_lanes>()),
       version_(memory.version()) {}
 
-void Core::refresh() {
-  if (const uint64_t now = memory.version(); now != version_) {
-    version_ = now;
-    recent_ = {};
-  }
+bool Core::refresh() {
+  const uint64_t now = memory.version();
+  if (std::exchange(version_, now) == now) return false;
+  recent_ = {};
+  return true;
 }
 
 [[gnu::noinline]] const Region& Core::look_up(uint64_t address) {

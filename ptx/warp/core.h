@@ -44,8 +44,8 @@ class Core {
 
   // Submits a request of that warp's, and remembers whose it was.
   Batch submit(const Warp& warp, unsigned lane, const Request& request);
-  // Forgets the regions that may have been unmapped.
-  void refresh();
+  // Forgets the regions that may have been unmapped, and says whether it had to.
+  bool refresh();
 
   const Launch& launch;
   Memory& memory;

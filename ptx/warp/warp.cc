@@ -28,10 +28,19 @@ Frame& Warp::push_frame(const Routine& routine, Frame* caller, Lanes lanes) {
     free_frames.push_back(frames.emplace_back(std::make_unique<Frame>()).get());
   Frame& fresh = *free_frames.back();
   free_frames.pop_back();
-  if (fresh.registers.size() < routine.register_lines)
-    fresh.registers.resize(routine.register_lines);
-  fresh = {&routine, std::move(fresh.registers), caller, nullptr, depth,
-           base,     base + routine.stack_bytes, lanes};
+  if (fresh.register_lines < routine.register_lines) {
+    fresh.registers = std::make_unique_for_overwrite<RegisterLine[]>(routine.register_lines);
+    fresh.register_lines = routine.register_lines;
+  }
+  fresh = {&routine,
+           std::move(fresh.registers),
+           fresh.register_lines,
+           caller,
+           nullptr,
+           depth,
+           base,
+           base + routine.stack_bytes,
+           lanes};
   return fresh;
 }
 

@@ -6,6 +6,7 @@
 #include "ptx/warp/memory.h"
 #include "ptx/warp/poll.h"
 #include "ptx/warp/stack.h"
+#include "ptx/warp/watch.h"
 
 namespace uma::ptx {
 
@@ -18,7 +19,8 @@ inline constexpr unsigned kMaxAccessBytes = 32;
 // One call of a function, by the lanes that made it together.
 struct Frame {
   const Routine* routine = nullptr;
-  std::vector<RegisterLine> registers;
+  std::unique_ptr<RegisterLine[]> registers;  // junk at first, so that unused pages stay untouched
+  uint32_t register_lines = 0;
   Frame* caller = nullptr;
   const Instruction* call = nullptr;
   uint32_t depth = 0;
@@ -79,7 +81,7 @@ struct Warp {
   // Makes that frame's registers the ones that read() and write() use.
   void enter(Frame& its_frame) {
     frame = &its_frame;
-    registers = reinterpret_cast<std::byte*>(frame->registers.data());
+    registers = reinterpret_cast<std::byte*>(frame->registers.get());
     const std::vector<RegisterLine>& lines = frame->routine->constants;
     constants = reinterpret_cast<const std::byte*>(lines.data() + lines.size());
   }
@@ -127,7 +129,9 @@ struct Warp {
   Lanes at_barrier = 0;
   Lanes at_cluster_barrier = 0;
   uint32_t barriers_begun = 0;  // a bit for each that only some of its lanes have reached
+  bool only_polled = false;     // in its last turn
   Poll poll;
+  Watch watch;               // of that turn
   TimePoint wakes = kNever;  // the first of its sleeping lanes
   PerLane<Path> paths;
 

@@ -41,7 +41,7 @@ TEST(Combiner, JoinsAnyAccessesIntoRunsThatLoseNothing) {
     for (size_t index = 0; index < ranges.size(); ++index)
       combiner.add_load(address_of(ranges[index].data()),
                         std::span(results[index]).first(ranges[index].size()));
-    for (const uma_piece& run : combiner.join(seed % 3 * 8))
+    for (const uma_piece& run : combiner.join(seed % 3 * size_t{8}))
       std::memcpy(run.buffer, run.fabric, run.bytes);
     combiner.deal_out();
     combiner.clear();

@@ -1,4 +1,5 @@
 // Divergence, calls, and the ways in which threads meet.
+#include <fmt/core.h>
 #include <gtest/gtest.h>
 
 #include <numeric>
@@ -82,18 +83,36 @@ TEST(PtxControl, ABlockOfOneWorkersShareStartsThoughAnotherHasFilledTheGpu) {
 TEST(PtxControl, ALaneRunsThoughTwoEarlierOnesWait) {
   for (const std::string noise : {"", "st.u32 [%b], 1;", "nanosleep.u32 30000;"}) {
     for (const auto kind : {ptx::Region::kDirect, ptx::Region::kRemote}) {
-      const auto wait_of = [&](const std::string& lane) {
-        return "setp.ne.u32 %p0, %t, " + lane + "; @%p0 bra after" + lane + "; wait" + lane + ":" +
-               noise + "ld.volatile.u32 %r0, [%a]; setp.eq.u32 %p0, %r0, 0; @%p0 bra wait" + lane +
-               "; after" + lane + ":";
+      const auto wait_of = [&](int lane) {
+        return fmt::format(
+            "setp.ne.u32 %p0, %t, {0}; @%p0 bra after{0}; wait{0}: {1} ld.volatile.u32 %r0, [%a];"
+            "setp.eq.u32 %p0, %r0, 0; @%p0 bra wait{0}; after{0}:",
+            lane, noise);
       };
       Gpu gpu;
       const std::span flag = gpu.make(1, kind);
-      gpu.run(module_of(wait_of("0") + wait_of("1") + noise +
-                        "st.volatile.u32 [%a], 1; bar.warp.sync 7;"),
-              {flag.data(), gpu.make(1).data()}, {.block = {3, 1, 1}});
+      gpu.run(
+          module_of(wait_of(0) + wait_of(1) + noise + "st.volatile.u32 [%a], 1; bar.warp.sync 7;"),
+          {flag.data(), gpu.make(1).data()}, {.block = {3, 1, 1}});
       EXPECT_EQ(flag[0], 1);
     }
+  }
+}
+
+TEST(PtxControl, AWarpThatPollsManyWordsSeesAnyOneChange) {
+  for (const int lane : {0, 31}) {
+    Gpu gpu;
+    const std::span flags = gpu.make<uint8_t>(32);
+    gpu.run(module_of(fmt::format(R"(
+      setp.lt.u32 %p0, %t, 32; @%p0 bra watch; mov.u32 %r1, 0;
+      work: add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 5000; @%p0 bra work;
+      st.volatile.u8 [%a+{}], 1; exit;
+      watch: mad.wide.u32 %d1, %t, 1, %a;
+      wait: ld.volatile.u8 %r0, [%d1]; setp.ne.u32 %p1, %r0, 0; vote.sync.any.pred %p2, %p1, -1;
+      @!%p2 bra wait; st.u8 [%d1], 2;)",
+                                  lane)),
+            {flags.data()}, {.block = {33, 1, 1}});
+    EXPECT_EQ(std::ranges::count(flags, 2), 32);
   }
 }
 

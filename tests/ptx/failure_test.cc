@@ -115,5 +115,16 @@ TEST(PtxWaits, SayWhereWarpsSpinAndOnWhat) {
   }
 }
 
+TEST(PtxWaits, ThatVoteOrHaveATimeoutLetTheGpuSleep) {
+  for (const char* test : {"vote.sync.any.pred %p1, %p0, -1;",
+                           "@!%p0 bra end; mov.u64 %d0, %clock64; setp.ne.u64 %p1, %d0, 0;"}) {
+    Gpu gpu;
+    const std::string body = "wait: ld.volatile.u32 %r0, [%a]; setp.eq.u32 %p0, %r0, 0;";
+    const auto fault = gpu.try_run(module_of(body + test + "@%p1 bra wait; end:"),
+                                   {gpu.make(1).data()}, {.block = {64, 1, 1}});
+    EXPECT_TRUE(fault && fault->kind == Fault::kCancelled) << test;
+  }
+}
+
 }  // namespace
 }  // namespace uma::test

@@ -29,6 +29,7 @@ TEST(PtxPasses, OrderPutsALoopsExitAfterItsBodyAndDropsTheUnreached) {
                block_of(4, -1, 3)}};
   order_blocks(draft);
   std::vector<int64_t> names;
+  names.reserve(draft.blocks.size());
   for (const BasicBlock& block : draft.blocks) names.push_back(block.code[0].immediate);
   EXPECT_EQ(names, (std::vector<int64_t>{0, 3, 4, 1}));
 }

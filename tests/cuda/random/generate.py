@@ -94,7 +94,8 @@ class Function:
     def statement(self, depth, in_loop):
         dice = self.random.random() if depth > 0 else 1
         if dice < 0.15:
-            return f"if ({self.test()}) {self.block(depth - 1, in_loop)} else {self.block(depth - 1, in_loop)}"
+            taken, other = (self.block(depth - 1, in_loop) for _ in range(2))
+            return f"if ({self.test()}) {taken} else {other}"
         if dice < 0.3:
             self.loops += 1
             i, n = f"i{self.loops}", f"n{self.loops}"
