@@ -77,10 +77,22 @@ void Communicator::join(const uma_handle& rendezvous, int rank, int size) {
   });
 }
 
-void Communicator::form_from(Communicator& parent, std::span<const int> members) {
+// The members agree on it, whichever of their earlier meetings have failed, and at whom.
+uint64_t Communicator::next_occasion(std::span<const int> members) {
+  const uint64_t who = digest(std::as_bytes(members));
+  const std::lock_guard lock(mutex_);
+  return who + 2 * ++meetings_[who];  // A split's second meeting takes the number between.
+}
+
+void Communicator::shrink_from(Communicator& parent, std::span<const int> members) {
+  form_from(parent, members, parent.next_occasion(members));
+}
+
+void Communicator::form_from(Communicator& parent, std::span<const int> members,
+                             uint64_t occasion) {
   use([&] {
     const std::shared_lock lock(parent.in_use_);
-    Rendezvous rendezvous = meet(parent, members);
+    Rendezvous rendezvous = meet(parent, members, occasion);
     form(rendezvous);
   });
 }
@@ -93,20 +105,22 @@ void Communicator::split_from(Communicator& parent, int color, int key) {
   std::vector<int> members(parent.size());
   std::iota(members.begin(), members.end(), 0);
   std::vector<Choice> choices(members.size());
+  const uint64_t occasion = parent.next_occasion(members);
   use([&] {
     const std::shared_lock lock(parent.in_use_);
     const Choice own{color, key};
-    meet(parent, members).all_gather(choices.data(), &own, sizeof own);
+    meet(parent, members, occasion).all_gather(choices.data(), &own, sizeof own);
     Rendezvous::sweep();
   });
   if (color < 0 || has_halted_) return;
   std::erase_if(members, [&](int rank) { return choices[rank].color != color; });
   std::ranges::stable_sort(members, {}, [&](int rank) { return choices[rank].key; });
-  form_from(parent, members);
+  form_from(parent, members, occasion + 1);
 }
 
 // The parent's team is not needed, so this works after a failure too.
-Rendezvous Communicator::meet(Communicator& parent, std::span<const int> members) {
+Rendezvous Communicator::meet(Communicator& parent, std::span<const int> members,
+                              uint64_t occasion) {
   const Watch watch{[this, &parent] {
                       check_halt();
                       if (parent.is_closed_)
@@ -116,10 +130,11 @@ Rendezvous Communicator::meet(Communicator& parent, std::span<const int> members
   watch.always();
   const auto rank = static_cast<int>(std::ranges::find(members, parent.rank()) - members.begin());
   const auto size = static_cast<int>(members.size());
-  if (rank != 0) return {parent.mailbox_->await_invitation(members[0], watch), rank, size, watch};
+  if (rank != 0)
+    return {parent.mailbox_->await_invitation(members[0], occasion, watch), rank, size, watch};
   const uma_handle handle = Rendezvous::create();
   const std::optional<Error> error = attempt([&] {
-    for (const int member : members.subspan(1)) parent.mailbox_->invite(member, handle);
+    for (const int member : members.subspan(1)) parent.mailbox_->invite(member, occasion, handle);
   });
   if (!error) return {handle, rank, size, watch};
   Rendezvous::discard(handle);
@@ -195,11 +210,15 @@ std::optional<Error> Communicator::failure() const {
   return failure_;
 }
 
-void Communicator::check_usable() {
-  if (!has_halted_) return;
+std::optional<Error> Communicator::tell_failure() {
   const std::lock_guard lock(mutex_);
   failure_is_known_ = failure_.has_value();
-  throw failure_.value_or(Error{ncclInvalidUsage, "the communicator has been revoked"});
+  return failure_;
+}
+
+void Communicator::check_usable() {
+  if (!has_halted_) return;
+  throw tell_failure().value_or(Error{ncclInvalidUsage, "the communicator has been revoked"});
 }
 
 ncclResult_t Communicator::poll() {
@@ -211,9 +230,8 @@ ncclResult_t Communicator::poll() {
       if (status != UMA_ERROR_RANK_LOST) check(status);
     });
   }
-  const std::lock_guard lock(mutex_);
-  failure_is_known_ = failure_.has_value();
-  return failure_ ? failure_->result : ncclSuccess;
+  const std::optional<Error> error = tell_failure();
+  return error ? error->result : ncclSuccess;
 }
 
 // On hardware the kernel would spin until the abort. Going on would pass for success.

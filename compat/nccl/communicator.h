@@ -28,7 +28,7 @@ class Communicator {
 
   // One of these forms it. `members` are ranks of the parent, in their new order.
   void join(const uma_handle& rendezvous, int rank, int size);
-  void form_from(Communicator& parent, std::span<const int> members);
+  void shrink_from(Communicator& parent, std::span<const int> members);
   // Every rank of `parent` takes part. It leaves this one unformed if the color is negative.
   void split_from(Communicator& parent, int color, int key);
 
@@ -39,6 +39,8 @@ class Communicator {
   // Halts it here, which makes the other ranks fail in place of waiting. The first failure stays.
   void fail(const Error& error);
   std::optional<Error> failure() const;
+  // The same, for a call that gives it to the program.
+  std::optional<Error> tell_failure();
   // Throws if it takes no more operations. The program then knows why.
   void check_usable();
   // What ncclCommGetAsyncError gives. The program then knows of a failure.
@@ -75,7 +77,9 @@ class Communicator {
   void use(const std::function<void()>& body);
   void check_halt() const;
   void halt();
-  Rendezvous meet(Communicator& parent, std::span<const int> members);
+  uint64_t next_occasion(std::span<const int> members);
+  Rendezvous meet(Communicator& parent, std::span<const int> members, uint64_t occasion);
+  void form_from(Communicator& parent, std::span<const int> members, uint64_t occasion);
   void form(Rendezvous& rendezvous);
 
   std::atomic<int> rank_{-1};
@@ -94,6 +98,7 @@ class Communicator {
   bool is_revoked_ = false;
   std::map<ncclRedOp_t, Scalar> scalars_;
   std::set<void*> registrations_;
+  std::map<uint64_t, uint64_t> meetings_;  // how many, by the digest of their members
 };
 
 }  // namespace uma::nccl

@@ -142,7 +142,7 @@ ncclResult_t shrink(ncclComm_t comm, const int* excluded, int count, ncclComm_t*
   }
   if (flags == NCCL_SHRINK_ABORT) parent->revoke();
   return derive(parent, made, config,
-                [=](Communicator& child) { child.form_from(*parent, members); });
+                [=](Communicator& child) { child.shrink_from(*parent, members); });
 }
 
 ncclResult_t finalize(ncclComm_t comm) {

@@ -44,7 +44,10 @@ ncclResult_t run_jobs(std::vector<Job>& jobs) {
   std::optional<Error> first_error;
   for (auto& [job, done] : awaited) {
     done.get();
-    const std::optional<Error> error = job->communicators.front()->failure();
+    Communicator& first = *job->communicators.front();
+    std::optional<Error> error = first.tell_failure();
+    if (!error && job->made != nullptr && first.size() == 0)
+      error = Error{ncclInvalidUsage, "the communicator was aborted before it was formed"};
     if (error) unmake(*job);
     if (!first_error) first_error = error;
   }

@@ -134,13 +134,27 @@ void check_messages_to_self(const Share& share) {
     throw Error{ncclInvalidUsage, "a rank's send to itself needs its receive in the same group"};
 }
 
+bool is_legacy(cudaStream_t stream) { return stream == nullptr || stream == cudaStreamLegacy; }
+
+bool waits_for_legacy(cudaStream_t stream) {
+  unsigned flags = 0;
+  check(cudaStreamGetFlags(stream, &flags));
+  return (flags & cudaStreamNonBlocking) == 0;
+}
+
+// Whether work in one waits for earlier work in the other.
+bool are_ordered(cudaStream_t one, cudaStream_t other) {
+  return one == other || (is_legacy(one) && waits_for_legacy(other)) ||
+         (is_legacy(other) && waits_for_legacy(one));
+}
+
 // Takes the first share, and all that streams connect it with.
 std::vector<Share> take_connected(std::vector<Share>& shares, std::vector<cudaStream_t>& streams) {
   const int device = shares.front().communicator->cuda_device;
   // The default stream has the same name on every device.
   const auto is_connected = [&](const Share& share) {
     return share.communicator->cuda_device == device &&
-           std::ranges::find_first_of(share.streams, streams) != share.streams.end();
+           std::ranges::find_first_of(share.streams, streams, are_ordered) != share.streams.end();
   };
   std::vector<Share> taken;
   for (auto next = shares.begin(); next != shares.end();

@@ -6,6 +6,7 @@
 #include <bit>
 #include <deque>
 #include <map>
+#include <string_view>
 
 #include "base/bytes.h"
 #include "compat/nccl/poller.h"
@@ -35,13 +36,22 @@ Error gone(int peer) {
           "rank " + std::to_string(peer) + " has ended its communicator or its process"};
 }
 
+// It also tells a handle that is being overwritten from a whole one.
+uint64_t seal_of(uint64_t occasion, const uma_handle& rendezvous) {
+  return occasion ^ digest(bytes_of(rendezvous));
+}
+
 }  // namespace
+
+uint64_t digest(std::span<const std::byte> bytes) {
+  return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
 
 // In a mailbox, one for each peer, which alone writes it. The slots come after them all.
 struct Mailbox::Control {
   uint64_t labels[kSlots];
   uint64_t credits;  // the pieces from this mailbox's rank that the peer has taken
-  uint64_t invitations;
+  uint64_t invitation_seal;
   uma_handle invitation;
   uint64_t has_halted;  // only in the rank's own
 };
@@ -73,13 +83,17 @@ std::byte* Mailbox::slot(std::byte* mailbox, int sender, uint64_t piece) const {
   return mailbox + peers_.size() * kControlBytes + (sender * kSlots + piece % kSlots) * slot_bytes_;
 }
 
-std::byte* Mailbox::mailbox_of(int peer) {
+std::byte* Mailbox::find_mailbox(int peer) {
   if (peer == rank_) return memory_.get();
   const std::lock_guard lock(importing_);
   Memory& memory = peers_[peer].memory;
   if (!memory) memory = import_memory(peers_[peer].address.mailbox);
-  if (!memory) throw gone(peer);
   return memory.get();
+}
+
+std::byte* Mailbox::mailbox_of(int peer) {
+  if (std::byte* mailbox = find_mailbox(peer)) return mailbox;
+  throw gone(peer);
 }
 
 bool Mailbox::send_piece(const Message& message, size_t& done) {
@@ -112,10 +126,10 @@ bool Mailbox::receive_piece(const Message& message, size_t& done) {
   done += bytes;
   if (++piece % kSlotsPerCredit != 0) return true;
   // The sender may be done and gone. If it is gone too soon, the wait for its next piece says so.
-  attempt([&] {
-    uma_fence_release();
-    uma_fetch_add_u64(&control(mailbox_of(message.peer), rank_).credits, kSlotsPerCredit, nullptr);
-  });
+  if (std::byte* mailbox = find_mailbox(message.peer)) {
+    check(uma_fence_release());
+    check(uma_fetch_add_u64(&control(mailbox, rank_).credits, kSlotsPerCredit, nullptr));
+  }
   return true;
 }
 
@@ -172,11 +186,7 @@ void Mailbox::announce_halt() {
 void Mailbox::check_present(std::span<const int> peers) {
   if (uma_team_check(team_) == UMA_OK) return;
   for (const int peer : peers) {
-    void* presence = nullptr;
-    const uma_status status = uma_import(&peers_[peer].address.presence, 0, &presence);
-    if (status == UMA_ERROR_STALE_HANDLE) throw gone(peer);
-    if (status != UMA_ERROR_NO_MANAGER) check(status);
-    uma_free(presence);
+    if (!still_exists(peers_[peer].address.presence)) throw gone(peer);
   }
 }
 
@@ -190,25 +200,25 @@ void Mailbox::check_running(std::span<const int> peers) {
   }
 }
 
-void Mailbox::invite(int peer, const uma_handle& rendezvous) {
+void Mailbox::invite(int peer, uint64_t occasion, const uma_handle& rendezvous) {
   Control& theirs = control(mailbox_of(peer), rank_);
-  check(uma_put_signal(&theirs.invitation, &rendezvous, sizeof rendezvous, &theirs.invitations, 1,
-                       UMA_SIGNAL_ADD));
+  check(uma_put_signal(&theirs.invitation, &rendezvous, sizeof rendezvous, &theirs.invitation_seal,
+                       seal_of(occasion, rendezvous), UMA_SIGNAL_SET));
   check(uma_quiet());
 }
 
-uma_handle Mailbox::await_invitation(int peer, const Watch& watch) {
+uma_handle Mailbox::await_invitation(int peer, uint64_t occasion, const Watch& watch) {
   const Control& own = control(memory_.get(), peer);
-  for (Poller poller; load(own.invitations) == peers_[peer].invitations;) {
+  for (Poller poller;;) {
+    const uint64_t seal = load(own.invitation_seal);
+    uma_handle rendezvous{};
+    check(uma_copy(&rendezvous, &own.invitation, sizeof rendezvous));
+    if (seal == seal_of(occasion, rendezvous)) return rendezvous;
     watch.always();
     if (!poller.pause()) continue;
     poller.say("in NCCL for rank " + std::to_string(peer) + " to split or shrink its communicator");
     watch.seldom();
   }
-  ++peers_[peer].invitations;
-  uma_handle rendezvous{};
-  check(uma_copy(&rendezvous, &own.invitation, sizeof rendezvous));
-  return rendezvous;
 }
 
 }  // namespace uma::nccl

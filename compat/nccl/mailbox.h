@@ -21,6 +21,9 @@ struct Message {
   size_t bytes;  // never 0
 };
 
+// The same at every rank.
+uint64_t digest(std::span<const std::byte> bytes);
+
 class Mailbox {
  public:
   struct Address {
@@ -39,9 +42,10 @@ class Mailbox {
   // Tells peers that wait for this rank's messages that none will come.
   void announce_halt();
 
-  // A peer takes each invitation before it is sent the next.
-  void invite(int peer, const uma_handle& rendezvous);
-  uma_handle await_invitation(int peer, const Watch& watch);
+  // `occasion` names one meeting. An invitation replaces the one before, which a peer has either
+  // taken or no longer needs, since that meeting has failed.
+  void invite(int peer, uint64_t occasion, const uma_handle& rendezvous);
+  uma_handle await_invitation(int peer, uint64_t occasion, const Watch& watch);
   // Throws if one of them has ended its communicator or its process, or has lost its node.
   void check_present(std::span<const int> peers);
 
@@ -54,11 +58,11 @@ class Mailbox {
     Memory memory;  // imported at first use
     uint64_t sent = 0;
     uint64_t received = 0;
-    uint64_t invitations = 0;
   };
 
   Control& control(std::byte* mailbox, int peer) const;
   std::byte* slot(std::byte* mailbox, int sender, uint64_t piece) const;
+  std::byte* find_mailbox(int peer);  // null if the peer has gone
   std::byte* mailbox_of(int peer);
   bool send_piece(const Message& message, size_t& done);
   bool receive_piece(const Message& message, size_t& done);

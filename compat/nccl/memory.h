@@ -35,4 +35,14 @@ inline Memory import_memory(const uma_handle& handle) {
   return Memory(static_cast<std::byte*>(memory));
 }
 
+// False once the memory has been freed. It throws if its node is lost, and keeps no reference.
+inline bool still_exists(const uma_handle& handle) {
+  void* memory = nullptr;
+  const uma_status status = uma_import(&handle, 0, &memory);
+  if (status == UMA_ERROR_STALE_HANDLE) return false;
+  if (status != UMA_ERROR_NO_MANAGER) check(status);
+  uma_free(memory);
+  return true;
+}
+
 }  // namespace uma::nccl

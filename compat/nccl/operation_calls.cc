@@ -109,13 +109,24 @@ ncclResult_t broadcast_in_place(void* buffer, size_t count, ncclDataType_t type,
   return broadcast(buffer, buffer, count, type, root, comm, stream);
 }
 
-template <auto kCollective, bool kSendsBlocks>
-ncclResult_t exchange_blocks(const void* from, void* to, size_t count, ncclDataType_t type,
-                             ncclComm_t comm, cudaStream_t stream) {
+ncclResult_t all_gather(const void* from, void* to, size_t count, ncclDataType_t type,
+                        ncclComm_t comm, cudaStream_t stream) {
   Call call(count, type, comm, stream);
-  call.require_buffer(from, "the send buffer", kSendsBlocks ? call.ranks() : 1);
+  call.require_buffer(from, "the send buffer");
   call.require_buffer(to, "the receive buffer", call.ranks());
-  call.add([=, bytes = call.bytes()](uma_team team) { check(kCollective(team, to, from, bytes)); });
+  call.add(
+      [=, bytes = call.bytes()](uma_team team) { check(uma_allgather(team, to, from, bytes)); });
+  return call.end();
+}
+
+// With uma_alltoall, peers would hold the program's buffer, and could write it after an abort.
+ncclResult_t all_to_all(const void* from, void* to, size_t count, ncclDataType_t type,
+                        ncclComm_t comm, cudaStream_t stream) {
+  Call call(count, type, comm, stream);
+  for (int peer = 0; peer < call.ranks(); ++peer) {
+    call.add(Message::kSend, peer, from, peer);
+    call.add(Message::kReceive, peer, to, peer);
+  }
   return call.end();
 }
 
@@ -172,23 +183,22 @@ ncclResult_t simulate_group(ncclSimInfo_t* /*info*/) {
 }  // namespace
 
 std::span<const Entry> operation_entries() {
-  static const Entry entries[] = {
-      UMA_NCCL_ENTRY(ncclAllReduce, all_reduce),
-      UMA_NCCL_ENTRY(ncclReduce, reduce_to_root),
-      UMA_NCCL_ENTRY(ncclReduceScatter, reduce_scatter),
-      UMA_NCCL_ENTRY(ncclBroadcast, broadcast),
-      UMA_NCCL_ENTRY(ncclBcast, broadcast_in_place),
-      UMA_NCCL_ENTRY(ncclAllGather, (exchange_blocks<uma_allgather, false>)),
-      UMA_NCCL_ENTRY(ncclAlltoAll, (exchange_blocks<uma_alltoall, true>)),
-      UMA_NCCL_ENTRY(ncclGather, gather),
-      UMA_NCCL_ENTRY(ncclScatter, scatter),
-      UMA_NCCL_ENTRY(ncclSend, pass_message<Message::kSend>),
-      UMA_NCCL_ENTRY(ncclRecv, pass_message<Message::kReceive>),
-      UMA_NCCL_ENTRY(ncclRedOpCreatePreMulSum, create_scalar),
-      UMA_NCCL_ENTRY(ncclRedOpDestroy, destroy_scalar),
-      UMA_NCCL_ENTRY(ncclGroupStart, start_group),
-      UMA_NCCL_ENTRY(ncclGroupEnd, end_group),
-      UMA_NCCL_ENTRY(ncclGroupSimulateEnd, simulate_group)};
+  static const Entry entries[] = {UMA_NCCL_ENTRY(ncclAllReduce, all_reduce),
+                                  UMA_NCCL_ENTRY(ncclReduce, reduce_to_root),
+                                  UMA_NCCL_ENTRY(ncclReduceScatter, reduce_scatter),
+                                  UMA_NCCL_ENTRY(ncclBroadcast, broadcast),
+                                  UMA_NCCL_ENTRY(ncclBcast, broadcast_in_place),
+                                  UMA_NCCL_ENTRY(ncclAllGather, all_gather),
+                                  UMA_NCCL_ENTRY(ncclAlltoAll, all_to_all),
+                                  UMA_NCCL_ENTRY(ncclGather, gather),
+                                  UMA_NCCL_ENTRY(ncclScatter, scatter),
+                                  UMA_NCCL_ENTRY(ncclSend, pass_message<Message::kSend>),
+                                  UMA_NCCL_ENTRY(ncclRecv, pass_message<Message::kReceive>),
+                                  UMA_NCCL_ENTRY(ncclRedOpCreatePreMulSum, create_scalar),
+                                  UMA_NCCL_ENTRY(ncclRedOpDestroy, destroy_scalar),
+                                  UMA_NCCL_ENTRY(ncclGroupStart, start_group),
+                                  UMA_NCCL_ENTRY(ncclGroupEnd, end_group),
+                                  UMA_NCCL_ENTRY(ncclGroupSimulateEnd, simulate_group)};
   return entries;
 }
 

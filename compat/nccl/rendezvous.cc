@@ -12,6 +12,7 @@ namespace uma::nccl {
 namespace {
 
 constexpr size_t kMaxBlockBytes = 256;
+constexpr size_t kReasonBytes = 400;
 constexpr uint64_t kBroken = uint64_t{1} << 63;
 
 struct Created {
@@ -25,12 +26,10 @@ Created& created = *new Created;
 struct Rendezvous::Layout {
   uint64_t size;
   uint64_t arrivals;  // over all rounds, with kBroken once `reason` is there
-  uint32_t has_reason;
-  struct Reason {
-    ncclResult_t result;
-    char sentence[400];
-  } reason;
+  uint64_t result;    // of the first rank to fail, which then writes `reason`
+  char reason[kReasonBytes];
   uint8_t taken[kMaxRanks];
+  uma_handle presences[kMaxRanks];  // of the seats that are taken
   // Rounds alternate: a rank that arrives for one has read the one before.
   std::byte blocks[2][kMaxRanks * kMaxBlockBytes];
 };
@@ -83,12 +82,30 @@ void Rendezvous::claim_seat() {
                                       std::to_string(size_) + " ranks, and another counts " +
                                       std::to_string(agreed)};
   }
+  presence_ = allocate(uma_device(), 1);
+  const uma_handle presence = handle_of(presence_);
+  check(uma_copy(&layout_->presences[rank_], &presence, sizeof presence));
+  check(uma_fence_release());
   uint8_t was_taken = 0;
   check(uma_swap_u8(&layout_->taken[rank_], 1, &was_taken));
   if (was_taken != 0) {
     throw Error{ncclInvalidUsage,
                 "the unique ID has been used by another rank " + std::to_string(rank_)};
   }
+}
+
+// Each rank watches one other, so that all are watched at the cost of one question each.
+void Rendezvous::check_next_seat() {
+  std::vector<uint8_t> taken(size_);
+  check(uma_copy(taken.data(), layout_->taken, taken.size()));
+  check(uma_fence_acquire());
+  int next = (rank_ + 1) % size_;
+  while (next != rank_ && taken[next] == 0) next = (next + 1) % size_;
+  uma_handle presence{};
+  check(uma_copy(&presence, &layout_->presences[next], sizeof presence));
+  if (still_exists(presence)) return;
+  throw Error{ncclRemoteError,
+              "rank " + std::to_string(next) + " has gone before the communicator was formed"};
 }
 
 void Rendezvous::all_gather(void* all, const void* own, size_t bytes_each) {
@@ -103,37 +120,49 @@ void Rendezvous::all_gather(void* all, const void* own, size_t bytes_each) {
   });
 }
 
+// An ID that was discarded has no result.
+Error Rendezvous::failure_of_another() const {
+  uint64_t result = 0;
+  char reason[kReasonBytes] = {};
+  check(uma_load_acquire_u64(&layout_->result, &result));
+  check(uma_copy(reason, layout_->reason, sizeof reason - 1));
+  return {result != 0 ? static_cast<ncclResult_t>(result) : ncclInvalidUsage,
+          std::string("another rank could not join: ") + reason};
+}
+
 void Rendezvous::await(uint64_t arrivals) {
   std::optional<Error> trouble;
   for (Poller poller;;) {
     uint64_t seen = 0;
     check(uma_load_acquire_u64(&layout_->arrivals, &seen));
     if ((seen & ~kBroken) >= arrivals) return;
-    if ((seen & kBroken) != 0) {
-      Layout::Reason reason{};
-      check(uma_copy(&reason, &layout_->reason, sizeof reason - sizeof(uint32_t)));
-      throw Error{reason.result != ncclSuccess ? reason.result : ncclInvalidUsage,
-                  std::string("another rank could not join: ") + reason.sentence};
+    if ((seen & kBroken) != 0) throw failure_of_another();
+    // A rank that has gone may have arrived or failed first, so the count was read once more.
+    if (trouble) {
+      uint64_t result = 0;
+      check(uma_load_acquire_u64(&layout_->result, &result));
+      throw result != 0 ? failure_of_another() : Error(*trouble);
     }
-    // A rank that has gone may have arrived first, so the count was read once more.
-    if (trouble) throw Error(*trouble);
     watch_.always();
     if (!poller.pause()) continue;
     poller.say("in NCCL for " + std::to_string(arrivals - seen) + " of the " +
                std::to_string(size_) + " ranks of a new communicator");
-    trouble = attempt(watch_.seldom);
+    trouble = attempt([this] {
+      watch_.seldom();
+      check_next_seat();
+    });
   }
 }
 
 void Rendezvous::or_tell_all(const std::function<void()>& body) {
   const std::optional<Error> error = attempt(body);
   if (!error) return;
-  Layout::Reason reason{error->result, {}};
-  std::snprintf(reason.sentence, sizeof reason.sentence, "%s", error->sentence.c_str());
-  uint32_t had_reason = 1;
-  uma_swap_u32(&layout_->has_reason, 1, &had_reason);
-  if (had_reason == 0) {
-    uma_copy(&layout_->reason, &reason, sizeof reason);
+  char reason[kReasonBytes] = {};
+  std::snprintf(reason, sizeof reason, "%s", error->sentence.c_str());
+  uint64_t earlier = 1;
+  uma_compare_swap_u64(&layout_->result, 0, error->result, &earlier);
+  if (earlier == 0) {
+    uma_copy(layout_->reason, reason, sizeof reason);
     uma_fence_release();
     uma_fetch_or_u64(&layout_->arrivals, kBroken, nullptr);
   }

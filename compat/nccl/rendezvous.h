@@ -39,9 +39,12 @@ class Rendezvous {
   struct Layout;
 
   void claim_seat();
+  void check_next_seat();
+  Error failure_of_another() const;
   void await(uint64_t arrivals);
 
   Memory memory_;
+  Memory presence_;  // goes with this rank, even if that is killed
   Layout* layout_;
   int rank_;
   int size_;

@@ -80,6 +80,56 @@ TEST_F(Failures, AMessageOfAnotherSizeIsAnError) {
   abort();
 }
 
+TEST_F(Failures, NobodyWritesABufferAfterItsAbort) {
+  constexpr size_t kEach = 150'001;  // more than a peer's slots hold
+  const Buffer<int> from(pattern(1, kEach * ranks));
+  const Buffer<int> to(kEach * ranks);
+  EXPECT_NCCL(ncclAlltoAll(from.get(), to.get(), rank == 0 ? kEach : 0, ncclInt, comm, stream));
+  if (rank == 0) {
+    usleep(20'000);
+    abort();
+    to.write(Ints(kEach * ranks));
+  }
+  EXPECT_EQ(uma_barrier(UMA_WORLD), UMA_OK);
+  if (rank != 0) {
+    EXPECT_NCCL(ncclAlltoAll(from.get(), to.get(), kEach, ncclInt, comm, stream));
+    EXPECT_EQ(state_after(comm, ncclSuccess), ncclRemoteError);
+    abort();
+  }
+  EXPECT_EQ(uma_barrier(UMA_WORLD), UMA_OK);
+  EXPECT_TRUE(rank != 0 || to.read() == Ints(kEach * ranks));
+}
+
+// The first rank, which invites the others, comes last in one round and first in the other.
+TEST_F(Failures, AShrinkFollowsASplitThatFailed) {
+  int gone = ranks - 1;
+  if (rank == gone) abort();
+  for (const int late : {0, 1}) {
+    ncclComm_t child = nullptr;
+    for (const bool is_late : {false, true}) {
+      EXPECT_EQ(uma_barrier(UMA_WORLD), UMA_OK);
+      if (rank == gone || (rank == late) != is_late) continue;
+      EXPECT_NE(ncclCommSplit(comm, 0, 0, &child, nullptr), ncclSuccess);
+    }
+    if (rank == gone) continue;
+    EXPECT_NCCL(ncclCommShrink(comm, &gone, 1, &child, nullptr, NCCL_SHRINK_ABORT));
+    EXPECT_EQ(sum_over(child, 1), gone);
+    EXPECT_NCCL(ncclCommDestroy(child));
+  }
+}
+
+TEST_F(Failures, AnAbortFailsTheCallThatFormsTheCommunicator) {
+  ncclUniqueId id{};
+  ncclComm_t never = nullptr;
+  EXPECT_NCCL(ncclGetUniqueId(&id));
+  EXPECT_NCCL(ncclGroupStart());
+  EXPECT_NCCL(ncclCommInitRank(&never, 2, id, 0));
+  std::thread watchdog([handle = never] { EXPECT_NCCL(ncclCommAbort(handle)); });
+  EXPECT_REFUSED(ncclGroupEnd(), ncclInvalidUsage, "aborted before it was formed");
+  watchdog.join();
+  EXPECT_EQ(never, nullptr);
+}
+
 // Each of the rest needs a job of its own.
 using Last = Failures;
 
@@ -89,6 +139,28 @@ TEST_F(Last, AProgramThatNeverAsksGetsACudaError) {
   EXPECT_EQ(cudaStreamSynchronize(stream), cudaErrorLaunchFailure);
   EXPECT_REFUSED(ncclCommDestroy(std::exchange(comm, nullptr)), ncclRemoteError,
                  "rank 1 has ended");
+}
+
+TEST_F(Last, AProgramThatWasToldMayTakeItsTime) {
+  if (rank == 1) _exit(0);
+  EXPECT_NCCL(ncclRecv(data.get(), 1, ncclInt, 1, comm, stream));
+  EXPECT_EQ(ncclCommFinalize(comm), ncclRemoteError);
+  usleep(3'500'000);
+  abort();
+}
+
+// The communicator has a rank more than the job, so it waits. Rank 1 dies once all show as waiting.
+TEST_F(Last, ADeathEndsTheWaitForANewCommunicator) {
+  const ncclUniqueId id = shared_id();
+  if (rank == 1) {
+    std::thread([] {
+      while (std::system("uma status --waits | grep -c 'new communicator' | grep -qx 4") != 0)
+        usleep(50'000);
+      _exit(0);
+    }).detach();
+  }
+  ncclComm_t never = nullptr;
+  EXPECT_REFUSED(ncclCommInitRank(&never, ranks + 1, id, rank), ncclRemoteError, "rank 1 has gone");
 }
 
 // The traffic sets off the loss of the last rank's node.

@@ -35,6 +35,10 @@ never_asks() {
   grep -q 'uma: NCCL fails its stream: rank 1 has ended' output || fail "the cause is not printed"
 }
 
+was_told() { job 1 'Last.AProgramThatWasTold*' -n 2 --nodes 2; }
+
+death_while_forming() { job 3 'Last.ADeathEnds*' -n 4 --nodes 4; }
+
 node_lost() {
   echo '{"start": {"traffic": "2MB"}, "events": [{"target": "node-2", "fault": "kill"}]}' >fault.json
   job 2 'Last.Survivors*' -n 3 --nodes 3 --chaos fault.json

@@ -83,6 +83,23 @@ TEST_F(Messages, AGroupEndsInAnyOrder) {
   EXPECT_NCCL(ncclCommDestroy(second));
 }
 
+// The legacy stream and a blocking one run their work one after the other.
+TEST_F(Messages, AGroupMayUseTheLegacyStream) {
+  ncclComm_t second = make_world();
+  const Buffer<int> sums(Ints{1, 2});
+  const auto reduce = [&](int which) {
+    int* word = sums.get() + which;
+    EXPECT_NCCL(ncclAllReduce(word, word, 1, ncclInt, ncclSum, which == 0 ? comm : second,
+                              which == 0 ? nullptr : stream));
+  };
+  EXPECT_NCCL(ncclGroupStart());
+  reduce(rank % 2);
+  reduce(1 - rank % 2);
+  EXPECT_NCCL(ncclGroupEnd());
+  EXPECT_EQ(sums.read(), (Ints{ranks, 2 * ranks}));
+  EXPECT_NCCL(ncclCommDestroy(second));
+}
+
 TEST_F(Messages, OutliveRanksThatAreDone) {
   const Buffer<int> data(Ints{rank});
   if (rank == 2) {
