@@ -25,9 +25,16 @@ foreach(family openmpi mpich)
   mpi_program(linked_stencil_${family} ${PROJECT_SOURCE_DIR}/examples/mpi_stencil.c)
   target_link_libraries(linked_stencil_${family} PRIVATE uma_mpi uma_${family}_library)
   mpi_program(mpi_cuda_${family} cuda_ranks.c)
-  target_include_directories(mpi_cuda_${family} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/compat/cuda/include)
-  # As nvcc links it: MPI comes before CUDA.
-  target_link_libraries(mpi_cuda_${family} PRIVATE uma_${family}_library uma_cuda)
+  add_library(mpi_cuda_module_${family} MODULE cuda_ranks.c)
+  set_target_properties(mpi_cuda_module_${family} PROPERTIES PREFIX ""
+                        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  foreach(target mpi_cuda_${family} mpi_cuda_module_${family})
+    target_include_directories(${target} BEFORE PRIVATE ${PROJECT_SOURCE_DIR}/compat/cuda/include)
+    # As nvcc links it: MPI comes before CUDA.
+    target_link_libraries(${target} PRIVATE uma_${family}_library uma_cuda)
+  endforeach()
+  mpi_program(mpi_load_late_${family} load_late.c)
+  target_link_libraries(mpi_load_late_${family} PRIVATE uma_${family}_library ${CMAKE_DL_LIBS})
 
   find_program(UMA_${family}_LAUNCHER NAMES mpiexec.${family} mpiexec)
   mpi_tests(${family} ${UMA_${family}_LAUNCHER} offloaded by_library windows full_table linked

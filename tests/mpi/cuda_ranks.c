@@ -65,7 +65,7 @@ static int has(const int* buffer, int count, int first, int step) {
   return wrong == 0;
 }
 
-static void communicate(int* out, int* in) {
+static void communicate(int* out, int* in, int device) {
   const int next = (rank + 1) % ranks;
   const int previous = (rank + ranks - 1) % ranks;
   fill(out, rank, 1);
@@ -81,7 +81,10 @@ static void communicate(int* out, int* in) {
   MPI_Type_commit(&column);
   MPI_Irecv(in, 100, MPI_INT, next, 1, MPI_COMM_WORLD, &requests[0]);
   MPI_Isend(out, 1, column, previous, 1, MPI_COMM_WORLD, &requests[1]);
+  /* A request stays with the GPU that it was made on. */
+  EXPECT(cudaSetDevice(1 - device) == cudaSuccess);
   MPI_Waitall(2, requests, statuses);
+  EXPECT(cudaSetDevice(device) == cudaSuccess);
   MPI_Type_free(&column);
   EXPECT(has(in, 100, next, 7));
 
@@ -100,7 +103,10 @@ static int place_on_host(void) {
   MPI_Comm_size(host, &neighbours);
   MPI_Comm_free(&host);
   EXPECT(place == rank % 2 && neighbours == 2);
+  return place;
+}
 
+static void check_host_name(void) {
   char name[MPI_MAX_PROCESSOR_NAME] = {0};
   char other[MPI_MAX_PROCESSOR_NAME] = {0};
   int length = 0;
@@ -109,13 +115,16 @@ static int place_on_host(void) {
   EXPECT(strcmp(name, other) == 0 && length == (int)strlen(name));
   MPI_Bcast(other, sizeof other, MPI_CHAR, 0, MPI_COMM_WORLD);
   EXPECT((strcmp(name, other) == 0) == (rank < 2));
-  return place;
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  int has_started = 0;
+  MPI_Initialized(&has_started);
+  if (!has_started) MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
+  /* CUDA that is loaded late cannot take over gethostname. */
+  if (!has_started) check_host_name();
   /* Not the GPU that the launcher's order gives the rank. */
   const int device = 1 - place_on_host();
   EXPECT(cudaSetDevice(device) == cudaSuccess);
@@ -128,6 +137,6 @@ int main(int argc, char** argv) {
   int* buffers[kKinds];
   for (int kind = 0; kind < kKinds; ++kind) buffers[kind] = allocate(kind, device);
   for (int kind = 0; kind < kKinds; ++kind)
-    communicate(buffers[(kind + rank) % kKinds], buffers[(kind + rank + 1) % kKinds]);
+    communicate(buffers[(kind + rank) % kKinds], buffers[(kind + rank + 1) % kKinds], device);
   return MPI_Finalize();
 }

@@ -73,10 +73,12 @@ linked() {
 }
 
 cuda() {
-  local command=(--nodes 2 --gpus-per-node 2 -- "$launcher" -n 4 "$build/tests/bin/mpi_cuda_$family")
-  job "${command[@]}" buffers
+  local four=(--nodes 2 --gpus-per-node 2 -- "$launcher" -n 4) programs=$build/tests/bin
+  job "${four[@]}" "$programs/mpi_cuda_$family" buffers
   row MPI_Allreduce "20 +0"
-  uma run --deadline 240 "${command[@]}"
+  job "${four[@]}" "$programs/mpi_load_late_$family" "$programs/mpi_cuda_module_$family.so" buffers
+  row MPI_Allreduce "20 +0"
+  uma run --deadline 240 "${four[@]}" "$programs/mpi_cuda_$family"
   # Any other program still has the whole machine as its host.
   expect 0 "3 ranks, checksum" uma run --deadline 240 --nodes 3 -- \
     env UMA_MPI=on "$launcher" -n 3 "$stencil"

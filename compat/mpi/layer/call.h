@@ -47,7 +47,7 @@ class Call {
  private:
   static inline constinit thread_local int depth_ = 0;
   const char* name_;
-  OnCudaDevice device_;
+  ActingAs acting_{cuda_context_device()};
 };
 
 // Finishes the staged requests that the program freed while they were active.

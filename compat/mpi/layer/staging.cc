@@ -1,5 +1,7 @@
 #include "compat/mpi/layer/staging.h"
 
+#include <uma/fabric.h>
+
 #include <climits>
 
 #include "compat/mpi/layer/summary.h"
@@ -46,7 +48,7 @@ void Staging::add_message(Direction direction, BufferArgument buffer, CountArgum
     count.set(data.bytes());
     type = MPI_PACKED;
   }
-  stand_ins_.push_back({direction, {data}, make_buffer(data.bytes()), true, 0});
+  add({direction, {data}, make_buffer(data.bytes()), true, 0});
   buffer.set(stand_ins_.back().memory.get());
 }
 
@@ -67,8 +69,13 @@ void Staging::add_blocks(Direction direction, BufferArgument buffer, std::vector
                                     std::to_string(end - begin) + " bytes"};
   }
   const auto shift = static_cast<MPI_Count>(reinterpret_cast<uintptr_t>(memory.get()) - begin);
-  stand_ins_.push_back({direction, std::move(blocks), std::move(memory), false, shift});
+  add({direction, std::move(blocks), std::move(memory), false, shift});
   buffer.set(offset_by(buffer.get(), shift));
+}
+
+void Staging::add(StandIn stand_in) {
+  stand_ins_.push_back(std::move(stand_in));
+  device_ = uma_device();
 }
 
 bool Staging::needs_status() const {
@@ -84,6 +91,7 @@ void Staging::hold_datatypes() {
 }
 
 void Staging::load() const {
+  const ActingAs acting(device_);
   for (const StandIn& stand_in : stand_ins_) {
     size_t bytes = 0;
     for (const Typed& block : stand_in.blocks) {
@@ -100,6 +108,7 @@ void Staging::load() const {
 }
 
 void Staging::store(int code, const MPI_Status* status) const {
+  const ActingAs acting(device_);
   for (const StandIn& stand_in : stand_ins_) {
     if ((stand_in.direction & kReceived) == 0) continue;
     for (const Typed& block : stand_in.blocks) {

@@ -69,7 +69,10 @@ class Staging {
     MPI_Count shift;  // from a block to its stand-in, unless that is packed
   };
 
+  void add(StandIn stand_in);
+
   std::vector<StandIn> stand_ins_;
+  int device_ = -1;  // of the call that named the buffers, whichever thread ends the operation
 };
 
 enum class Form { kBlocking, kImmediate, kPersistent };
