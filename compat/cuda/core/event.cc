@@ -5,6 +5,7 @@
 
 #include "compat/cuda/core/capture.h"
 #include "compat/cuda/core/memory.h"
+#include "compat/cuda/core/process_mark.h"
 #include "compat/cuda/core/words.h"
 
 namespace uma::cuda::api {
@@ -18,7 +19,9 @@ class Event::Record : public Work {
   void queued(Task& task) override {
     task.stamp = event_->stamp_ = std::make_shared<Stamp>();
     event_->capture_ = nullptr;
-    if (has_body) check_access(uma_fetch_add_u64(&event_->counters_->recorded, 1, &task.token));
+    if (!has_body) return;
+    check_access(uma_store_release_u64(&event_->counters_->recorder, own_process_mark()));
+    check_access(uma_fetch_add_u64(&event_->counters_->recorded, 1, &task.token));
   }
   void run(uint64_t token) override { check_access(complete(token)); }
   // Other processes must neither wait for ever, nor take the work before it as done.
@@ -130,6 +133,18 @@ uint64_t Event::count_records() const {
   return count;
 }
 
+// Does what a recorder that was killed could not.
+void Event::skip_if_abandoned(uint64_t count) const {
+  uint64_t recorder = 0;
+  check_access(uma_load_acquire_u64(&counters_->recorder, &recorder));
+  if (!has_process_ended(recorder)) return;
+  uint64_t completed = 0;
+  check_access(uma_load_acquire_u64(&counters_->completed, &completed));
+  if (completed >= count) return;
+  check_access(uma_compare_swap_u64(&counters_->first_skipped, 0, completed + 1, nullptr));
+  check_access(uma_fetch_max_u64(&counters_->completed, count, nullptr));
+}
+
 void Event::check_not_skipped(uint64_t count) const {
   uint64_t skipped = 0;
   check_access(uma_load_acquire_u64(&counters_->first_skipped, &skipped));
@@ -143,7 +158,8 @@ void Event::check_not_skipped(uint64_t count) const {
 
 void Event::await_records(uint64_t count, const Context& waiter) const {
   await_word({&counters_->completed, 8, CU_STREAM_WAIT_VALUE_GEQ, count}, waiter,
-             "for record " + std::to_string(count) + " of an interprocess event");
+             "for record " + std::to_string(count) + " of an interprocess event",
+             [&] { skip_if_abandoned(count); });
   check_not_skipped(count);
 }
 
@@ -155,6 +171,7 @@ bool Event::is_done() {
     uint64_t completed = 0;
     check_access(uma_load_acquire_u64(&counters_->completed, &completed));
     done = completed >= recorded;
+    if (!done) skip_if_abandoned(recorded);
     if (done) check_not_skipped(recorded);
   }
   context->check_healthy();

@@ -40,10 +40,12 @@ class Event : public Object, public std::enable_shared_from_this<Event> {
     uint64_t recorded;
     uint64_t completed;
     uint64_t first_skipped;  // or 0
+    uint64_t recorder;       // the mark of the last process to record it
   };
 
   std::shared_ptr<const Stamp> latest();
   uint64_t count_records() const;
+  void skip_if_abandoned(uint64_t count) const;
   void check_not_skipped(uint64_t count) const;
   void await_records(uint64_t count, const Context& waiter) const;
 

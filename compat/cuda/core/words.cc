@@ -88,7 +88,8 @@ class WordWork : public Work {
 
 }  // namespace
 
-void await_word(const WordCondition& condition, const Context& context, const std::string& what) {
+void await_word(const WordCondition& condition, const Context& context, const std::string& what,
+                const std::function<void()>& look_up) {
   static constinit thread_local SpinPolicy spin;
   uint64_t seen = 0;
   const auto is_over = [&](TimePoint = {}) {
@@ -100,6 +101,7 @@ void await_word(const WordCondition& condition, const Context& context, const st
     if (condition.range && address_map().find(condition.range->begin) != condition.range)
       fail(cudaErrorIllegalAddress, "it was waiting %s, in %s, which are gone", what.c_str(),
            condition.range->name().c_str());
+    if (note.is_due()) look_up();
     // Memory of a node that is gone can still be read, and will never change.
     if (note.is_due() &&
         note.say(text("%s; the word is %" PRIu64, what.c_str(), seen)) == UMA_ERROR_NO_FABRIC)

@@ -1,6 +1,8 @@
 // Waiting for a word of memory, and writing one, in stream order.
 #pragma once
 
+#include <functional>
+
 #include "compat/cuda/core/work_queue.h"
 
 namespace uma::cuda::api {
@@ -14,8 +16,10 @@ struct WordCondition {
 };
 
 // Polls, ever more slowly, until it holds or the context is stopping. `what` follows "rank 3
-// waits".
-void await_word(const WordCondition& condition, const Context& context, const std::string& what);
+// waits". A long wait calls `look_up` now and then.
+void await_word(
+    const WordCondition& condition, const Context& context, const std::string& what,
+    const std::function<void()>& look_up = [] {});
 
 WorkPointer make_word_operation(ContextPointer context, const CUstreamBatchMemOpParams& operation);
 

@@ -4,13 +4,13 @@
 #include "host_defines.h"
 
 /* Applies X to each family's name and element type. */
-#define UMA_CUDA_VECTORS(X)                                                           \
-  X(char, signed char)                                                                \
-  X(uchar, unsigned char)                                                             \
-  X(short, short)                                                                     \
-  X(ushort, unsigned short) X(int, int) X(uint, unsigned int) X(long, long)           \
-      X(ulong, unsigned long) X(longlong, long long) X(ulonglong, unsigned long long) \
-          X(float, float) X(double, double)
+/* clang-format off */
+#define UMA_CUDA_VECTORS(X)                                                        \
+  X(char, signed char) X(uchar, unsigned char) X(short, short)                     \
+  X(ushort, unsigned short) X(int, int) X(uint, unsigned int) X(long, long)        \
+  X(ulong, unsigned long) X(longlong, long long) X(ulonglong, unsigned long long)  \
+  X(float, float) X(double, double)
+/* clang-format on */
 
 #define UMA_CUDA_VECTOR(name, T)                                                         \
   typedef struct name##1 { T x; }                                                        \

@@ -51,6 +51,23 @@ TEST_F(Job, AStreamWaitsForEver) {
   std::fprintf(stderr, "ended with %s\n", cudaGetErrorName(cudaDeviceSynchronize()));
 }
 
+TEST_F(Job, RankZeroVanishesBeforeItsEventIsDone) {
+  cudaEvent_t event = new_event(cudaEventInterprocess | cudaEventDisableTiming);
+  cudaIpcEventHandle_t handle{};
+  OK(cudaIpcGetEventHandle(&handle, event));
+  OK(uma_broadcast(UMA_WORLD, &handle, &handle, sizeof handle, 0));
+  if (uma_rank() == 0) {
+    OK(launch("await", allocate(), 1));
+    OK(cudaEventRecord(event));
+  } else {
+    OK(cudaIpcOpenEventHandle(&event, handle));
+  }
+  OK(uma_barrier(UMA_WORLD));
+  if (uma_rank() == 1)
+    std::fprintf(stderr, "ended with %s\n", cudaGetErrorName(cudaEventSynchronize(event)));
+  std::_Exit(0);
+}
+
 TEST_F(Job, TheProcessExitsWhileAKernelSpins) {
   OK(launch("await", allocate(), 1));
   std::exit(HasFailure() ? 1 : 0);

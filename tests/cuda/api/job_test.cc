@@ -61,6 +61,13 @@ TEST(CudaJob, AStreamsWaitIsShownAndEndsWithItsNode) {
   EXPECT_TRUE(job.wait_for_output("ended with cudaErrorDevicesUnavailable")) << job.err();
 }
 
+TEST(CudaJob, AWaitForAnEventEndsWhenItsRecorderVanishes) {
+  const Fabric fabric({"--nodes", "1", "--gpus-per-node", "2"});
+  Process job(fabric.job(2, cuda_ranks("Job.RankZeroVanishesBeforeItsEventIsDone")),
+              fabric.environment());
+  EXPECT_TRUE(job.wait_for_output("ended with cudaErrorLaunchFailure")) << job.err();
+}
+
 TEST(CudaJob, AKernelDoesNotKeepAProcessFromExiting) {
   const Fabric fabric({"--nodes", "1", "--gpus-per-node", "1"});
   const Result result = fabric.run(1, cuda_ranks("Job.TheProcessExitsWhileAKernelSpins"));
