@@ -53,10 +53,6 @@ void check(cudaError_t error) {
   if (error != cudaSuccess) throw Error{ncclUnhandledCudaError, cudaGetErrorString(error)};
 }
 
-void require_pointer(const void* pointer, const char* name) {
-  if (pointer == nullptr) throw Error{ncclInvalidArgument, std::string(name) + " is null"};
-}
-
 void check_rank(const char* name, int rank, int ranks) {
   if (rank >= 0 && rank < ranks) return;
   throw Error{ncclInvalidArgument, std::string(name) + " is " + std::to_string(rank) +

@@ -19,8 +19,10 @@ struct Error {
 // Each throws unless its argument is a success.
 void check(uma_status status);
 void check(cudaError_t error);
-void require_pointer(const void* pointer, const char* name);
 void check_rank(const char* name, int rank, int ranks);
+void require_pointer(const auto* pointer, const char* name) {
+  if (pointer == nullptr) throw Error{ncclInvalidArgument, std::string(name) + " is null"};
+}
 
 // What `body` throws, as an Error.
 std::optional<Error> attempt(const std::function<void()>& body);

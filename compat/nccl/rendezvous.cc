@@ -145,8 +145,8 @@ void Rendezvous::await(uint64_t arrivals) {
     }
     watch_.always();
     if (!poller.pause()) continue;
-    poller.say("in NCCL for " + std::to_string(arrivals - seen) + " of the " +
-               std::to_string(size_) + " ranks of a new communicator");
+    poller.say("for " + std::to_string(arrivals - seen) + " of the " + std::to_string(size_) +
+               " ranks of a new communicator to join");
     trouble = attempt([this] {
       watch_.seldom();
       check_next_seat();

@@ -66,8 +66,8 @@ constexpr Format kFormats[] = {
 double reduced(const Format& format, ncclRedOp_t op, int ranks, size_t index) {
   double sum = 0;
   double product = 1;
-  double least = INFINITY;
-  double most = -INFINITY;
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
   for (int rank = 0; rank < ranks; ++rank) {
     const double operand = format.operand(rank, index);
     sum += operand;
