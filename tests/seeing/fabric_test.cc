@@ -276,6 +276,19 @@ TEST(Seeing, AJobThatMostlyTrapsGetsAHint) {
             "");
 }
 
+TEST(Seeing, TheHintSurvivesALateAnswer) {
+  const Fabric fabric({"--dilate", "10000"});
+  const pid_t manager = fabric.pid("manager");
+  Process job(uma_command({"run", "--attach", "-n", "1", "--", "sh", "-c",
+                           R"("$0" trap && kill -STOP "$1" && echo frozen)", program("mover"),
+                           std::to_string(manager)}),
+              fabric.environment());
+  EXPECT_TRUE(job.wait_for_output("frozen"));
+  std::this_thread::sleep_for(200ms);
+  ASSERT_EQ(kill(manager, SIGCONT), 0);
+  EXPECT_TRUE(job.wait().ended(0, "about 250 traps"));
+}
+
 TEST(Seeing, CacheFillsAreCounted) {
   const Fabric fabric;
   ASSERT_TRUE(fabric.run(1, {program("mover"), "cache"}).ok());

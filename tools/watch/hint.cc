@@ -43,13 +43,26 @@ void give_hint(const Json& jobs, double seconds) {
   }
 }
 
+// A node counts back from when it hears the question, so it misses a job whose programs started
+// within the question's delay of `start`. Looking far back instead would take in earlier jobs.
+Json jobs_that_trapped_since(const Manager& manager, TimePoint start) {
+  for (Duration allowance{};;) {
+    const TimePoint asked = Clock::now();
+    const AsJson<messages::GetTraps> request{{to_seconds(asked - start + allowance)}};
+    Json jobs = manager.call(request, kPatience).at("jobs");
+    const Duration delay = Clock::now() - asked;
+    if (!jobs.empty() || delay <= allowance) return jobs;
+    allowance = 2 * delay;
+  }
+}
+
 }  // namespace
 
-void hint_at_traps(const Manager& manager, Duration length) {
+void hint_at_traps(const Manager& manager, TimePoint start) {
+  const Duration length = Clock::now() - start;
   if (length < kMinLength) return;
   try {
-    const AsJson<messages::GetTraps> request{{to_seconds(length)}};
-    give_hint(manager.call(request, kPatience).at("jobs"), to_seconds(length));
+    give_hint(jobs_that_trapped_since(manager, start), to_seconds(length));
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the job's end says more
   }
 }

@@ -7,8 +7,8 @@ namespace uma::tools {
 
 class Manager;
 
-// If a program of the job that has just run for this long spent most of that in traps, says where,
+// If a program of the job that has just run since `start` spent most of that in traps, says where,
 // and what to use instead. It never fails.
-void hint_at_traps(const Manager& manager, Duration length);
+void hint_at_traps(const Manager& manager, TimePoint start);
 
 }  // namespace uma::tools

@@ -51,8 +51,7 @@ Watcher::Watcher(Loop& loop, const Manager& manager, const WatchOptions& options
 Watcher::~Watcher() = default;
 
 int Watcher::finish(int status) {
-  const Duration length = Clock::now() - start_;
-  if (!options_.no_hint) hint_at_traps(manager_, length);
+  if (!options_.no_hint) hint_at_traps(manager_, start_);
   if (!recorder_) return status;
   const Recording& recording = recorder_->finish();
   const auto write = [&](const std::string& file, const std::function<void(std::ostream&)>& fill) {
