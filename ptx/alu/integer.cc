@@ -31,8 +31,10 @@ void binary(Builder& b, Type type, Value (*op)(Builder&, Type, Value, Value)) {
 }
 
 Value sum(Builder& b, Type type, Value x, Value y) {
-  return with_unsigned(type,
-                       [&]<class T>(T) { return b.compute([](T p, T q) { return p + q; }, x, y); });
+  const Value total = with_unsigned(
+      type, [&]<class T>(T) { return b.compute([](T p, T q) { return p + q; }, x, y); });
+  if (total.width == Width::k64) b.last().flags = Instruction::kAdds;
+  return total;
 }
 
 Value difference(Builder& b, Type type, Value x, Value y) {
@@ -100,7 +102,12 @@ Value take_product(Builder& b, Type& type) {
   constexpr std::array kParts{low_product, high_product, wide_product};
   const int part = b.choose({"lo", "hi", "wide"});
   const Value product = kParts[part](b, type, b.in(1, type), b.in(2, type));
-  if (part == 2) type.bits *= 2;
+  if (part != 2) return product;
+  if (type.bits == 32 && b.operand(2).kind == Operand::kLiteral) {
+    b.last().flags = Instruction::kScales | (type.is_signed() ? Instruction::kSignedIndex : 0);
+    b.last().immediate = static_cast<int64_t>(b.operand(2).literal.bits_for(type));
+  }
+  type.bits *= 2;
   return product;
 }
 

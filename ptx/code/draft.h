@@ -1,6 +1,7 @@
 // A function between decoding and running: a graph of blocks, with registers that are only numbers.
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
 #include "ptx/code/instruction.h"
@@ -37,6 +38,10 @@ struct Draft {
   std::vector<BasicBlock> blocks;  // the first is the entry, and no branch leads to it
   std::vector<VirtualRegister> registers;
   std::vector<Instruction> prologue;  // see Routine::restart
+  Slot lane_numbers = kNoSlot;        // the one constant that differs between lanes
+  // For some accesses, a form with two more inputs: a base that all lanes share, and a 32-bit index
+  // of the element. Its address input is then only room to work in.
+  std::unordered_map<Effect, Effect> indexed_forms;
 };
 
 }  // namespace uma::ptx

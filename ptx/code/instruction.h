@@ -39,6 +39,9 @@ struct Instruction {
     kCounts =
         16,  // a branch that the warp can bring about by itself; on a branch back, its loop has
     // one that leaves it
+    kAdds = 32,          // the sum of two 64-bit inputs
+    kScales = 64,        // the 64-bit product of its first input and its immediate
+    kSignedIndex = 128,  // that input, or an access's index, is signed
   };
   static constexpr size_t kMaxSlots = 9;
 

@@ -37,8 +37,8 @@ Value Emitter::constant(uint64_t bits, Width width) {
 }
 
 Value Emitter::lane_numbers() {
-  if (lane_numbers_ == kNoSlot) lane_numbers_ = take_constant(Width::k32);
-  return {lane_numbers_, Width::k32};
+  if (draft_.lane_numbers == kNoSlot) draft_.lane_numbers = take_constant(Width::k32);
+  return {draft_.lane_numbers, Width::k32};
 }
 
 void Emitter::finish_constants() {
@@ -52,8 +52,8 @@ void Emitter::finish_constants() {
       std::fill_n(reinterpret_cast<uint32_t*>(end + slot), register_bytes(width) / 4, bits);
     }
   }
-  if (lane_numbers_ == kNoSlot) return;
-  auto* numbers = reinterpret_cast<uint32_t*>(end + lane_numbers_);
+  if (draft_.lane_numbers == kNoSlot) return;
+  auto* numbers = reinterpret_cast<uint32_t*>(end + draft_.lane_numbers);
   std::iota(numbers, numbers + kWarpSize, 0);
 }
 

@@ -65,6 +65,7 @@ class Emitter {
 
   Instruction& effect(Effect handler, const Values& outputs, const Values& inputs,
                       uint8_t flags = 0);
+  void offer_indexed_form(Effect plain, Effect indexed) { draft_.indexed_forms[plain] = indexed; }
   // The next instruction waits for all that the warp has in flight.
   void drain();
   Instruction& last() { return draft_.blocks.back().code.back(); }
@@ -104,7 +105,6 @@ class Emitter {
   Slot take_constant(Width width);
 
   std::map<std::pair<uint64_t, Width>, Slot> constants_;
-  Slot lane_numbers_ = kNoSlot;
   uint32_t constant_bytes_ = 0;
 };
 

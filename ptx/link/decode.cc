@@ -63,7 +63,11 @@ void decode_body(Routine& routine, OuterSymbols& symbols) {
   Draft draft = draft_of(routine, symbols);
   order_blocks(draft);
   mark_watchers(draft);
-  if (routine.function->is_kernel) hoist_invariants(draft);
+  if (routine.function->is_kernel) {
+    hoist_invariants(draft);
+    fold_indexes(draft);
+  }
+  drop_unused(draft);
   const uint32_t frame_bytes = allocate_registers(draft);
   if (frame_bytes > kMaxFrameBytes)
     throw_error(routine.module->name, routine.function->line,

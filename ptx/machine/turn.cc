@@ -96,6 +96,7 @@ class TurnRunner {
 
   // Takes it off the list, with all that are at the same place.
   bool choose_path() {
+    if (warp_.path_count == 0) return false;
     if (warp_.path_count == 1 && !warp_.paths[0].is_resting) {
       path_ = warp_.paths[--warp_.path_count];
       return true;
@@ -161,7 +162,7 @@ class TurnRunner {
     const Lanes lanes = path_.lanes;
     // Lanes that have ended keep nothing, so a warp that is together writes whole registers.
     const bool is_together = lanes == warp.alive;
-    const Instruction* stop = find_stop(path_.next);
+    const Instruction* stop = is_together ? nullptr : find_stop(path_.next);
     warp.enter(*path_.frame);
     for (const Instruction* next = path_.next;;) {
       if (warp.awaited != 0) [[unlikely]] {

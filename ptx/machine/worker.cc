@@ -10,6 +10,8 @@ namespace {
 
 // Between two looks at the clock and at the caller.
 constexpr uint32_t kTurnsInRun = 512;
+// Over one cluster, before the next has its turn.
+constexpr uint32_t kMaxPasses = 16;
 // Enough to keep a link busy.
 constexpr uint32_t kMaxParkedWarps = 1024;
 // Warps can wait for a later block in a way that does not look like waiting.
@@ -120,7 +122,13 @@ void Worker::run_cluster(Cluster& cluster, Round& round) {
 Worker::Round Worker::run_round() {
   Round round;
   for (std::unique_ptr<Cluster>& cluster : resident_) {
-    if (cluster->live_threads != 0) run_cluster(*cluster, round);
+    // It goes on for as long as it can, while its registers are in the CPU's cache.
+    for (uint32_t pass = 1; cluster->live_threads != 0; ++pass) {
+      const Round before = round;
+      run_cluster(*cluster, round);
+      if (round.worked == before.worked || pass == kMaxPasses) break;
+      round = {round.worked, before.polling, before.parked};
+    }
     if (cluster->live_threads != 0) continue;
     has_ended_a_cluster_ = true;
     if (has_share()) {

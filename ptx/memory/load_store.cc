@@ -23,6 +23,9 @@ void move_lanes(const Resolved& resolved, Lanes lanes, size_t bytes, Staged& sta
     arch::keep_order();
   };
   if (std::byte* run = resolved.run; run != nullptr && lanes != 0) {
+    // The CPU does not foresee loads that go down. The next one usually follows this.
+    for (size_t at = 0; !kStores && at < 2 * kBytes * kWarpSize; at += sizeof(RegisterLine))
+      __builtin_prefetch(run + at);
     for (size_t step = 0; step < kWarpSize; ++step) {
       const size_t lane = kStores ? step : kWarpSize - 1 - step;
       move(lane, run + lane * kBytes);
@@ -70,9 +73,10 @@ void lower_ld(Builder& b) {
   const Space space = b.take_space();
   const Layout layout(b);
   if (space == Space::kParameter && lower_parameter_load(b, layout)) return;
-  emit_access(b, ordering.is_strong ? load_anywhere : find_direct_access(layout, false), layout,
-              b.address(1, space), b.out_vector(0, layout.type, layout.count), {},
-              ordering.flags());
+  const AccessForm form{layout,
+                        ordering.is_strong ? load_anywhere : find_direct_access(b, layout, false)};
+  emit_access(b, form.handler, form, b.address(1, space),
+              b.out_vector(0, layout.type, layout.count), {}, ordering.flags());
   ordering.emit_after(b);
 }
 
@@ -82,9 +86,10 @@ void lower_st(Builder& b) {
   const Space space = b.take_space();
   const Layout layout(b);
   ordering.emit_before(b);
-  emit_access(b, ordering.is_strong ? store_anywhere : find_direct_access(layout, true), layout,
-              b.address(0, space), {}, b.in_vector(1, layout.type, layout.count),
-              ordering.flags() | Instruction::kDrains);
+  const AccessForm form{layout,
+                        ordering.is_strong ? store_anywhere : find_direct_access(b, layout, true)};
+  emit_access(b, form.handler, form, b.address(0, space), {},
+              b.in_vector(1, layout.type, layout.count), ordering.flags() | Instruction::kDrains);
 }
 
 void lower_hint(Builder& b) { b.take_all_starting_with(""); }

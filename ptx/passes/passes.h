@@ -17,6 +17,13 @@ void mark_watchers(Draft& draft);
 // For a kernel: moves the computing that is the same in every block to the prologue.
 void hoist_invariants(Draft& draft);
 
+// After that: an access to base[index] takes those two in place of an address. Checking that 32-bit
+// indexes follow one another costs far less than making and checking 64-bit addresses.
+void fold_indexes(Draft& draft);
+
+// Drops the computing whose result nothing reads.
+void drop_unused(Draft& draft);
+
 // Turns registers' numbers into offsets, which registers share if they are never live together.
 // Returns the size of the frame.
 uint32_t allocate_registers(Draft& draft);

@@ -45,10 +45,14 @@ void Block::complete(unsigned barrier) {
 void Block::end_lanes(Warp& warp, Lanes lanes) {
   warp.alive &= ~lanes;
   if (warp.alive == 0) --live_warps;
+  cluster->live_threads -= lanes == kAllLanes ? kWarpSize : std::popcount(lanes);
+  if ((warp.barriers_begun | barriers_begun | cluster->arrived_threads) != 0)
+    stop_awaiting(warp, lanes);
+}
+
+[[gnu::noinline]] void Block::stop_awaiting(Warp& warp, Lanes lanes) {
   for (const unsigned barrier : EachLane{warp.barriers_begun}) count_warp(warp, barrier);
   for (const unsigned barrier : EachLane{barriers_begun}) complete(barrier);
-
-  cluster->live_threads -= lanes == kAllLanes ? kWarpSize : std::popcount(lanes);
   if (cluster->arrived_threads == 0) return;
   cluster->arrived_threads -= std::popcount(lanes & warp.at_cluster_barrier);
   warp.at_cluster_barrier &= ~lanes;

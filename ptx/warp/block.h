@@ -32,6 +32,7 @@ struct Block {
   std::array<Barrier, kBarriers> barriers{};
 
  private:
+  void stop_awaiting(Warp& warp, Lanes lanes);
   void count_warp(Warp& warp, unsigned barrier);
   void complete(unsigned barrier);
 };

@@ -28,10 +28,15 @@ class Core {
   const Region& region_of(Warp& warp, uint64_t address) {
     if (address - kSharedWindow < kMaxSharedBytes) return warp.block->shared_region;
     if (address >= kSharedWindow) return window_ = window_of(warp, address);
+    const Region* recent = recent_region_of(address);
+    return recent != nullptr ? *recent : look_up(address);
+  }
+  // Null unless it is global memory that was used lately.
+  const Region* recent_region_of(uint64_t address) const {
     for (const Region& region : recent_) {
-      if (address - region.begin < region.end - region.begin) return region;
+      if (address - region.begin < region.end - region.begin) return &region;
     }
-    return look_up(address);
+    return nullptr;
   }
   // The region that has one lane's whole range, of any size.
   Region find(Warp& warp, unsigned lane, uint64_t address, uint64_t bytes, bool writes);

@@ -37,6 +37,25 @@ TEST(PtxControl, NumbersThreadsInThreeDimensions) {
   for (size_t index = 0; index < out.size(); ++index) ASSERT_EQ(out[index], index % 105 % 32 + 1);
 }
 
+TEST(PtxControl, AnIndexedAccessUsesTheIndexAsItWasAndWithItsSign) {
+  for (const auto kind : {ptx::Region::kDirect, ptx::Region::kRemote}) {
+    for (const auto& [code, shift] :
+         {std::pair("", 0), {"add.u32 %r1, %r1, 1;", 0}, {"add.u64 %d2, %d2, 8;", 2}}) {
+      Gpu gpu;
+      const std::span out = gpu.make(192);
+      const std::span in = gpu.make(200, kind);
+      std::iota(in.begin(), in.end(), 0);
+      gpu.run(module_of(fmt::format(
+                  "mad.lo.u32 %r1, %blk, 48, %t; sub.u32 %r1, %r1, 70; mul.wide.s32 %d1, %r1, 4;"
+                  "add.u64 %d2, %b, %d1; {} ld.u32 %r0, [%d2+4]; st.u32 [%own], %r0;",
+                  code)),
+              {out.data(), &in[70]}, {.grid = {4, 1, 1}, .block = {48, 1, 1}});
+      for (uint32_t index = 0; index < out.size(); ++index)
+        ASSERT_EQ(out[index], index + 1 + shift) << code;
+    }
+  }
+}
+
 TEST(PtxControl, LanesLeaveALoopAtDifferentTimesAndComeTogether) {
   expect_each(R"(
     mov.u32 %r1, 0; mov.u32 %r2, 0; bra test;

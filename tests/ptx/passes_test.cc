@@ -65,6 +65,27 @@ TEST(PtxPasses, OnlyABranchThatDependsOnAVolatileLoadWatches) {
   EXPECT_TRUE(draft.blocks[1].code.back().has(Instruction::kWatches));
 }
 
+TEST(PtxPasses, FoldingAnIndexLeavesItsAddressUnused) {
+  const Effect plain = [](const Instruction&, Warp&) { std::abort(); };
+  const Effect indexed = [](const Instruction&, Warp&) {};
+  Instruction product = compute_of(2, {1}, Instruction::kScales);
+  product.immediate = 4;
+  const Instruction access{
+      .slots = {3}, .kind = Instruction::kEffect, .slot_count = 1, .bytes = 4, .effect = plain};
+  for (const Slot source : {-64, -128}) {
+    Draft draft{{{{product, compute_of(3, {0, 2}, Instruction::kAdds), access}}},
+                std::vector<VirtualRegister>(4, {Width::k64}),
+                {compute_of(0, {source})},
+                -128,
+                {{plain, indexed}}};
+    fold_indexes(draft);
+    drop_unused(draft);
+    // A base that differs between lanes is not folded.
+    EXPECT_EQ(draft.blocks[0].code.size(), source == -64 ? 1 : 3);
+    EXPECT_EQ(draft.blocks[0].code.back().effect, source == -64 ? indexed : plain);
+  }
+}
+
 // All that the instructions read on a seeded walk, in which each writes a value of its own.
 std::vector<int> readings_of(const Draft& draft, uint32_t seed) {
   std::mt19937 random(seed);

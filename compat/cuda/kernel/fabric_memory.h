@@ -28,6 +28,8 @@ class FabricMemory final : public ptx::Memory {
   void send() override;
   ptx::Batch landed(ptx::Batch awaited) override;
 
+  // Whether there have been requests since the last report.
+  bool is_in_use() const { return !traffic_.empty(); }
   // Gives libuma the bytes that each line has moved since the last call.
   void report_traffic();
   // After a fault: waits for what is in flight, so that its buffers may go.

@@ -21,15 +21,16 @@ using ptx::Fault;
 constexpr Duration kHelpDelay = 300us;
 constexpr Duration kReportInterval = 100ms;
 constexpr int kMaxWorkers = 64;
+constexpr int kDaemonCores = 3;  // two nodes and a switch
 
-// The host's cores are shared among the job's ranks.
-int count_workers() {
+// The host's cores are shared among the job's ranks, less those that a kernel's remote accesses
+// keep busy in the daemons.
+int count_workers(bool uses_fabric) {
   const std::string_view setting =
       getenv("UMA_CUDA_WORKERS") != nullptr ? getenv("UMA_CUDA_WORKERS") : "";
   cpu_set_t cores;
-  int workers = sched_getaffinity(0, sizeof cores, &cores) == 0
-                    ? CPU_COUNT(&cores) / std::max(uma_size(), 1)
-                    : 1;
+  const int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  int workers = (count - (uses_fabric ? kDaemonCores : 0)) / std::max(uma_size(), 1);
   std::from_chars(setting.begin(), setting.end(), workers);
   return std::clamp(workers, 1, kMaxWorkers);
 }
@@ -37,9 +38,9 @@ int count_workers() {
 // Helpers are shared by all of the process's kernels.
 constinit std::atomic<int> busy_helpers{0};
 
-bool take_helper() {
-  static const int most = count_workers() - 1;
-  if (busy_helpers.fetch_add(1) < most) return true;
+bool take_helper(bool uses_fabric) {
+  static const std::array workers{count_workers(false), count_workers(true)};
+  if (busy_helpers.fetch_add(1) + 1 < workers[uses_fabric ? 1 : 0]) return true;
   --busy_helpers;
   return false;
 }
@@ -115,7 +116,7 @@ class KernelRun {
           : shift.idling.pause(state == ptx::Worker::State::kCounting);
       const TimePoint now = Clock::now();
       if (now > recruits && state != ptx::Worker::State::kIdle) {
-        recruit();
+        recruit(shift.memory.is_in_use());
         recruits = now + kReportInterval;
       }
       if (now > reports) {
@@ -129,8 +130,8 @@ class KernelRun {
     fail(shift.worker.locate({Fault::kMemory, error.what(), UMA_ERROR_OUT_OF_MEMORY}));
   }
 
-  void recruit() {
-    while (helpers_.size() < grid_.untaken() && take_helper()) {
+  void recruit(bool uses_fabric) {
+    while (helpers_.size() < grid_.untaken() && take_helper(uses_fabric)) {
       try {
         helpers_.emplace_back([this] {
           uma_set_device(device_);
