@@ -69,6 +69,11 @@ TEST(Interop, AnAbortEndsTheCallInProgressAndLaterOnes) {
     ASSERT_OK(uma_remove_progress_callback(abort, &team));
   }
   ASSERT_OK(uma_barrier(UMA_WORLD));
+  // Rank 0 had given its part of the first call, so that can still beat the news of the abort.
+  if (rank() != 0) {
+    const uma_status first = reduce();
+    EXPECT_TRUE(first == UMA_OK ? value == size() : first == UMA_ERROR_RANK_LOST) << first;
+  }
   EXPECT_EQ(reduce(), UMA_ERROR_RANK_LOST);
   ASSERT_OK(uma_team_destroy(team));
 }
