@@ -72,7 +72,8 @@ TEST(Interop, AnAbortEndsTheCallInProgressAndLaterOnes) {
   // Rank 0 had given its part of the first call, so that can still beat the news of the abort.
   if (rank() != 0) {
     const uma_status first = reduce();
-    EXPECT_TRUE(first == UMA_OK ? value == size() : first == UMA_ERROR_RANK_LOST) << first;
+    EXPECT_TRUE(first == UMA_OK ? std::cmp_equal(value, size()) : first == UMA_ERROR_RANK_LOST)
+        << first;
   }
   EXPECT_EQ(reduce(), UMA_ERROR_RANK_LOST);
   ASSERT_OK(uma_team_destroy(team));
