@@ -195,6 +195,8 @@ class TurnRunner {
         if (warp.moved == 0) continue;
         put_back(next, lanes & ~warp.moved);
         return true;
+      } else if (is_together && active == lanes && instruction.immediate > 0) {
+        next = &instruction + instruction.immediate;
       } else {
         put_back(next, lanes & ~active);
         bool ends_turn = false;
@@ -224,29 +226,32 @@ class TurnRunner {
   bool polls_ = false;
 };
 
-Turn run_turn(Warp& warp, Batch landed) { return TurnRunner(warp, landed).run(); }
-
-}  // namespace
-
-void start_warp(Warp& warp, Lanes lanes) {
-  const Routine& routine = *warp.core->launch.kernel->routine;
-  const bool is_fresh = warp.frames.empty();
-  Frame& frame = is_fresh ? warp.push_frame(routine, nullptr, lanes) : *warp.frames[0];
-  frame.stack_end = routine.stack_bytes;
-  warp.alive = lanes;
-  warp.loops_left = kLoopsInTurn;
-  warp.poll.forget();
-  warp.send(lanes, &routine.code[is_fresh ? 0 : routine.restart], &frame);
-}
-
-Turn take_turn(Warp& warp, Batch landed, bool is_thorough) {
-  static const auto run = arch::widest<&run_turn>();
+Turn run_turn(Warp& warp, Batch landed, bool is_thorough) {
   if (warp.is_parked && warp.awaited > landed) return Turn::kParked;
   if (warp.only_polled && !is_thorough && warp.watch.is_unchanged()) return Turn::kPolls;
-  const Turn turn = run(warp, landed);
+  const Turn turn = TurnRunner(warp, landed).run();
   warp.only_polled =
       turn == Turn::kPolls && !warp.is_in_round && warp.wakes == kNever && warp.awaited == 0;
   return turn;
 }
+
+}  // namespace
+
+void start_warps(std::span<Warp> warps, const Routine& routine, uint32_t threads) {
+  const bool are_fresh = warps[0].frames.empty();
+  const Instruction* first = &routine.code[are_fresh ? 0 : routine.restart];
+  for (Warp& warp : warps) {
+    warp.alive = threads >= kWarpSize ? kAllLanes : kLaneBit[threads] - 1;
+    threads -= kWarpSize;
+    Frame& frame = are_fresh ? warp.push_frame(routine, nullptr, warp.alive) : *warp.frames[0];
+    frame.stack_end = routine.stack_bytes;
+    warp.loops_left = kLoopsInTurn;
+    warp.poll.forget();
+    warp.paths[0] = {first, &frame, warp.alive, false};
+    warp.path_count = 1;
+  }
+}
+
+TakeTurn choose_take_turn() { return arch::widest<&run_turn>(); }
 
 }  // namespace uma::ptx

@@ -12,10 +12,12 @@ enum class Turn : uint8_t {
   kBlocked,  // for other threads of its cluster
 };
 
-// Puts the warp at the start of the kernel, with these lanes.
-void start_warp(Warp& warp, Lanes lanes);
+// Puts a block's warps at the start of the kernel.
+void start_warps(std::span<Warp> warps, const Routine& routine, uint32_t threads);
 // `landed` is the last batch that has. Unless it `is_thorough`, a warp that was polling runs only
 // if its Watch has changed. It throws what instructions throw.
-Turn take_turn(Warp& warp, Batch landed, bool is_thorough);
+using TakeTurn = Turn (*)(Warp& warp, Batch landed, bool is_thorough);
+// The one that suits this CPU.
+TakeTurn choose_take_turn();
 
 }  // namespace uma::ptx

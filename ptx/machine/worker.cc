@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "ptx/machine/turn.h"
 #include "ptx/machine/waits.h"
 
 namespace uma::ptx {
@@ -70,9 +69,7 @@ void Worker::start(Cluster& cluster) {
     block.live_warps = block.warps.size();
     // An arrival that nobody waited for may have left a barrier open.
     if (std::exchange(block.barriers_begun, 0) != 0) block.barriers = {};
-    for (Warp& warp : block.warps)
-      start_warp(warp,
-                 kAllLanes >> (kWarpSize - std::min(threads - warp.index * kWarpSize, kWarpSize)));
+    start_warps(block.warps, *launch.kernel->routine, threads);
   }
 }
 
@@ -102,11 +99,12 @@ void Worker::run_cluster(Cluster& cluster, Round& round) {
     for (Warp& warp : block.warps) {
       if (warp.alive == 0) continue;
       running_ = &warp;
-      const Turn turn = take_turn(warp, landed_, is_thorough_);
+      const Turn turn = take_turn_(warp, landed_, is_thorough_);
       round.worked += turn == Turn::kWorked ? 1 : 0;
+      if (warp.alive == 0) continue;
       round.polling += turn == Turn::kPolls ? 1 : 0;
       round.parked += turn == Turn::kParked ? 1 : 0;
-      if (warp.alive != 0) first = std::min(first, warp.is_parked ? warp.awaited : 0);
+      first = std::min(first, warp.is_parked ? warp.awaited : 0);
     }
   }
   running_ = nullptr;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "ptx/machine/grid.h"
-#include "ptx/warp/core.h"
+#include "ptx/machine/turn.h"
 
 namespace uma::ptx {
 
@@ -51,6 +51,7 @@ class Worker {
 
   Grid& grid_;
   Core core_;
+  const TakeTurn take_turn_ = choose_take_turn();
   Grid::Share share_;
   std::vector<std::unique_ptr<Cluster>> resident_;
   Warp* running_ = nullptr;

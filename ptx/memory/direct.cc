@@ -15,6 +15,7 @@ class DirectAccess {
  private:
   static constexpr size_t kBytes = sizeof(Element) * kCount;
   static constexpr size_t kAddressSlot = kStores ? 0 : kCount;
+  static constexpr size_t kWarpsAhead = 8;
   using Indexes = std::make_index_sequence<kCount>;
   using Registers = std::array<Stored<Element>*, kCount>;
 
@@ -80,7 +81,11 @@ class DirectAccess {
         gaps == 0 && first % kBytes == 0 ? warp.core->recent_region_of(first) : nullptr;
     if (region != nullptr && permits(*region) && region->end - first >= kWarpSize * kBytes) {
       if (kStores) warp.note_progress();
-      return move_run(instruction, warp, pointer_into(*region, first));
+      std::byte* run = pointer_into(*region, first);
+      // Later warps usually go on from here, too slowly for the CPU to see a stream.
+      for (size_t at = 0; at < kWarpSize * kBytes; at += sizeof(RegisterLine))
+        __builtin_prefetch(run + at + kWarpsAhead * kWarpSize * kBytes, kStores);
+      return move_run(instruction, warp, run);
     }
     const uint64_t sign = instruction.has(Instruction::kSignedIndex) ? uint64_t{1} << 31 : 0;
     auto* addresses = warp.write<uint64_t>(instruction.slots[kAddressSlot]);

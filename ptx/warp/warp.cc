@@ -41,6 +41,7 @@ Frame& Warp::push_frame(const Routine& routine, Frame* caller, Lanes lanes) {
            base,
            base + routine.stack_bytes,
            lanes};
+  fresh.constants = reinterpret_cast<const std::byte*>(std::to_address(routine.constants.end()));
   return fresh;
 }
 

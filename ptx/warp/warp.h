@@ -26,7 +26,8 @@ struct Frame {
   uint32_t depth = 0;
   uint32_t stack_base = 0;
   uint32_t stack_end = 0;
-  Lanes inside = 0;  // the frame is free once this is empty
+  Lanes inside = 0;                      // the frame is free once this is empty
+  const std::byte* constants = nullptr;  // the end of the routine's
 };
 
 // Lanes that are at the same instruction of the same frame.
@@ -82,8 +83,7 @@ struct Warp {
   void enter(Frame& its_frame) {
     frame = &its_frame;
     registers = reinterpret_cast<std::byte*>(frame->registers.get());
-    const std::vector<RegisterLine>& lines = frame->routine->constants;
-    constants = reinterpret_cast<const std::byte*>(lines.data() + lines.size());
+    constants = frame->constants;
   }
   // Takes active lanes off the running path, to go on elsewhere.
   void send(Lanes lanes, const Instruction* next, Frame* to, bool rests = false) {
