@@ -82,7 +82,7 @@ class TurnRunner {
     }
     if (std::exchange(warp_.has_progressed, false) | std::exchange(warp_.has_released, false))
       return Turn::kWorked;
-    if (polls_ || warp_.wakes != kNever) return Turn::kPolls;
+    if (rests_ != 0 || warp_.wakes != kNever) return Turn::kPolls;
     return warp_.is_parked ? Turn::kParked : Turn::kBlocked;
   }
 
@@ -137,12 +137,15 @@ class TurnRunner {
   // At a branch back: whether these lanes stop here. They have then been put back.
   bool pauses_loop(const Instruction& branch, Lanes lanes, bool& ends_turn) {
     const Instruction* target = &branch + branch.immediate;
-    const bool repeats = branch.has(Instruction::kWatches) && warp_.poll.is_repeating();
+    // Lanes that go round a wait by another branch back wake those that rest at its start. More
+    // rests than lanes show that, and then they all rest.
+    const bool repeats =
+        branch.has(Instruction::kWatches) && (warp_.poll.is_repeating() || rests_ > kWarpSize);
     if (--warp_.loops_left != 0 && (!repeats || branch.has(Instruction::kCounts))) return false;
     warp_.loops_left = kLoopsInTurn;
     warp_.core->may_be_waiting |= branch.has(Instruction::kWatches);
     if (repeats) {
-      polls_ = true;
+      ++rests_;
       if (branch.has(Instruction::kCounts)) {
         warp_.core->is_counting = true;
         warp_.watch.give_up();
@@ -223,15 +226,17 @@ class TurnRunner {
   Warp& warp_;
   const Batch landed_;
   Path path_{};
-  bool polls_ = false;
+  uint32_t rests_ = 0;  // of paths that were polling
 };
 
 Turn run_turn(Warp& warp, Batch landed, bool is_thorough) {
   if (warp.is_parked && warp.awaited > landed) return Turn::kParked;
-  if (warp.only_polled && !is_thorough && warp.watch.is_unchanged()) return Turn::kPolls;
+  // The first such turn may have read more than the loop does, in memory that has gone since.
+  if (warp.polling_turns == 2 && !is_thorough && warp.watch.is_unchanged()) return Turn::kPolls;
   const Turn turn = TurnRunner(warp, landed).run();
-  warp.only_polled =
+  const bool only_polled =
       turn == Turn::kPolls && !warp.is_in_round && warp.wakes == kNever && warp.awaited == 0;
+  warp.polling_turns = only_polled ? std::min(warp.polling_turns + 1, 2) : 0;
   return turn;
 }
 

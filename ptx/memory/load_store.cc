@@ -115,7 +115,9 @@ void lower_createpolicy(Builder& b) {
     const size_t bytes = instruction.bytes;
     move_lanes<false>(resolved, near, bytes, staged);
     const size_t last = std::bit_width(near) - 1;
-    if (instruction.has(Instruction::kOrdered)) {
+    // A stack moves as it grows, and only its own thread changes it.
+    if (instruction.has(Instruction::kOrdered) &&
+        address_of(instruction, warp, last) - kLocalWindow >= kWindowBytes) {
       warp.watch.add(
           resolved.run != nullptr ? resolved.run + last * bytes : resolved.pointers[last],
           &staged.bytes[last * bytes], bytes);

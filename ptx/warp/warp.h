@@ -129,9 +129,9 @@ struct Warp {
   Lanes at_barrier = 0;
   Lanes at_cluster_barrier = 0;
   uint32_t barriers_begun = 0;  // a bit for each that only some of its lanes have reached
-  bool only_polled = false;     // in its last turn
+  uint8_t polling_turns = 0;    // in a row in which it did nothing else, up to 2
   Poll poll;
-  Watch watch;               // of that turn
+  Watch watch;               // of its last turn
   TimePoint wakes = kNever;  // the first of its sleeping lanes
   PerLane<Path> paths;
 

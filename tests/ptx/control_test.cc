@@ -135,6 +135,28 @@ TEST(PtxControl, AWarpThatPollsManyWordsSeesAnyOneChange) {
   }
 }
 
+TEST(PtxControl, AWaitWithTwoBranchesBackGivesWay) {
+  expect_each(R"(
+    setp.ge.u32 %p0, %t, 31; @%p0 bra set; setp.lt.u32 %p1, %t, 9;
+    wait: ld.volatile.u32 %r0, [%b]; setp.ne.u32 %p2, %r0, 0; @%p2 bra end;
+    @%p1 bra wait; nanosleep.u32 20; bra wait;
+    end: st.u32 [%own], %r0; exit;
+    set: mov.u32 %r0, 0; work: add.u32 %r0, %r0, 1; setp.lt.u32 %p3, %r0, 1000; @%p3 bra work;
+    st.volatile.u32 [%b], %r0;)",
+              [](uint32_t) { return 1000; }, {.block = {64, 1, 1}});
+}
+
+TEST(PtxControl, AWaitOutlastsTheStackThatItsWarpReadBefore) {
+  expect_each(R"(
+    .local .b32 cells[20000]; setp.ge.u32 %p0, %t, 32; @%p0 bra set;
+    cvta.local.u64 %d1, cells; ld.volatile.u32 %r1, [%d1]; alloca.u64 %d2, 200000;
+    wait: ld.volatile.u32 %r0, [%b]; setp.eq.u32 %p2, %r0, 0; @%p2 bra wait; bra end;
+    set: mov.u32 %r0, 0; work: add.u32 %r0, %r0, 1; setp.lt.u32 %p3, %r0, 9000; @%p3 bra work;
+    st.volatile.u32 [%b], %r0;
+    end:)",
+              [](uint32_t) { return 9000; }, {.block = {64, 1, 1}});
+}
+
 TEST(PtxControl, ABoundedLoopThatChecksAFlagIsNeverPutToSleep) {
   Gpu gpu;
   const std::span words = gpu.make(2);
