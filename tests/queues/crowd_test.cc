@@ -29,8 +29,8 @@ class Crowd : public testing::Test {
     }
   }
 
-  // So many threads can keep a daemon from its core for long. TSan leaves this window free.
-  const Fabric fabric_{{"--nodes", "3", "--peer-timeout", "60", "--window", "16GiB@0x800000000"}};
+  // So many threads can keep a daemon from its core for long.
+  const Fabric fabric_{{"--nodes", "3", "--peer-timeout", "60"}};
   const Attached attached_{fabric_};
 };
 

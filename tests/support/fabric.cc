@@ -26,6 +26,10 @@ Fabric::Fabric(const Words& options) {
                 .errors = nowhere.get(),
                 .detach = true});
   Words arguments = {"up"};
+#ifdef __SANITIZE_THREAD__
+  // TSan leaves this window free.
+  arguments.insert(arguments.end(), {"--window", "16GiB@0x800000000"});
+#endif
   arguments.insert(arguments.end(), options.begin(), options.end());
   operate(arguments);
 }
