@@ -8,20 +8,16 @@
 namespace uma::fabricd {
 namespace {
 
+constexpr Duration kRecheckInterval = 10ms;
+
 class Addresses : public Service {
  public:
   explicit Addresses(Registry& registry)
-      : registry_(registry), window_(registry.topology().window) {
-    registry.serve<messages::Reserve>([this](const Caller& caller, messages::Reserve request) {
-      const VirtualAddress base = advance(request.bytes);
-      window_.hold({base, request.bytes}, caller.node());
-      return base;
-    });
-    registry.serve<messages::Lease>([this](const Caller& caller, messages::Lease request) {
-      const VirtualAddress base = advance(request.bytes);
-      claim(base, request.bytes, caller.node());
-      return base;
-    });
+      : registry_(registry),
+        window_(registry.topology().window),
+        recheck_(registry.loop(), [this] { resume(); }) {
+    registry.serve<messages::Reserve>(std::bind_front(&Addresses::reserve, this));
+    registry.serve<messages::Lease>(std::bind_front(&Addresses::lease, this));
     registry.serve<messages::Claim>([this](const Caller& caller, messages::Claim request) {
       claim(request.base, request.bytes, caller.node());
       const Window::Range whole = window_.hold_around({request.base, request.bytes});
@@ -34,7 +30,6 @@ class Addresses : public Service {
           for (const Window::Range range : change.dropped) window_.drop(range, caller.node());
         });
     registry.listen<messages::EndLease>([this](const Caller& caller, messages::EndLease lease) {
-      if (registry_.absent_are_lost()) window_.stop_expecting_nodes();
       window_.end(lease.base, caller.node());
     });
     registry.serve<messages::Locate>(std::bind_front(&Addresses::locate, this));
@@ -42,7 +37,6 @@ class Addresses : public Service {
 
   void on_joined(const Caller& caller, const messages::Join& join) override {
     if (caller.role != Caller::Role::kNode) return;
-    if (registry_.absent_are_lost()) window_.stop_expecting_nodes();
     if (join.addresses && !window_.restore(caller.node(), *join.addresses)) {
       return registry_.expel(caller, "another node was given its addresses while it was away");
     }
@@ -61,12 +55,49 @@ class Addresses : public Service {
   }
 
  private:
-  void require_settled() const {
-    if (!registry_.settled()) throw Failure(UMA_ERROR_NOT_READY, "the manager has just started");
+  struct Postponed {
+    control::RawResponder responder;
+    std::function<void()> serve;
+  };
+
+  // Any address may belong to a node that has yet to come back to this manager. The wait for those
+  // is longer than a call's patience with UMA_ERROR_NOT_READY, so the call is kept here.
+  void once_window_is_known(const control::RawResponder& responder, std::function<void()> serve) {
+    postponed_.push_back({responder, std::move(serve)});
+    resume();
+  }
+
+  void resume() {
+    if (registry_.expects_returns()) return recheck_.set_after(kRecheckInterval);
+    for (const auto& [responder, serve] : std::exchange(postponed_, {})) {
+      try {
+        if (responder.waiting()) serve();
+      } catch (const Failure& failure) {
+        responder.fail(failure);
+      }
+    }
+  }
+
+  void reserve(const Caller& caller, messages::Reserve request,
+               const Responder<VirtualAddress>& responder) {
+    once_window_is_known(responder, [=, this, node = caller.node()] {
+      const VirtualAddress base = advance(request.bytes);
+      window_.hold({base, request.bytes}, node);
+      responder.reply(base);
+    });
+  }
+
+  void lease(const Caller& caller, messages::Lease request,
+             const Responder<VirtualAddress>& responder) {
+    once_window_is_known(responder, [=, this, node = caller.node()] {
+      const VirtualAddress base = advance(request.bytes);
+      claim(base, request.bytes, node);
+      responder.reply(base);
+    });
   }
 
   VirtualAddress advance(uint64_t bytes) {
-    require_settled();
+    registry_.give_up_on_absent();  // these addresses may have been theirs
     const uint64_t horizon = window_.horizon();
     const bool possible = bytes != 0 && bytes <= registry_.topology().window.bytes;
     const auto base = possible ? window_.advance(round_up(bytes, kPageBytes)) : std::nullopt;
@@ -90,12 +121,17 @@ class Addresses : public Service {
     }
   }
 
-  // Passes a first touch on to the home.
   void locate(const Caller& caller, const messages::Locate& request,
-              const Responder<messages::Layout>& responder) const {
+              const Responder<messages::Layout>& responder) {
+    const auto serve = [=, this, node = caller.node()] { pass_to_home(node, request, responder); };
+    if (window_.find(request.lookup.address) != nullptr) return serve();
+    once_window_is_known(responder, serve);
+  }
+
+  void pass_to_home(NodeId asker, const messages::Locate& request,
+                    const Responder<messages::Layout>& responder) const {
     const Window::Lease* lease = window_.find(request.lookup.address);
     if (lease == nullptr) {
-      require_settled();
       throw Failure(UMA_ERROR_NOT_MAPPED,
                     "nothing is allocated there: it was freed, or is out of bounds");
     }
@@ -104,13 +140,15 @@ class Addresses : public Service {
       throw Failure(UMA_ERROR_NODE_LOST,
                     why.empty() ? fmt::format("node {} has restarted", lease->node) : why);
     }
-    const Route route = registry_.topology().route(caller.node(), lease->node);
+    const Route route = registry_.topology().route(asker, lease->node);
     if (route.path == Route::Path::kNone) throw Failure(UMA_ERROR_NO_ROUTE, route.reason);
     registry_.pass_to_node(lease->node, request.lookup, responder);
   }
 
   Registry& registry_;
   Window window_;
+  std::vector<Postponed> postponed_;
+  Timer recheck_;
 };
 
 }  // namespace

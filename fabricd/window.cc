@@ -100,24 +100,12 @@ bool Window::claim(VirtualAddress base, uint64_t bytes, NodeId node) {
     entry = leases_.erase(entry);
   }
   leases_[base] = {bytes, node};
-  known_nodes_.insert(node);
   return true;
-}
-
-Window::Leases::iterator Window::erase(Leases::iterator lease) {
-  if (ended_) ended_->push_back({lease->first, lease->second.bytes});
-  return leases_.erase(lease);
-}
-
-bool Window::overlaps_ended(Range range) const {
-  return ended_ && std::ranges::any_of(*ended_, [range](Range ended) {
-           return ended.base < range.base + range.bytes && range.base < ended.base + ended.bytes;
-         });
 }
 
 void Window::end(VirtualAddress base, NodeId node) {
   const auto entry = leases_.find(base);
-  if (entry != leases_.end() && entry->second.node == node) erase(entry);
+  if (entry != leases_.end() && entry->second.node == node) leases_.erase(entry);
 }
 
 std::vector<Window::Range> Window::end_all(NodeId node, bool lost) {
@@ -128,7 +116,7 @@ std::vector<Window::Range> Window::end_all(NodeId node, bool lost) {
       if (ended.empty() || ended.back().end() != entry->first) ended.push_back({entry->first});
       ended.back().bytes += lease.bytes;
     }
-    entry = lease.node == node && !lease.lost ? erase(entry) : std::next(entry);
+    entry = lease.node == node && !lease.lost ? leases_.erase(entry) : std::next(entry);
   }
   for (auto entry = holds_.begin(); entry != holds_.end();) drop(entry++->first, node);
   return ended;
@@ -145,10 +133,6 @@ void Window::resume_from(uint64_t horizon) {
 
 bool Window::restore(NodeId node, const messages::HeldAddresses& held) {
   resume_from(held.horizon);
-  if (!known_nodes_.contains(node) &&
-      std::ranges::any_of(held.leases, [this](Range range) { return overlaps_ended(range); })) {
-    return false;
-  }
   end_all(node, false);
   for (const Range range : held.holds) hold(range, node);
   return std::ranges::all_of(held.leases,

@@ -44,17 +44,12 @@ class Window {
   uint64_t horizon() const { return horizon_; }
   void resume_from(uint64_t horizon);
 
-  // Takes a joining node's word for what it has. False if another node has been given some of those
-  // addresses, even if it has let them go again: this one stayed away from a new manager.
+  // Takes a joining node's word for what it has. False if another node has some of those addresses.
   [[nodiscard]] bool restore(NodeId node, const messages::HeldAddresses& held);
-  // No node of an earlier manager's can join any more, so ended leases need not be kept.
-  void stop_expecting_nodes() { ended_.reset(); }
 
  private:
   using Leases = std::map<VirtualAddress, Lease>;
   Leases::const_iterator first_ending_after(VirtualAddress address) const;
-  Leases::iterator erase(Leases::iterator lease);
-  bool overlaps_ended(Range range) const;
   bool contains(Range range) const;
   // The end of the first lease or hold that overlaps the range.
   std::optional<VirtualAddress> end_of_obstacle(Range range) const;
@@ -65,8 +60,6 @@ class Window {
   std::map<Range, std::set<NodeId>> holds_;
   // How many holds cover the addresses from each key to the next. No two in a row are equal.
   std::map<VirtualAddress, int> depths_;
-  std::set<NodeId> known_nodes_;  // that have had a lease here
-  std::optional<std::vector<Range>> ended_{std::in_place};
   uint64_t position_ = 0;  // counts on across wraps
   uint64_t horizon_ = 0;
 };

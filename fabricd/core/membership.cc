@@ -42,6 +42,10 @@ bool Membership::settled(TimePoint now) const {
   return awaited_.empty() || now - started_ > kStartGrace;
 }
 
+bool Membership::expects_returns(TimePoint now) const {
+  return !absent_are_lost_ && (has_predecessor_ ? !awaited_.empty() : !settled(now));
+}
+
 Member& Membership::member_of(Role role, unsigned number) {
   std::vector<Member>& members = role == Role::kNode ? nodes_ : switches_;
   if (number >= members.size()) {
@@ -74,6 +78,7 @@ void Membership::join(Caller& caller, const Application& application) {
     handlers_.on_dismissed(*earlier, Failure(UMA_ERROR_NODE_LOST, "it has dialled again"));
   }
   if (role == Role::kNode) awaited_.erase(static_cast<NodeId>(number));
+  if (returning && member.state == Member::State::kAbsent) has_predecessor_ = true;
 
   member = {
       .state = Member::State::kJoined, .caller = &caller, .pid = pid, .host = host, .epoch = epoch};

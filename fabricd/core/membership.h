@@ -41,7 +41,7 @@ class Membership {
  public:
   // How long a daemon whose connection closed may take to come back before it is lost.
   static constexpr Duration kRedialGrace = 600ms;
-  // How long a new manager waits for the nodes that were running before it.
+  // How long a new manager waits for a sign that nodes were running before it.
   static constexpr Duration kStartGrace = 1s;
 
   struct Handlers {
@@ -70,9 +70,10 @@ class Membership {
 
   // A node says that an earlier manager gave this incarnation up.
   void learn_of_loss(unsigned node, Epoch epoch);
-  // The others are about to hear that the nodes which have not joined are lost.
+  // From now on, a node that ran under an earlier manager and has not joined must start over.
   void give_up_on_absent() { absent_are_lost_ = true; }
-  bool absent_are_lost() const { return absent_are_lost_; }
+  // True while a node may yet come back from an earlier manager, with its memory.
+  bool expects_returns(TimePoint now) const;
 
   // A node says that this bay has a pool.
   void await(NodeId bay);
@@ -101,6 +102,7 @@ class Membership {
   std::vector<Member> switches_;
   std::set<NodeId> awaited_;  // absent, and perhaps running
   bool absent_are_lost_ = false;
+  bool has_predecessor_ = false;
   std::set<std::pair<unsigned, Epoch>> lost_epochs_;
 };
 

@@ -47,7 +47,7 @@ class Registry : public control::Methods<Caller&> {
   // on that fails with UMA_ERROR_NOT_READY, and the node sends it again.
   bool settled() const { return membership_.settled(loop_.now()); }
   void give_up_on_absent() { membership_.give_up_on_absent(); }
-  bool absent_are_lost() const { return membership_.absent_are_lost(); }
+  bool expects_returns() const { return membership_.expects_returns(loop_.now()); }
   void await(NodeId bay) { membership_.await(bay); }
   void vacate(NodeId bay);
   // A bay that has had no pool under this manager, or whose pool has left.

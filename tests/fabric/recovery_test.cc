@@ -19,31 +19,61 @@ TEST(Recovery, AStalledManagerCostsNoNode) {
   EXPECT_EQ(simulation.start_overs(), 0U);
 }
 
-// Node 0 alone knows that it has the window's start, and is too late to tell the new manager.
-void give_addresses_away(bool and_free_them) {
-  Simulation simulation(fabric_of(3, 1), 0);
-  const Host manager = simulation.manager_host();
-  for (const NodeId deaf : {1, 2}) simulation.network().set_blocked(manager, deaf, true);
-  const Client first(simulation, 0, 0, kMiB);
-  simulation.start(manager);
-  simulation.heal();
-  simulation.set_frozen(0, true);
-  simulation.run_for(fabricd::Membership::kStartGrace + 10ms);
-  const Client second(simulation, 1, 1, kMiB);
-  ASSERT_EQ(second.extent.base, first.extent.base);
-  if (and_free_them) simulation.exit(second.program);
-  simulation.run_for(10ms);
+// Node 0 alone knows that it has the window's start, and is frozen when a new manager starts.
+struct LateNode : testing::Test {
+  LateNode() {
+    const Host manager = simulation.manager_host();
+    for (const NodeId deaf : {1, 2}) simulation.network().set_blocked(manager, deaf, true);
+    first.emplace(simulation, 0, 0, kMiB);
+    simulation.start(manager);
+    simulation.heal();
+    simulation.set_frozen(0, true);
+  }
 
+  void expect_to_start_over() {
+    simulation.heal();
+    ASSERT_TRUE(simulation.run_until([&] { return simulation.ready(); }));
+    EXPECT_FALSE(simulation.is_allocated(first->extent));
+    EXPECT_EQ(simulation.start_overs(), 1U);
+  }
+
+  Simulation simulation{fabric_of(3, 1), 0};
+  std::optional<Client> first;
+};
+
+TEST_F(LateNode, KeepsItsAddressesWhileOthersWaitForNewOnes) {
+  simulation.run_for(fabricd::Membership::kStartGrace + 10ms);
+  const auto program = simulation.attach(1).lock();
+  std::optional<program::Extent> second;
+  program->allocate(1, kMiB, [&](const Result& result) {
+    ASSERT_EQ(result.status, UMA_OK) << result.sentence();
+    second = result.extent();
+  });
+  simulation.run_for(1s);
   simulation.heal();
-  ASSERT_TRUE(simulation.run_until([&] { return simulation.ready(); }));
-  EXPECT_FALSE(simulation.is_allocated(first.extent));
-  EXPECT_EQ(simulation.start_overs(), 1U);
+  ASSERT_TRUE(simulation.run_until([&] { return second.has_value(); }));
+  EXPECT_GE(second->base, first->extent.end());
+  EXPECT_TRUE(simulation.is_allocated(first->extent));
+  EXPECT_EQ(simulation.start_overs(), 0U);
 }
 
-TEST(Recovery, ANodeWhoseAddressesWereGivenAwayStartsOver) { give_addresses_away(false); }
+TEST_F(LateNode, IsGivenUpWithoutFailingAnAllocation) {
+  const Client second(simulation, 1, 1, kMiB);
+  expect_to_start_over();
+}
 
-// Meanwhile, a pointer to its memory has reached another's.
-TEST(Recovery, ItStartsOverEvenIfTheyAreFreeAgain) { give_addresses_away(true); }
+// Nothing tells this manager that there was one before it, so it leases after a short wait.
+TEST_F(LateNode, StartsOverIfAFreshFabricHasLeasedMeanwhile) {
+  for (const Host host : {Host{1}, Host{2}, simulation.switch_host(0)}) simulation.start(host);
+  simulation.run_for(fabricd::Membership::kStartGrace + 10ms);
+  const TimePoint asked = simulation.network().now();
+  const Client second(simulation, 1, 1, kMiB);
+  EXPECT_LT(simulation.network().now() - asked, 100ms);
+  ASSERT_EQ(second.extent.base, first->extent.base);
+  simulation.exit(second.program);
+  simulation.run_for(10ms);
+  expect_to_start_over();
+}
 
 // A call gives up on the home sooner than a new manager does.
 TEST(Recovery, AHomeThatComesBackLateStillFreesWhatWasReleased) {

@@ -7,6 +7,7 @@ namespace {
 
 constexpr NodeId kVictim = 2;
 constexpr size_t kEvents = 120;
+constexpr uint64_t kSmallWindowBytes = 64 * kMiB;
 
 // The others have a window in which the horizon moves often, and no address is used again.
 bool wraps(uint64_t seed) { return seed % 5 != 0; }
@@ -15,7 +16,7 @@ Topology fabric_for(uint64_t seed) {
   Topology topology = fabric_of(Storm::kNodes, 1 + seed % 3);
   topology.peer_timeout = kPeerTimeout;
   topology.trusted_network = seed % 4 >= 2;
-  topology.window.bytes = wraps(seed) ? 64 * kMiB : 4 * kGiB;
+  topology.window.bytes = wraps(seed) ? kSmallWindowBytes : 4 * kGiB;
   return topology;
 }
 
@@ -130,12 +131,23 @@ void Storm::recover() {
 }
 
 // A full window has room again once the releases of programs that have just ended arrive.
-void Storm::await_buffers() {
+bool Storm::get_buffers() {
   for (int attempt = 0; !requests_.prepare(); ++attempt) {
-    if (attempt == 10) throw Failure(UMA_ERROR_TIMEOUT, "the fabric gives out no memory");
+    if (attempt == 10) return false;
     await([this] { return simulation_.programs_idle(); }, "an allocation hangs");
     if (attempt > 0) simulation_.run_for(kPeerTimeout / 4);
   }
+  return true;
+}
+
+void Storm::await_buffers() {
+  if (get_buffers()) return;
+  // A lost node's leases stay held while older programs run, and may fill a small window.
+  if (kind_.kills_nodes && simulation_.topology().window.bytes == kSmallWindowBytes) {
+    requests_.exit_all();
+    if (get_buffers()) return;
+  }
+  throw Failure(UMA_ERROR_TIMEOUT, "the fabric gives out no memory");
 }
 
 void Storm::await(const std::function<bool()>& done, const char* otherwise) {

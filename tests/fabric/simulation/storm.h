@@ -56,6 +56,7 @@ class Storm {
   void strike();
   void recover();
   void await(const std::function<bool()>& done, const char* otherwise);
+  bool get_buffers();
   void await_buffers();
   void note(const char* what, Host host, Host other);
   std::string name_of(Host host) const;
