@@ -29,9 +29,12 @@ class Addresses : public Service {
           for (const Window::Range range : change.added) window_.hold(range, caller.node());
           for (const Window::Range range : change.dropped) window_.drop(range, caller.node());
         });
-    registry.listen<messages::EndLease>([this](const Caller& caller, messages::EndLease lease) {
-      window_.end(lease.base, caller.node());
-    });
+    registry.listen<messages::EndLease>(
+        [this](const Caller& caller, const messages::EndLease& lease) {
+          window_.end(lease.base, caller.node());
+          for (const auto& [base, bytes, owner] : lease.abandoned)
+            ended_.add(base.value, bytes, owner);
+        });
     registry.serve<messages::Locate>(std::bind_front(&Addresses::locate, this));
   }
 
@@ -119,6 +122,7 @@ class Addresses : public Service {
           UMA_ERROR_INVALID_ARGUMENT,
           fmt::format("the addresses at {:#x} are in use, or outside the window", base.value));
     }
+    ended_.forget(base.value, bytes);
   }
 
   void locate(const Caller& caller, const messages::Locate& request,
@@ -133,7 +137,7 @@ class Addresses : public Service {
     const Window::Lease* lease = window_.find(request.lookup.address);
     if (lease == nullptr) {
       throw Failure(UMA_ERROR_NOT_MAPPED,
-                    "nothing is allocated there: it was freed, or is out of bounds");
+                    explain_absence(ended_.find(request.lookup.address.value)));
     }
     if (lease->lost) {
       const std::string& why = registry_.nodes()[lease->node].why;
@@ -147,6 +151,7 @@ class Addresses : public Service {
 
   Registry& registry_;
   Window window_;
+  EndedOwners ended_;
   std::vector<Postponed> postponed_;
   Timer recheck_;
 };

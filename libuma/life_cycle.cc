@@ -51,6 +51,7 @@ void stop_observing() {
   if (process == nullptr) return;
   const SignalsDeferred deferred;
   const Uninterrupted uninterrupted;
+  process->port().segment().is_leaving = 1;
   // No call is left to return this.
   if (guarded([&] { return Cache::of(*process).release(); }) != UMA_OK)
     dprintf(STDERR_FILENO, "uma: %s\n", uma_last_error());

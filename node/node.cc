@@ -5,6 +5,7 @@
 
 #include "net/daemon/cluster.h"
 #include "net/messages/status.h"
+#include "net/messages/waits.h"
 #include "node/collective/services.h"
 #include "node/managed/service.h"
 #include "node/memory/capacity.h"
@@ -81,6 +82,7 @@ Node::Node(Loop& loop, const control::DaemonOptions& options, Epoch epoch,
     for (const messages::MemberNews& entry : news.nodes) learn_member(entry);
   });
   manager.serve<messages::GetNodeReport>([this](messages::GetNodeReport) { return report(); });
+  manager.serve<messages::GetNodeWaits>([this](messages::GetNodeWaits) { return waits(); });
 }
 
 Planes::Handlers Node::plane_handlers() {
@@ -167,6 +169,8 @@ Buffer Node::welcome(uint32_t slabs) const {
 void Node::receive(ProgramConnection& connection) {
   if (connection.hello.purpose == program::Hello::kAttach && probed_) {
     attach(connection);
+  } else if (connection.hello.purpose == program::Hello::kSurvey) {
+    answer_survey(connection.socket.get(), connection.uid, waits());
   } else {
     send_message(connection.socket.get(), welcome(0).bytes());
   }
@@ -206,7 +210,9 @@ void Node::attach(ProgramConnection& connection) {
                     hello.job,
                     hello.rank,
                     hello.size,
-                    hello.incarnation};
+                    hello.incarnation,
+                    connection.uid,
+                    hello.channel};
 
   const bool isolated = context_.topology.gpus_isolated();
   const uint32_t first_gpu = isolated ? hello.gpu : 0;
@@ -276,6 +282,12 @@ messages::NodeReport Node::report() const {
   uplinks_.report(status);
   for (const auto& service : services_) service->report(status);
   return status;
+}
+
+messages::NodeWaits Node::waits() const {
+  messages::NodeWaits waits;
+  for (const auto& service : services_) service->explain_waits(waits);
+  return waits;
 }
 
 }  // namespace uma::node

@@ -52,6 +52,7 @@ class Node : Program::Owner {
   void attach(ProgramConnection& connection);
   ChannelId channel_of(const ProgramConnection& connection) const;
   messages::NodeReport report() const;
+  messages::NodeWaits waits() const;
 
   const control::DaemonOptions& options_;
   std::vector<Member> members_;

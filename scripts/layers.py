@@ -17,7 +17,7 @@ from pathlib import Path
 ORDERS = [
     "base/arch/. base protocol topology net node,switchd,fabricd tools",
     "base/arch/. base protocol libuma compat",
-    "base/arch/. base ptx compat",
+    "base/arch/. base protocol/check ptx compat",
     "libuma/include libuma/support libuma/window libuma/port libuma/vm libuma/device "
     "libuma/pagers,libuma/collective,libuma/stream,libuma/inspect "
     "libuma/api libuma/trap libuma/interpose libuma/sync libuma/.,libuma/order",

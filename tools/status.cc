@@ -101,7 +101,7 @@ int show_status(const StatusArguments& options) {
     Loop loop;
     manager.wait_until_ready(loop, options.wait, [] {});
   }
-  if (options.waits) return show_waits(manager, options.json);
+  if (options.waits) return show_waits(options.manager, options.json);
   const Json status = manager.status();
   if (!options.check.empty()) return check(status, options.check);
   if (options.json) fmt::print("{}\n", status.dump(2));

@@ -4,19 +4,25 @@
 
 #include <nlohmann/json.hpp>
 
-#include "net/messages/waits.h"
+#include "tools/launch/wait_survey.h"
 
 namespace uma::tools {
+namespace {
 
-int show_waits(const Manager& manager, bool json) {
-  const Json survey = manager.call(AsJson<messages::SurveyWaits>{});
+// After this long, the nodes of this host are asked instead of the manager.
+constexpr Duration kLocalLimit = 5s;
+
+}  // namespace
+
+int show_waits(const ManagerOptions& options, bool json) {
+  std::optional<Folder> folder;
+  if (options.address.empty()) folder = Folder::standing(options.dir);
+  const messages::WaitSurvey survey =
+      survey_waits(options.find(), folder ? &*folder : nullptr, folder ? kLocalLimit : kCallLimit);
   if (json) {
-    fmt::print("{}\n", survey.dump(2));
-    return 0;
-  }
-  if (survey.at("waits").empty()) fmt::print("no rank is waiting on the fabric\n");
-  for (const char* part : {"waits", "others"}) {
-    for (const Json& sentence : survey.at(part)) fmt::print("{}\n", sentence.get<std::string>());
+    fmt::print("{}\n", control::Document::of(survey).json().dump(2));
+  } else {
+    for (const std::string& line : lines_of(survey)) fmt::print("{}\n", line);
   }
   return 0;
 }

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <cstring>
-#include <filesystem>
 
 #include "base/launcher.h"
 #include "net/link/key_file.h"
+#include "tools/check/log.h"
 #include "tools/cluster/meeting.h"
 #include "tools/cluster/network.h"
 #include "tools/commands.h"
@@ -71,7 +71,8 @@ class Wrapper {
       throw Failure(UMA_ERROR_UNSUPPORTED,
                     "--check needs all ranks on one host; check the job with `uma run --nodes N`");
     }
-    if (rank_ == 0) options_.check.create_log(keeper_.folder());
+    if (rank_ == 0) log_ = options_.check.create_log(keeper_.folder());
+    report_if_asked();
     if (leader == rank_) start_daemons(hosts);
     share_manager_address();
     std::optional<Watcher> watcher;
@@ -85,7 +86,7 @@ class Wrapper {
 
     Job job = options_.job;
     job.may_be_launcher = false;
-    options_.check.prepare(job, Folder(folders[0]));
+    options_.check.prepare(job, Folder(folders[leader]));
     // One report of the waits is enough, if rank 0 is still there to give it.
     if (rank_ > 0 && job.deadline > 0s) job.deadline += 5s;
     const int status = supervise(keeper_, job, Folder(folders[leader]));
@@ -96,8 +97,11 @@ class Wrapper {
     }
     // The other hosts keep their daemons until rank 0 has gone.
     const int watched = watcher ? watcher->finish(status) : status;
-    // Once another rank has failed, the launcher may end this one at any moment.
-    return rank_ == 0 || status != 0 ? conclude(Folder(folders[0]), watched) : watched;
+    // Once this rank has failed, the launcher may end rank 0 at any moment.
+    if (rank_ != 0 && status != 0 && options_.check.checks()) {
+      CheckLog::ask_to_finish(Folder(folders[0]));
+    }
+    return options_.check.conclude(std::move(log_), watched);
   }
 
  private:
@@ -106,12 +110,9 @@ class Wrapper {
     if (fabric_ && !started_) fabric_->check_start();
   }
 
-  // Whichever rank comes first reports.
-  int conclude(const Folder& log, int status) const {
-    std::error_code error;
-    const bool first =
-        options_.check.checks() && std::filesystem::create_directory(log.file("reported"), error);
-    return first ? options_.check.conclude(log, status) : status;
+  void report_if_asked() {
+    if (log_ && log_->is_asked_to_finish()) options_.check.conclude(std::move(log_), kExitFailure);
+    if (log_) log_watch_.set_after(50ms);
   }
 
   void start_daemons(const Words& host_of_rank) {
@@ -152,6 +153,8 @@ class Wrapper {
   bool started_ = false;
   std::optional<PrivateFabric> fabric_;
   Meeting meeting_;
+  std::unique_ptr<CheckLog> log_;  // rank 0's, until it has reported
+  Timer log_watch_{keeper_.loop(), [this] { report_if_asked(); }};
 };
 
 int wrap(const WrapArguments& options) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "base/clock.h"
+#include "protocol/check/scheduler.h"
 
 namespace uma::nccl {
 
@@ -22,6 +23,7 @@ class Poller {
 
   // True now and then, when it is time to ask whether the wait can still end.
   bool pause() {
+    if (auto* scheduler = uma_scheduler()) scheduler->look_failed();
     const Duration so_far = waited();
     if (so_far < kEager) {
       std::this_thread::yield();

@@ -37,6 +37,11 @@ int uma_nvshmem_barrier(uma_nvshmem_call call, nvshmem_team_t team) {
                       [](const Call& own, shmem_team_t pes) { shmem::barrier(own, pes); });
 }
 
+int uma_nvshmem_sync(uma_nvshmem_call call, nvshmem_team_t team) {
+  return collectively(call, team,
+                      [](const Call& own, shmem_team_t pes) { shmem::synchronize(own, pes); });
+}
+
 int uma_nvshmem_broadcast(uma_nvshmem_call call, nvshmem_team_t team, void* dest,
                           const void* source, size_t count, int root) {
   return collectively(call, team, [=](const Call& own, shmem_team_t pes) {

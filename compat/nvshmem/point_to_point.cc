@@ -58,6 +58,16 @@ void uma_nvshmem_get(uma_nvshmem_call call, void* dest, const void* source, size
   submit(call, [=](const Call& own) { shmem::get(own, dest, source, count, pe); });
 }
 
+void uma_nvshmem_put_nbi(uma_nvshmem_call call, void* dest, const void* source, size_t count,
+                         int pe) {
+  submit(call, [=](const Call& own) { shmem::put_nbi(own, dest, source, count, pe); });
+}
+
+void uma_nvshmem_get_nbi(uma_nvshmem_call call, void* dest, const void* source, size_t count,
+                         int pe) {
+  submit(call, [=](const Call& own) { shmem::get_nbi(own, dest, source, count, pe); });
+}
+
 void uma_nvshmem_iput(uma_nvshmem_call call, void* dest, const void* source, ptrdiff_t dest_stride,
                       ptrdiff_t source_stride, size_t count, int pe) {
   submit(call, [=](const Call& own) {
@@ -76,6 +86,13 @@ void uma_nvshmem_put_signal(uma_nvshmem_call call, void* dest, const void* sourc
                             uint64_t* word, uint64_t value, int op, int pe) {
   submit(call, [=](const Call& own) {
     shmem::put_signal(own, dest, source, count, word, value, op, pe);
+  });
+}
+
+void uma_nvshmem_put_signal_nbi(uma_nvshmem_call call, void* dest, const void* source, size_t count,
+                                uint64_t* word, uint64_t value, int op, int pe) {
+  submit(call, [=](const Call& own) {
+    shmem::put_signal_nbi(own, dest, source, count, word, value, op, pe);
   });
 }
 

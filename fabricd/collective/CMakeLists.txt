@@ -1,1 +1,1 @@
-uma_library(uma_fabricd_collective uma_collective uma_fabricd_core)
+uma_library(uma_fabricd_collective uma_collective uma_fabricd_core uma_waits)

@@ -203,10 +203,10 @@ std::map<PortId, uint64_t> Groups::partition_of(NodeId node) const {
   return ports;
 }
 
-void Groups::add_waits(std::vector<Wait>& waits) const {
+void Groups::add_waits(std::vector<waits::Wait>& waits) const {
   for (const auto& [id, group] : groups_) {
     if (group.waiters.empty()) continue;
-    waits.push_back({id, kAnyRank,
+    waits.push_back({id, waits::kAnyRank,
                      fmt::format("a process on node {} waits for the devices of a multicast "
                                  "object: {} of {} have been added",
                                  group.waiters.front().first, group.ports.size(), group.devices)});

@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "fabricd/collective/wait.h"
 #include "fabricd/core/registry.h"
 #include "net/messages/multicast.h"
+#include "net/waits/wait.h"
 
 namespace uma::fabricd {
 
@@ -15,7 +15,7 @@ class Groups : public Service {
   explicit Groups(Registry& registry);
 
   void on_node_lost(NodeId node, Epoch epoch) override;
-  void add_waits(std::vector<Wait>& waits) const;
+  void add_waits(std::vector<waits::Wait>& waits) const;
 
  private:
   struct Group {

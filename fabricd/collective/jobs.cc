@@ -8,6 +8,9 @@
 namespace uma::fabricd {
 namespace {
 
+using waits::describe_wait;
+using waits::Wait;
+
 // How long a run that has failed waits to say so to ranks that have yet to start.
 constexpr Duration kKeepFailure = 10min;
 constexpr Duration kSweepInterval = 1s;

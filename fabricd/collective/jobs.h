@@ -8,9 +8,9 @@
 #include <optional>
 #include <unordered_map>
 
-#include "fabricd/collective/wait.h"
 #include "fabricd/core/registry.h"
 #include "net/messages/teams.h"
+#include "net/waits/wait.h"
 
 namespace uma::fabricd {
 
@@ -19,7 +19,7 @@ class Jobs : public Service {
   explicit Jobs(Registry& registry);
 
   void on_node_lost(NodeId node, Epoch epoch) override;
-  void add_waits(std::vector<Wait>& waits) const;
+  void add_waits(std::vector<waits::Wait>& waits) const;
 
  private:
   struct Rank {

@@ -4,10 +4,13 @@
 #include "fabricd/collective/groups.h"
 #include "fabricd/collective/jobs.h"
 #include "fabricd/collective/services.h"
-#include "fabricd/collective/wait_account.h"
+#include "net/waits/account.h"
+#include "net/waits/strays.h"
 
 namespace uma::fabricd {
 namespace {
+
+using namespace waits;
 
 // A frozen node must not hold up the answer.
 constexpr Duration kSurveyTimeout = 1s;
@@ -26,7 +29,7 @@ class Waits : public Service {
     registry.serve<messages::SurveyWaits>([this](const Caller&, messages::SurveyWaits,
                                                  const Responder<messages::WaitSurvey>& responder) {
       survey([this, responder](const std::vector<Wait>& waits) {
-        responder.reply(account_for(programs_, waits, silent_));
+        responder.reply(account_for(found_, waits));
       });
     });
     registry.serve<messages::ExplainWait>([this](const Caller&, messages::ExplainWait request,
@@ -49,16 +52,17 @@ class Waits : public Service {
     askers_.push_back(std::move(on_waits));
     if (askers_.size() > 1) return;
     unanswered_ = 1;
-    programs_.clear();
-    silent_.clear();
+    found_ = {};
     for (unsigned number = 0; number < registry_.nodes().size(); ++number) {
       const Member& member = registry_.nodes()[number];
       if (member.caller == nullptr) {
-        if (member.why.empty() && !registry_.is_vacant(number)) silent_.insert(number);
+        if (registry_.is_vacant(number)) continue;
+        if (member.why.empty()) found_.silent_nodes.insert(number);
+        if (member.state == Member::State::kLost) found_.losses.push_back(member.why);
         continue;
       }
       ask(*member.caller, messages::GetTeamProgress{});
-      ask(*member.caller, messages::GetProgramWaits{});
+      ask(*member.caller, messages::GetNodeWaits{});
     }
     count_answer();
   }
@@ -69,14 +73,18 @@ class Waits : public Service {
     node.channel->call(
         message,
         [this, number = node.number](const auto& reply) {
-          if (!reply.ok()) silent_.insert(number);
-          for (const auto& entry : reply.result) this->note(entry);
+          if (!reply.ok()) found_.silent_nodes.insert(number);
+          this->note(reply.result);
           count_answer();
         },
         kSurveyTimeout);
   }
 
-  void note(const messages::ProgramWaits& program) { programs_.push_back(program); }
+  void note(const messages::NodeWaits& node) { found_.add(node); }
+
+  void note(const std::vector<messages::TeamProgress>& teams) {
+    for (const messages::TeamProgress& told : teams) note(told);
+  }
 
   void note(const messages::TeamProgress& told) {
     Progress& team = teams_[static_cast<uint64_t>(told.team)];
@@ -92,7 +100,8 @@ class Waits : public Service {
     if (--unanswered_ != 0) return;
     std::vector<Wait> waits;
     std::string silent;
-    for (const unsigned node : silent_) silent += fmt::format("; node {} does not answer", node);
+    for (const unsigned node : found_.silent_nodes)
+      silent += fmt::format("; node {} does not answer", node);
     for (const auto& [id, team] : std::exchange(teams_, {})) {
       if (team.call.empty()) continue;
       std::vector<uint32_t> waiting;
@@ -105,7 +114,13 @@ class Waits : public Service {
       waits.push_back(describe_wait(id, team.job, team.call, waiting, absent));
       waits.back().sentence += silent.substr(0, 256);
     }
+    const size_t of_teams = waits.size();
     jobs_.add_waits(waits);
+    for (Wait& wait : std::span(waits).subspan(of_teams))
+      wait.sentence += explain_strays(wait, found_.programs);
+    found_.manager = registry_.is_stalled()        ? ManagerState::kStalled
+                     : registry_.expects_returns() ? ManagerState::kNew
+                                                   : ManagerState::kUp;
     groups_.add_waits(waits);
     for (const OnWaits& on_waits : std::exchange(askers_, {})) on_waits(waits);
   }
@@ -116,8 +131,7 @@ class Waits : public Service {
   std::vector<OnWaits> askers_;
   size_t unanswered_ = 0;
   std::map<uint64_t, Progress> teams_;
-  std::vector<messages::ProgramWaits> programs_;
-  std::set<unsigned> silent_;
+  Findings found_;
 };
 
 }  // namespace

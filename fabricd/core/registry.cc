@@ -28,7 +28,7 @@ Registry::Registry(Loop& loop, const Topology& topology, const media::Address& a
 }
 
 bool Registry::is_stalled(const Caller& caller) const {
-  return caller.role == Role::kNode && stall_.deadline() != kNever;
+  return caller.role == Role::kNode && is_stalled();
 }
 
 void Registry::end_stall() {

@@ -77,6 +77,7 @@ class Registry : public control::Methods<Caller&> {
 
   // A fault: for that long the manager is alive, and what nodes ask of it waits.
   void stall(Duration duration) { stall_.set_after(duration); }
+  bool is_stalled() const { return stall_.deadline() != kNever; }
 
  private:
   bool is_stalled(const Caller& caller) const;

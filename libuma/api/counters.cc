@@ -2,7 +2,9 @@
 #include <uma/counters.h>
 
 #include "libuma/device/allocation.h"
+#include "libuma/device/lifetimes.h"
 #include "libuma/inspect/inspector.h"
+#include "libuma/inspect/log.h"
 #include "libuma/support/arguments.h"
 #include "libuma/window/window.h"
 #include "protocol/profile/records.h"
@@ -42,6 +44,12 @@ uma_status uma_set_name(const void* ptr, const char* name) {
       profile::NameRecord record{entry.extent, {}};
       text.copy(record.name, text.size());
       status = process.queue().call(profile::kNameAllocation, {bytes_of(record)});
+    }
+    if (status == UMA_OK && process.observer().sees_accesses()) {
+      inspect::append({.kind = check::Kind::kName,
+                       .address = VirtualAddress::of(ptr).value,
+                       .place = logged_place(process, ptr),
+                       .value = inspect::add_label(text, "", 0)});
     }
     return status == UMA_OK ? UMA_OK : fail_while(status, "cannot name %p", ptr);
   });

@@ -2,6 +2,7 @@
 #include <uma/recovery.h>
 
 #include "libuma/device/process.h"
+#include "libuma/port/edges.h"
 
 namespace uma::lib {
 namespace {
@@ -19,6 +20,7 @@ class Listener : public Feature {
     if (callback == nullptr) return UMA_OK;
     UMA_TRY(listen(1));
     const KernelMask mask(kSignalsForTheProgram);  // which the thread inherits
+    signal_edge(process_.observer(), this);
     thread_ = std::thread([this, callback, argument] { run(callback, argument); });
     return UMA_OK;
   }
@@ -34,6 +36,7 @@ class Listener : public Feature {
     const Uninterrupted uninterrupted;
     listen(0);
     thread_.join();
+    observe_edge(process_.observer(), this, check::kForgets);
   }
 
   void run(uma_fabric_callback callback, void* argument) {
@@ -49,12 +52,14 @@ class Listener : public Feature {
                   .sentence = "this process's own node has died, stopped or started over"};
       }
       if (record.kind == 0) return;
+      observe_edge(process_.observer(), this);
       const uma_fabric_event event{
           sizeof event,          static_cast<uma_fabric_event_kind>(record.kind),
           record.node,           record.plane,
           record.base.pointer(), record.bytes,
           record.sentence};
       callback(&event, argument);
+      signal_edge(process_.observer(), this);
     }
   }
 

@@ -4,6 +4,7 @@
 #include "libuma/api/handle.h"
 #include "libuma/api/open_objects.h"
 #include "libuma/device/allocation.h"
+#include "libuma/device/lifetimes.h"
 #include "libuma/device/queued_work.h"
 #include "libuma/device/strict.h"
 #include "libuma/device/transfer.h"
@@ -42,11 +43,11 @@ struct uma_import_request {
           const uint64_t offset = pointer - extent.base;
           pointer = process.feature<Strict>().relocate(extent, pointer, Strict::Hold::kReference);
           process.feature<QueuedWork>().hold(pointer, {{pointer.value - offset}, extent.bytes});
+          note_reference(process, check::Kind::kImport, extent, {pointer.value - offset});
           return UMA_OK;
         });
       if (status != UMA_OK) process.queue().call(RecordKind::kFree, {bytes_of(pointer)});
     }
-    if (status == UMA_OK) note_mapping(process, check::Kind::kImport, extent);
     if (status != UMA_OK) sentence = last_sentence();
   }
 

@@ -3,6 +3,7 @@
 
 #include "libuma/device/allocation.h"
 #include "libuma/device/device_numbers.h"
+#include "libuma/device/lifetimes.h"
 #include "libuma/device/queued_work.h"
 #include "libuma/device/strict.h"
 #include "libuma/support/arguments.h"
@@ -117,6 +118,9 @@ uma_status uma_alloc_interleaved(const int* pools, int count, size_t stripe_byte
     const uma_status status =
         ask_for_memory(process, program::kInterleave, bytes_of(record), first);
     if (status != UMA_OK) return fail_while(status, "cannot interleave %zu bytes", bytes);
+    program::Extent whole = first;
+    whole.bytes = bytes;
+    note_reference(process, check::Kind::kAllocate, whole, whole.base);
     strict.allocated(first.base);
     process.feature<QueuedWork>().hold(first.base, {first.base, bytes});
     *ptr = first.base.pointer();

@@ -30,7 +30,12 @@ uma_status post(void* word, size_t bytes, const uma_post_op& op, uint64_t value)
     }
     Operation update = place.operation(Opcode::kAtomic, bytes);
     update.argument = static_cast<uint8_t>(kOps[number]);
-    const MemoryAccess access{MemoryAccess::kPostedAtomic, word, bytes, Delivery::kPost};
+    const MemoryAccess access{.kind = MemoryAccess::kPostedAtomic,
+                              .destination = word,
+                              .bytes = bytes,
+                              .delivery = Delivery::kPost,
+                              .op = kOps[number],
+                              .operand = &value};
     const uma_status status = process.observer().observe(access, [&] {
       // A narrow operand's upper half is its padding.
       return process.queue().post(update.address.node(), {bytes_of(update), bytes_of(value)});

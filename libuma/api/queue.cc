@@ -26,14 +26,27 @@ struct uma_queue final : InFlight {
   }
   void land() override {
     const std::lock_guard lock(mutex);
-    if (work) work->land();
+    if (!work) return;
+    work->land();
+    join();
+  }
+  // What the caller does next comes after the requests so far.
+  void join() {
+    Observer& observer = work->queue().port().observer();
+    if (!agent || !observer.logs_accesses()) return;
+    {
+      const ActingAs acting(agent->get());
+      signal_edge(observer, &agent);
+    }
+    observe_edge(observer, &agent, check::kForgets);
   }
 
   // The program uses it from one thread at a time, but any thread may free memory. A progress
   // callback may do so inside one of the queue's calls.
   std::recursive_mutex mutex;
   std::optional<AsyncQueue> work;
-  Result last_fence;  // once it is detached
+  std::optional<StreamAgent> agent;  // unless its user logs the requests
+  Result last_fence;                 // once it is detached
   const pid_t owner = getpid();
 };
 
@@ -59,13 +72,23 @@ uma_status with_queue(uma_queue* queue, Body body) {
   });
 }
 
+// Runs `body` as the queue's own agent, after all that the caller has done.
+template <class Body>
+uma_status as_agent(uma_queue& queue, Observer& observer, Body body) {
+  if (!queue.agent || !observer.logs_accesses()) return body();
+  signal_edge(observer, &queue.work);
+  const ActingAs acting(queue.agent->get());
+  observe_edge(observer, &queue.work, check::kForgets);
+  return body();
+}
+
 // The ticket is given even if the call is refused, since some of its requests may be on their way.
 template <class Body>
 uma_status with_ticket(uma_queue* queue, uma_ticket* ticket, Body body) {
   return with_queue(queue, [&](Process& process, AsyncQueue& work) {
     const uma_ticket call = work.begin_call();
     if (ticket != nullptr) *ticket = call;
-    return body(process, work);
+    return as_agent(*queue, process.observer(), [&] { return body(process, work); });
   });
 }
 
@@ -84,8 +107,11 @@ uma_status submit_multimem(uma_queue* queue, collective::Action action,
 
 uma_status complete(uma_queue* queue, uma_ticket ticket, bool waits) {
   return with_queue(queue, [&](Process&, AsyncQueue& work) {
-    if (ticket <= work.last_call()) return work.complete(ticket, waits);
-    return fail(UMA_ERROR_INVALID_ARGUMENT, "the queue has given no ticket %" PRIu64, ticket);
+    if (ticket > work.last_call())
+      return fail(UMA_ERROR_INVALID_ARGUMENT, "the queue has given no ticket %" PRIu64, ticket);
+    const uma_status status = work.complete(ticket, waits);
+    if (status != UMA_ERROR_NOT_READY) queue->join();
+    return status;
   });
 }
 
@@ -96,7 +122,9 @@ uma_status uma_queue_create(int device, uma_queue** queue) {
     require_pointer(queue, "queue");
     *queue = nullptr;
     auto made = std::make_unique<uma_queue>();
-    made->work.emplace(process, open_device(process, device));
+    const Device& gpu = open_device(process, device);
+    made->work.emplace(process, gpu);
+    if (process.observer().logs_accesses()) made->agent.emplace(gpu.port());
     process.feature<OpenObjects<uma_queue>>().add(made.get());
     process.feature<QueuedWork>().watch(*made);
     *queue = made.release();
@@ -114,6 +142,7 @@ uma_status uma_queue_destroy(uma_queue* queue) {
     UMA_TRY(work.fence());
     return work.complete(work.last_call(), true);
   });
+  queue->join();
   Process::current()->feature<QueuedWork>().unwatch(*queue);
   Process::current()->feature<OpenObjects<uma_queue>>().remove(queue);
   return status;
@@ -127,8 +156,13 @@ uma_status uma_queue_gather(uma_queue* queue, const uma_piece* pieces, size_t co
 }
 
 uma_status uma_queue_scatter(uma_queue* queue, const uma_piece* pieces, size_t count) {
-  return with_queue(
-      queue, [&](Process&, AsyncQueue& work) { return work.scatter(pieces_at(pieces, count)); });
+  return with_queue(queue, [&](Process& process, AsyncQueue& work) {
+    const uma_status status = as_agent(*queue, process.observer(),
+                                       [&] { return work.scatter(pieces_at(pieces, count)); });
+    // Its sources are reusable, and the process reads its own posted writes.
+    queue->join();
+    return status;
+  });
 }
 
 uma_status uma_queue_fence(uma_queue* queue, uma_ticket* ticket) {

@@ -4,8 +4,10 @@
 #include "libuma/api/handle.h"
 #include "libuma/device/allocation.h"
 #include "libuma/device/device_numbers.h"
+#include "libuma/device/lifetimes.h"
 #include "libuma/device/mappings.h"
 #include "libuma/device/queued_work.h"
+#include "libuma/device/strict.h"
 #include "libuma/support/arguments.h"
 
 using namespace uma;
@@ -16,16 +18,18 @@ namespace {
 
 template <class Body>
 uma_status with_mappings(const char* call, Body&& body) {
-  const uma_status status =
-      with_process([&](Process& process) { return body(process, process.feature<Mappings>()); });
+  const uma_status status = with_process(
+      [&](Process& process) { return body(process, process.feature<Mappings>()); }, call);
   return status == UMA_OK ? UMA_OK : fail_while(status, "%s", call);
 }
 
 // A failure does not stop the rest, which nothing else could free.
 uma_status free_unused(Process& process, const Mappings::Unused& unused) {
   uma_status failure = UMA_OK;
-  for (const VirtualAddress base : unused) {
-    if (const uma_status status = free_memory(process, base.pointer()); status != UMA_OK)
+  for (const Extent& allocation : unused) {
+    if (const uma_status status =
+            free_memory(process, allocation.base.pointer(), allocation.address);
+        status != UMA_OK)
       failure = status;
   }
   return failure;
@@ -37,6 +41,11 @@ uma_status adopt(Process& process, Mappings& mappings, RecordKind kind, Bytes re
   Extent allocation{};
   UMA_TRY(ask_for_memory(process, kind, record, allocation));
   mem = mappings.adopt(allocation);
+  const bool is_new = kind == RecordKind::kAllocate;
+  const bool has_junk = is_new && process.feature<Strict>().is_on();
+  const FlaggedAccesses undefined(has_junk ? check::kUndefined : check::Flag{});
+  note_reference(process, is_new ? check::Kind::kAllocate : check::Kind::kImport, allocation, {});
+  if (has_junk) fill_with_junk(process, allocation);
   return UMA_OK;
 }
 

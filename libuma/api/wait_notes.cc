@@ -34,7 +34,7 @@ class WaitNotes : public Feature {
 
  private:
   // The rest are for libuma's own waits.
-  static constexpr size_t kMaxNotes = program::kWaitNotes / 2;
+  static constexpr size_t kMaxNotes = (program::kWaitNotes - program::kLapsingNotes) / 2;
 
   static uma_wait_note* new_note() { return std::bit_cast<uma_wait_note*>(++last_number_); }
 

@@ -57,6 +57,7 @@ uma_status use_counter(const uma_switch_counter* counter, CounterRecord record, 
     if (counter->opaque[2] != seal(process, record.counter)) {
       return fail(UMA_ERROR_INVALID_HANDLE, "that is no switch counter of this fabric");
     }
+    const check::Blocking blocking(process.observer().scheduler());
     uint64_t value = 0;
     const uint64_t key = counter->opaque[2];
     if (record.action == Action::kAddToCounter) process.observer().note(check::Kind::kSignal, key);
@@ -103,10 +104,10 @@ uma_status uma_switch_counter_read(const uma_switch_counter* counter, uint64_t* 
 uma_status uma_switch_counter_wait(const uma_switch_counter* counter, uint64_t value,
                                    double timeout_seconds) {
   if (std::isnan(timeout_seconds)) return fail(UMA_ERROR_INVALID_ARGUMENT, "the timeout is NaN");
-  const TimePoint start = Clock::now();
+  const check::Stopwatch stopwatch(uma_scheduler());
   while (true) {
     const double left = timeout_seconds < 0 ? kLongestWatchSeconds
-                                            : timeout_seconds - to_seconds(Clock::now() - start);
+                                            : timeout_seconds - to_seconds(stopwatch.elapsed());
     const auto watch_ns = static_cast<uint64_t>(std::clamp(left, 0.0, kLongestWatchSeconds) * 1e9);
     uint64_t seen = 0;
     UMA_TRY(use_counter(counter, {{}, value, watch_ns, Action::kWatchCounter}, &seen));

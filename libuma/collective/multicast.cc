@@ -82,6 +82,7 @@ class Object : public MulticastAperture {
         return status;
       }
       extent_ = extent;
+      base_ = extent.base;
     }
     pointer = extent_->base.pointer();
     return UMA_OK;
@@ -142,9 +143,9 @@ class Objects : public Feature {
 };
 
 template <class Body>
-uma_status with_object(uma_multicast handle, Body body) {
+uma_status with_object(uma_multicast handle, Body body, const char* name = __builtin_FUNCTION()) {
   return with_process(
-      [&](Process& process) { return body(*process.feature<Objects>().at(handle)); });
+      [&](Process& process) { return body(*process.feature<Objects>().at(handle)); }, name);
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "libuma/device/fences.h"
 #include "libuma/device/transfer.h"
 #include "libuma/port/overlap.h"
+#include "libuma/window/window.h"
 
 namespace uma::lib {
 namespace {
@@ -16,18 +17,11 @@ namespace {
 using collective::Action;
 using collective::MultimemRecord;
 
-check::Event event_of(const MultimemRecord& record, size_t bytes) {
-  const bool loads = record.action == Action::kLoadReduce;
-  unsigned flags = check::kMulticast;
-  // A reduction into the copies is atomic, and a word that is loaded from them may be a flag.
-  if (record.action == Action::kReduce || (loads && bytes <= sizeof(uint64_t)))
-    flags |= check::kAtomic;
-  if (record.own_copy != 0) flags |= check::kVague;
-  return {.kind = loads ? check::Kind::kRead : check::Kind::kWrite,
-          .flags = static_cast<uint16_t>(flags),
-          .address = record.offset,
-          .bytes = bytes,
-          .value = record.group};
+check::Operation operation_of(const MultimemRecord& record, size_t bytes) {
+  if (record.action != Action::kReduce) return check::Operation::kSet;
+  const collective::Reduction& how = record.reduction;
+  const bool adds = how.type <= UMA_U64 && how.op == UMA_SUM && bytes == how.element_bytes();
+  return adds ? check::Operation::kAdd : check::Operation::kOther;
 }
 
 // The buffer passes through ordinary memory, so that its copies hold no ticket of the aperture's.
@@ -63,6 +57,9 @@ uma_status multimem(Process& process, AsyncQueue* queue, Action action,
   UMA_TRY(aperture->check_range(record.offset, bytes));
   UMA_TRY(locate(process, VirtualAddress::of(buffer), bytes, action == Action::kLoadReduce, place));
   if (queue == nullptr) {
+    // PTX's multimem instructions are relaxed.
+    const Scoped unlogged(access_context.is_unlogged,
+                          access_context.is_unlogged || process.observer().checks_strictly());
     UMA_TRY(release(process));
   } else if (queue->may_defer(place)) {
     return aperture->submit(*queue, record, place.address, bytes);
@@ -128,16 +125,38 @@ uma_status MulticastAperture::check_range(uint64_t offset, size_t bytes) const {
               offset, name_.bytes);
 }
 
+void MulticastAperture::note(const MultimemRecord& record, const void* data, size_t bytes) const {
+  if (!process_.observer().is_watching()) return;
+  const bool loads = record.action == Action::kLoadReduce;
+  check::Event event{.kind = loads ? check::Kind::kRead : check::Kind::kWrite,
+                     .space = check::Space::kMulticast,
+                     .operation = operation_of(record, bytes),
+                     .flags = access_context.flags,
+                     .address = (base_ + record.offset).value,
+                     .place = record.offset,
+                     .bytes = bytes,
+                     .word = record.group};
+  const bool is_word = bytes <= sizeof event.value;
+  // A reduction into the copies is atomic, and a word that is loaded from them may be a flag.
+  if (record.action == Action::kReduce || (loads && is_word)) event.flags |= check::kAtomic;
+  if (record.own_copy != 0) event.flags |= check::kVague;
+  if (data != nullptr && is_word && !touches_window(data, bytes)) {
+    event.flags |= check::kValued;
+    std::memcpy(&event.value, data, bytes);
+  }
+  process_.observer().note(event);
+}
+
 uma_status MulticastAperture::operate(MultimemRecord record, VirtualAddress buffer, size_t bytes) {
   UMA_TRY(check_range(record.offset, bytes));
   if (bytes == 0) return UMA_OK;
   const Requests requests(*this, record, buffer, bytes);
-  if (!requests.loads()) process_.observer().note(event_of(requests.whole(), bytes));
+  if (!requests.loads()) note(requests.whole(), buffer.pointer(), bytes);
   const auto finish = [&](Ticket& ticket, size_t index) {
     UMA_TRY(ticket.wait());
     if (!requests.loads()) return UMA_OK;
     const Bytes answer = ticket.answer();
-    process_.observer().note(event_of(requests.record(index), answer.size()));
+    note(requests.record(index), nullptr, answer.size());
     return copy(process_, requests.buffer(index), answer.data(), answer.size());
   };
   return overlap(process_.queue(), requests.first(), requests.end(), collective::kRequestWindow,

@@ -25,12 +25,17 @@ class MulticastAperture : public Aperture {
   uma_status store(uint64_t offset, const void* data, size_t bytes) override;
   uma_status atomic(uint64_t offset, AtomicOp op, size_t bytes, const void* operand,
                     const void* expected, void* old) override;
+  uint64_t group() const override { return name_.id; }
 
  protected:
   Process& process_;
+  VirtualAddress base_;  // once it is mapped
 
  private:
   class Requests;
+
+  // `data` is what is stored, or null.
+  void note(const collective::MultimemRecord& record, const void* data, size_t bytes) const;
 
   collective::GroupName name_;
 };

@@ -129,8 +129,8 @@ uma_status shrink(Team& parent, uma_team& handle) {
     parent.shrinking = queue.submit(collective::kShrinkTeam, {bytes_of(parent.seat_name())});
   }
   const HoldingSlots holding;
-  for (bool done = false; !done;)
-    done = wait_making_progress(parent.shrinking, std::chrono::hours(1));
+  Waiting waiting(parent.process.port());
+  wait_and_tell(parent.shrinking, Duration::max(), waiting);
   Ticket ticket = std::exchange(parent.shrinking, {});
   UMA_TRY(ticket.wait());
   handle = teams().add(team_of_answer(parent.process, parent.places[parent.rank], ticket.answer()));
@@ -241,33 +241,37 @@ uma_status Team::check() {
 
 uma_status with_team(const char* name, uma_team handle,
                      const std::function<uma_status(Team&)>& body, Phase phase) {
-  return with_process([&](Process& process) {
-    const std::shared_ptr<Membership> membership = teams().at(handle);
-    if (membership->in_use.test_and_set(std::memory_order_acquire)) {
-      return fail(UMA_ERROR_INVALID_ARGUMENT, "%s: another thread is in a call on this team", name);
-    }
-    // A thread that is cancelled, or jumps out, must not leave the other ranks waiting.
-    OnUnwind give_up([&] {
-      if (membership->team) membership->team->abandon_call(UMA_ERROR_RANK_LOST);
-      membership->in_use.clear(std::memory_order_release);
-    });
-    const uma_status status = guarded([&] {
-      const bool has_arrived = membership->team && membership->team->has_arrived;
-      if (phase < Phase::kAnyTime && has_arrived != (phase == Phase::kBarrierWait)) {
-        return fail(UMA_ERROR_INVALID_ARGUMENT, "%s needs %s first", name,
-                    has_arrived ? "uma_barrier_wait" : "uma_barrier_arrive");
-      }
-      const RecordKind join =
-          phase == Phase::kShrink ? collective::kJoinSurvivors : collective::kJoinWorld;
-      if (!membership->team)
-        UMA_TRY(form_world(process, join, membership->joining, membership->team));
-      membership->team->has_joined = false;
-      return body(*membership->team);
-    });
-    give_up.dismiss();
-    membership->in_use.clear(std::memory_order_release);
-    return status;
-  });
+  return with_process(
+      [&](Process& process) {
+        const check::Blocking blocking(process.observer().scheduler());
+        const std::shared_ptr<Membership> membership = teams().at(handle);
+        if (membership->in_use.test_and_set(std::memory_order_acquire)) {
+          return fail(UMA_ERROR_INVALID_ARGUMENT, "%s: another thread is in a call on this team",
+                      name);
+        }
+        // A thread that is cancelled, or jumps out, must not leave the other ranks waiting.
+        OnUnwind give_up([&] {
+          if (membership->team) membership->team->abandon_call(UMA_ERROR_RANK_LOST);
+          membership->in_use.clear(std::memory_order_release);
+        });
+        const uma_status status = guarded([&] {
+          const bool has_arrived = membership->team && membership->team->has_arrived;
+          if (phase < Phase::kAnyTime && has_arrived != (phase == Phase::kBarrierWait)) {
+            return fail(UMA_ERROR_INVALID_ARGUMENT, "%s needs %s first", name,
+                        has_arrived ? "uma_barrier_wait" : "uma_barrier_arrive");
+          }
+          const RecordKind join =
+              phase == Phase::kShrink ? collective::kJoinSurvivors : collective::kJoinWorld;
+          if (!membership->team)
+            UMA_TRY(form_world(process, join, membership->joining, membership->team));
+          membership->team->has_joined = false;
+          return body(*membership->team);
+        });
+        give_up.dismiss();
+        membership->in_use.clear(std::memory_order_release);
+        return status;
+      },
+      name);
 }
 
 uma_team add_team(std::unique_ptr<Team> team) { return teams().add(std::move(team)); }
@@ -276,8 +280,9 @@ uma_algorithm allreduce_algorithm(uma_team handle) { return teams().at(handle)->
 
 uma_status await_ranks(Process& process, Ticket& ticket, WaitRecord subject) {
   const HoldingSlots holding;
+  Waiting waiting(process.port());
   // Each line comes after twice the time of the one before.
-  for (Duration waited{}, nap = process.fabric().peer_timeout; !wait_making_progress(ticket, nap);
+  for (Duration waited{}, nap = process.fabric().peer_timeout; !wait_and_tell(ticket, nap, waiting);
        nap = waited) {
     waited += nap;
     Ticket question = process.queue().submit(collective::kExplainWait, {bytes_of(subject)});

@@ -4,7 +4,7 @@
 
 #include "base/words.h"
 #include "libuma/device/transfer.h"
-#include "libuma/port/waiting.h"
+#include "libuma/device/word_waits.h"
 #include "libuma/vm/pager.h"
 #include "libuma/window/window.h"
 
@@ -102,7 +102,7 @@ uma_status fault(VirtualAddress address, bool write, Served& served) {
 uma_status load(void* data, VirtualAddress address, size_t bytes) {
   return with_process([&](Process& process) {
     UMA_TRY(transfer(process, data, address.pointer(), bytes, Delivery::kByMode));
-    note_load(process.port(), address, bytes_at(data, bytes));
+    note_load(process, address, bytes_at(data, bytes));
     return UMA_OK;
   });
 }
@@ -122,7 +122,9 @@ uma_status store_masked(VirtualAddress address, const void* data, size_t bytes, 
 uma_status atomic(VirtualAddress address, AtomicOp op, size_t bytes, const void* operand,
                   const void* expected, void* old) {
   return with_process([&](Process& process) {
-    return atomic(process, address, op, bytes, operand, expected, old);
+    UMA_TRY(atomic(process, address, op, bytes, operand, expected, old));
+    if (old != nullptr) note_load(process, address, bytes_at(old, bytes));
+    return UMA_OK;
   });
 }
 

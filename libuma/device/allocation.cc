@@ -3,6 +3,7 @@
 #include <uma/memory.h>
 
 #include "libuma/device/device_numbers.h"
+#include "libuma/device/lifetimes.h"
 #include "libuma/device/queued_work.h"
 #include "libuma/device/strict.h"
 #include "libuma/support/on_unwind.h"
@@ -11,12 +12,14 @@
 namespace uma::lib {
 namespace {
 
-uma_status drop_reference(Process& process, void* pointer) {
+uma_status drop_reference(Process& process, void* pointer, std::optional<FabricAddress> place) {
+  const uint64_t logged = place ? place->value : logged_place(process, pointer);
   const VirtualAddress address =
       process.feature<Strict>().release(VirtualAddress::of(pointer), Strict::Hold::kReference);
   // The free goes by the manager, and must not overtake writes that go by a switch.
   process.queue().drain();
-  process.observer().note(check::Kind::kFree, address.value);
+  process.observer().note(
+      {.kind = check::Kind::kFree, .address = place ? 0 : address.value, .place = logged});
   const uma_status status = process.queue().call(RecordKind::kFree, {bytes_of(address)});
   return status == UMA_OK ? UMA_OK : fail_while(status, "cannot free %p", pointer);
 }
@@ -51,7 +54,7 @@ uma_status allocate(Process& process, PortId port, size_t bytes, unsigned flags,
                      bytes_of(program::AllocateRecord{port, flags, bytes, base, shape}), extent);
   if (status == UMA_OK) {
     status = process.space().install(extent, revocations);
-    if (status == UMA_OK) note_mapping(process, check::Kind::kAllocate, extent);
+    if (status == UMA_OK) note_reference(process, check::Kind::kAllocate, extent, extent.base);
     if (status == UMA_OK) return UMA_OK;
     process.queue().call(RecordKind::kFree, {bytes_of(extent.base)});
   }
@@ -67,24 +70,30 @@ uma_status find_whole(Process& process, program::Extent& extent) {
 
 uma_status allocate_for_program(Process& process, PortId port, size_t bytes, unsigned flags,
                                 void*& pointer) {
+  auto& strict = process.feature<Strict>();
+  const bool has_junk =
+      strict.is_on() && (flags & UMA_UNINITIALIZED) != 0 && (flags & UMA_MODE_MASK) != UMA_MANAGED;
+  flags &= ~UMA_UNINITIALIZED;
   UMA_TRY(check_allocation(bytes, flags));
   program::Extent extent{};
-  auto& strict = process.feature<Strict>();
+  const FlaggedAccesses undefined(has_junk ? check::kUndefined : check::Flag{});
   UMA_TRY(allocate(process, port, bytes, strict.allocation_flags(flags), {}, extent));
+  if (has_junk) fill_with_junk(process, extent);
   strict.allocated(extent.base);
   process.feature<QueuedWork>().hold(extent.base, {extent.base, extent.bytes});
   pointer = extent.base.pointer();
   return UMA_OK;
 }
 
-uma_status free_memory(Process& process, void* pointer) {
+uma_status free_memory(Process& process, void* pointer, std::optional<FabricAddress> place) {
   if (pointer == nullptr) return UMA_OK;
   auto& queued = process.feature<QueuedWork>();
   // Any other pointer is libuma's own, or one that the node will refuse.
   if (const std::optional<Span> memory = queued.let_go(VirtualAddress::of(pointer))) {
     // It fails only if the node is lost, and the memory with it.
-    const auto later = [&process, pointer] {
-      guarded([&] { return drop_reference(process, pointer); });
+    const auto later = [&process, pointer, place, origin = process.observer().caller()] {
+      const Scoped blame(access_context.origin, &origin);
+      guarded([&] { return drop_reference(process, pointer, place); });
     };
     OnUnwind still_held([&] { queued.hold(VirtualAddress::of(pointer), *memory); });
     std::vector<QueuedWork::Id> left = queued.await({&*memory, 1}, QueuedWork::Then::kDefer);
@@ -94,18 +103,7 @@ uma_status free_memory(Process& process, void* pointer) {
       return UMA_OK;
     }
   }
-  return drop_reference(process, pointer);
-}
-
-void note_mapping(Process& process, check::Kind kind, const program::Extent& extent) {
-  if (!process.observer().sees_accesses()) return;
-  process.observer().note(
-      {.kind = kind,
-       .address = extent.base.value,
-       .place = extent.address.value,
-       .bytes = extent.bytes,
-       .value = extent.flags,
-       .word = static_cast<uint32_t>(process.gpus().index_of(extent.address.port()))});
+  return drop_reference(process, pointer, place);
 }
 
 }  // namespace uma::lib

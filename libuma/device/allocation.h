@@ -14,12 +14,11 @@ uma_status allocate(Process& process, PortId port, size_t bytes, unsigned flags,
 // As the program's own uma_alloc.
 uma_status allocate_for_program(Process& process, PortId port, size_t bytes, unsigned flags,
                                 void*& pointer);
-// Drops one reference, after the queued work that may use it. Null is no failure.
-uma_status free_memory(Process& process, void* pointer);
+// Drops one reference, after the queued work that may use it. Null is no failure. Memory that has
+// no address of its own is given with its `place`.
+uma_status free_memory(Process& process, void* pointer, std::optional<FabricAddress> place = {});
 
 // The extent of the whole allocation that `extent` is, or is a stripe of.
 uma_status find_whole(Process& process, program::Extent& extent);
-// Tells the observer of an allocation or an import.
-void note_mapping(Process& process, check::Kind kind, const program::Extent& extent);
 
 }  // namespace uma::lib

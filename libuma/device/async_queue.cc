@@ -161,7 +161,7 @@ uma_status AsyncQueue::fence() {
     return UMA_OK;
   };
   UMA_TRY(submit(submit_quiet, {}));
-  if (!process_.observer().sees_accesses()) return UMA_OK;
+  if (!process_.observer().logs_accesses()) return UMA_OK;
   // The log has it where the writes have landed.
   while (!requests_.empty()) retire_oldest();
   process_.observer().note(check::Kind::kQuiet);

@@ -33,7 +33,7 @@ class AsyncQueue {
 
   // Whether a buffer of the caller's can be filled or read while no observer is looking.
   bool may_defer(const Place& buffer) const {
-    return buffer.foreign && !process_.observer().sees_accesses();
+    return buffer.foreign && !process_.observer().logs_accesses();
   }
   // `send` submits one ticket. Its answer is dealt out to `results`, where a null one is skipped.
   template <class Send>

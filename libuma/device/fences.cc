@@ -20,7 +20,8 @@ uma_status release(Process& process) {
     if (pager != nullptr) note(status, pager->release());
   }
   note(status, process.queue().quiet());
-  process.observer().note(check::Kind::kRelease);
+  process.observer().note(
+      {.kind = check::Kind::kRelease, .flags = access_context.flags & check::kAtomic});
   return status;
 }
 
@@ -41,7 +42,8 @@ void acquire(Process& process) {
   for (const auto& pager : process.space().pagers()) {
     if (pager != nullptr) pager->acquire();
   }
-  process.observer().note(check::Kind::kAcquire);
+  process.observer().note(
+      {.kind = check::Kind::kAcquire, .flags = access_context.flags & check::kAtomic});
 }
 
 uma_status leave_pagers(Process& process) {

@@ -5,6 +5,7 @@
 #include "libuma/device/fences.h"
 #include "libuma/device/progress.h"
 #include "libuma/device/transfer.h"
+#include "libuma/device/word_waits.h"
 #include "libuma/port/waiting.h"
 #include "libuma/support/arguments.h"
 
@@ -21,7 +22,10 @@ constexpr Duration kTurn = 40us;
 
 class Poller {
  public:
-  explicit Poller(Process& process) : pollers_(process.pollers()) { ++pollers_; }
+  explicit Poller(Process& process)
+      : pollers_(process.pollers()), scheduler_(process.observer().scheduler()) {
+    ++pollers_;
+  }
   Poller(const Poller&) = delete;
   Poller& operator=(const Poller&) = delete;
   ~Poller() { --pollers_; }
@@ -30,19 +34,26 @@ class Poller {
     const unsigned crowd = std::max(pollers_.load(), kFewPollers) - kFewPollers;
     if (waited < kEagerWait && crowd == 0) {
       sched_yield();
-    } else {
-      std::this_thread::sleep_for(std::max(std::min(waited / 8, kLongestPollNap), crowd * kTurn));
+      return;
     }
+    const Duration nap = std::max(std::min(waited / 8, kLongestPollNap), crowd * kTurn);
+    scheduler_ != nullptr ? scheduler_->nap(nap) : std::this_thread::sleep_for(nap);
   }
 
  private:
   std::atomic<unsigned>& pollers_;
+  check::Scheduler* scheduler_;
 };
 
 uma_status load_flag(Process& process, const void* word, void* value, size_t bytes) {
   UMA_TRY(check_aligned(word, bytes));
-  const FlaggedAccesses flag(check::kAtomic);
+  const FlaggedAccesses flag(check::kAtomic | check::kAcquires);
   return copy(process, value, word, bytes);
+}
+
+void acquire_for_flag(Process& process) {
+  const FlaggedAccesses flag(check::kAtomic);
+  acquire(process);
 }
 
 bool holds(std::strong_ordering order, uma_compare compare) {
@@ -65,16 +76,28 @@ bool holds(std::strong_ordering order, uma_compare compare) {
 
 }  // namespace
 
+Predicate predicate_of(uma_compare compare, uint64_t bound) {
+  using check::Operation;
+  if (compare == UMA_NE) return {Operation::kDiffers, bound};
+  if (compare == UMA_GE || compare == UMA_GT)
+    return {Operation::kAtLeast, compare == UMA_GT ? bound + 1 : bound};
+  if (compare == UMA_LE || compare == UMA_LT)
+    return {Operation::kAtMost, compare == UMA_LT ? bound - 1 : bound};
+  return {};
+}
+
 uma_status store_release(Process& process, void* word, const void* value, size_t bytes) {
   UMA_TRY(check_aligned(word, bytes));
+  const FlaggedAccesses flag(check::kAtomic | check::kReleases);
   UMA_TRY(release(process));
-  const FlaggedAccesses flag(check::kAtomic);
   return copy(process, word, value, bytes);
 }
 
 uma_status load_acquire(Process& process, const void* word, void* value, size_t bytes) {
   UMA_TRY(load_flag(process, word, value, bytes));
-  acquire(process);
+  if (process.observer().sees_accesses())
+    note_load(process, VirtualAddress::of(word), bytes_at(value, bytes));
+  acquire_for_flag(process);
   return UMA_OK;
 }
 
@@ -83,9 +106,12 @@ uma_status wait_until(Process& process, const void* word, void* seen, size_t byt
   constexpr const char* kSigns[] = {"==", "!=", "<", "<=", ">", ">="};
   const Poller poller(process);
   Waiting waiting(process.port());
-  for (const TimePoint start = Clock::now();;) {
-    const Duration waited = Clock::now() - start;
-    UMA_TRY(load_flag(process, word, seen, bytes));
+  for (const check::Stopwatch stopwatch(process.observer().scheduler());;) {
+    const Duration waited = stopwatch.elapsed();
+    {
+      const Scoped asked(access_context.predicate, &condition.predicate);
+      UMA_TRY(load_flag(process, word, seen, bytes));
+    }
     if (holds(condition.order(), condition.compare)) break;
     UMA_TRY(process.port().check());
     if (static_cast<uint64_t>(waited / 1ns) >= timeout_ns) {
@@ -99,7 +125,7 @@ uma_status wait_until(Process& process, const void* word, void* seen, size_t byt
     }
     poller.pause(waited);
   }
-  acquire(process);
+  acquire_for_flag(process);
   return UMA_OK;
 }
 

@@ -5,6 +5,7 @@
 
 #include <compare>
 #include <functional>
+#include <utility>
 
 #include "libuma/device/process.h"
 
@@ -19,7 +20,11 @@ struct Condition {
   std::function<std::strong_ordering()> order;
   std::function<std::string()> wanted;
   std::function<std::string()> seen;
+  Predicate predicate{};
 };
+
+// For unsigned words.
+Predicate predicate_of(uma_compare compare, uint64_t bound);
 
 // Reads the word into `seen` until the condition holds, and then acquires.
 uma_status wait_until(Process& process, const void* word, void* seen, size_t bytes,
@@ -30,9 +35,11 @@ template <class Word>
 uma_status wait_for_word(Process& process, const Word* word, uma_compare compare, Word value,
                          uint64_t timeout_ns, std::type_identity_t<Word*> seen) {
   Word last{};
-  const Condition condition{compare, [&] { return last <=> value; },
-                            [&] { return std::to_string(value); },
-                            [&] { return std::to_string(last); }};
+  const Condition condition{
+      compare, [&] { return last <=> value; }, [&] { return std::to_string(value); },
+      [&] { return std::to_string(last); },
+      seen == nullptr && std::cmp_greater_equal(value, 0) ? predicate_of(compare, value)
+                                                          : Predicate{}};
   const uma_status status = wait_until(process, word, &last, sizeof last, condition, timeout_ns);
   if (seen != nullptr && (status == UMA_OK || status == UMA_ERROR_TIMEOUT)) *seen = last;
   return status;

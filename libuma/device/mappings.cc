@@ -63,7 +63,7 @@ Mappings::Unused Mappings::release(uma_mem mem) {
 void Mappings::collect(uma_mem mem, Unused& unused) {
   const Physical& physical = physical_.at(mem);
   if (physical.holds != 0 || physical.mappings != 0) return;
-  unused.push_back(physical.allocation.base);
+  unused.push_back(physical.allocation);
   physical_.erase(mem);
 }
 

@@ -17,8 +17,8 @@ inline constexpr uint64_t kGranularityBytes = 2 * kMiB;
 // a failure is thrown. It never calls the node: whoever is handed `Unused` frees them.
 class Mappings : public Feature {
  public:
-  // The bases of allocations that are neither held nor mapped any more.
-  using Unused = std::vector<VirtualAddress>;
+  // The allocations that are neither held nor mapped any more.
+  using Unused = std::vector<program::Extent>;
 
   explicit Mappings(Process& process);
 

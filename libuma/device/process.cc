@@ -89,6 +89,7 @@ void Process::serve_notices() {
 }
 
 uma_status Process::finish() {
+  port_.segment().is_leaving = 1;
   while (!features_in_order_.empty()) {
     // It is still found while it ends, as are the features before it.
     const size_t index = features_in_order_.back().first;

@@ -97,11 +97,13 @@ uma_status fail_without_process();
 
 // The frame of every C call: `body` takes the Process and returns a status.
 template <class Body>
-uma_status with_process(Body&& body) {
-  return in_call([&] {
-    Process* process = Process::current();
-    return process != nullptr ? body(*process) : fail_without_process();
-  });
+uma_status with_process(Body&& body, const char* name = __builtin_FUNCTION()) {
+  return in_call(
+      [&] {
+        Process* process = Process::current();
+        return process != nullptr ? body(*process) : fail_without_process();
+      },
+      name);
 }
 
 }  // namespace uma::lib

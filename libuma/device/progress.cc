@@ -11,6 +11,7 @@ namespace {
 // The answer ends a nap at once, so these only set how often the callbacks run.
 constexpr Duration kShortestNap = 50us;
 constexpr Duration kLongestProgressNap = 1ms;
+constexpr Duration kTellingInterval = 250ms;
 
 constinit thread_local bool in_callback = false;
 
@@ -77,6 +78,16 @@ bool wait_making_progress(Ticket& ticket, Duration limit) {
     if (waited >= limit) return false;
   }
   return true;
+}
+
+bool wait_and_tell(Ticket& ticket, Duration limit, Waiting& waiting) {
+  for (Duration left = limit; left > Duration::zero(); left -= kTellingInterval) {
+    const Duration part = std::min(left, kTellingInterval);
+    if (wait_making_progress(ticket, part)) return true;
+    if (!waiting.has_started()) waiting.set_start(Clock::now() - part);
+    waiting.say_of_record(ticket.kind(), ticket.subject());
+  }
+  return false;
 }
 
 }  // namespace uma::lib

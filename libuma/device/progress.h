@@ -4,6 +4,7 @@
 #include <uma/interop.h>
 
 #include "libuma/port/ticket.h"
+#include "libuma/port/waiting.h"
 
 namespace uma::lib {
 
@@ -14,5 +15,7 @@ void make_progress();
 
 // Ticket::wait_interruptibly, with the progress callbacks run meanwhile.
 bool wait_making_progress(Ticket& ticket, Duration limit);
+// The same, and says in `waiting` what the ticket is for.
+bool wait_and_tell(Ticket& ticket, Duration limit, Waiting& waiting);
 
 }  // namespace uma::lib

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "libuma/device/progress.h"
+#include "libuma/port/edges.h"
 #include "libuma/port/waiting.h"
 #include "libuma/support/interruptions.h"
 
@@ -41,6 +42,7 @@ QueuedWork::Id QueuedWork::begin(const Queue& queue, Use use) {
 }
 
 void QueuedWork::finish(Id work) {
+  signal_edge(process_.observer(), this, 0);
   std::unique_lock lock(mutex_);
   work_.erase(work);
   finished_.notify_all();
@@ -60,6 +62,7 @@ void QueuedWork::unwatch(InFlight& requests) {
 void QueuedWork::land_requests() {
   const std::lock_guard lock(requests_mutex_);
   for (InFlight* requests : requests_) requests->land();
+  observe_edge(process_.observer(), this);
 }
 
 // Stops at the first that is unfinished, from the back. Returns whether there is one.
@@ -107,6 +110,7 @@ std::vector<QueuedWork::Id> QueuedWork::await(std::span<const Span> memory, Then
 bool QueuedWork::defer(std::vector<Id> work, std::function<void()> job) {
   const std::lock_guard lock(mutex_);
   if (!keep_unfinished(work)) return false;
+  signal_edge(process_.observer(), this, 0);
   deferred_.push_back({std::move(work), std::move(job)});
   return true;
 }

@@ -35,6 +35,7 @@ class InFlight {
   virtual void land() = 0;
 };
 
+// Its address is the key of the edges from finished work to the frees that follow.
 class QueuedWork : public Feature {
  public:
   using Id = uint64_t;

@@ -74,7 +74,7 @@ class Signalled {
 uma_status put_signal(Process& process, void* destination, const void* source, size_t bytes,
                       uint64_t* word, AtomicOp op, uint64_t value) {
   const MemoryAccess access{
-      MemoryAccess::kSignalledPut, destination, bytes, Delivery::kPost, source, word};
+      MemoryAccess::kSignalledPut, destination, bytes, Delivery::kPost, source, word, op, &value};
   return process.observer().observe(access, [&] {
     Signalled put(process, op);
     UMA_TRY(put.locate_all(destination, source, bytes, word));
@@ -90,8 +90,15 @@ uma_status put_signal(Process& process, void* destination, const void* source, s
 
 uma_status put_counted(Process& process, void* destination, const void* source, size_t bytes,
                        uint64_t* word) {
-  const MemoryAccess access{
-      MemoryAccess::kSignalledPut, destination, bytes, Delivery::kPost, source, word};
+  const uint64_t count = bytes;
+  const MemoryAccess access{MemoryAccess::kSignalledPut,
+                            destination,
+                            bytes,
+                            Delivery::kPost,
+                            source,
+                            word,
+                            AtomicOp::kAdd,
+                            &count};
   return process.observer().observe(access, [&] {
     Signalled put(process, AtomicOp::kAdd);
     UMA_TRY(put.locate_all(destination, source, bytes, word));

@@ -8,14 +8,11 @@
 #include "libuma/device/private_addresses.h"
 
 namespace uma::lib {
-namespace {
 
-bool is_asked_for() {
+bool Strict::is_asked_for() {
   const char* value = std::getenv("UMA_STRICT");
   return value != nullptr && *value != 0 && std::string_view(value) != "0";
 }
-
-}  // namespace
 
 Strict::Strict(Process& process) : process_(process), on_(is_asked_for()) {}
 

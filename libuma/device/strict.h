@@ -15,6 +15,9 @@ class Strict : public Feature {
 
   explicit Strict(Process& process);
 
+  static bool is_asked_for();
+  bool is_on() const { return on_; }
+
   unsigned allocation_flags(unsigned flags) const;
   // The process has made this allocation, which stays where it is.
   void allocated(VirtualAddress base);

@@ -364,7 +364,13 @@ void submit_atomic(Queue& queue, Ticket& ticket, const Place& place, AtomicOp op
 
 uma_status atomic(Process& process, VirtualAddress address, AtomicOp op, size_t bytes,
                   const void* operand, const void* expected, void* old) {
-  const MemoryAccess access{MemoryAccess::kAtomic, address.pointer(), bytes, Delivery::kWait};
+  const MemoryAccess access{.kind = MemoryAccess::kAtomic,
+                            .destination = address.pointer(),
+                            .bytes = bytes,
+                            .delivery = Delivery::kWait,
+                            .op = op,
+                            .operand = operand,
+                            .old = old};
   return process.observer().observe(access, [&] {
     Place place;
     uma_status status = locate(process, address, bytes, true, place);

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <uma/memory.h>
 
+#include "libuma/device/lifetimes.h"
 #include "libuma/inspect/log.h"
 #include "libuma/vm/place.h"
 #include "libuma/window/window.h"
@@ -17,11 +18,25 @@ using check::Kind;
 struct Poll {
   uint64_t address;
   uint64_t instruction;
+  check::Agent agent;
   uint64_t value;
+  Predicate predicate;
   uint64_t repeats;
   bool is_cached;
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Poll last_poll{};
+
+struct Range {
+  std::atomic<uint64_t> start;  // 0 while it is free
+  std::atomic<uint64_t> bytes;
+};
+constinit std::array<Range, 64> mpi_windows{};
+constinit std::atomic<bool> has_unreleased_stores{false};
+
+bool is_in_mpi_window(VirtualAddress address) {
+  return std::ranges::any_of(
+      mpi_windows, [&](const Range& range) { return address.value - range.start < range.bytes; });
+}
 
 uint64_t value_at(const void* data, size_t bytes) {
   uint64_t value = 0;
@@ -33,12 +48,41 @@ bool is_word_outside_window(const void* data, size_t bytes) {
   return bytes <= sizeof(uint64_t) && !touches_window(data, bytes);
 }
 
+// The event of an access to one word, which is in `data`.
+Event with_value(const void* data, size_t bytes, unsigned flags) {
+  if (data == nullptr || !is_word_outside_window(data, bytes)) return {.flags = flags};
+  return {.flags = flags | check::kValued, .value = value_at(data, bytes)};
+}
+
+check::Operation operation_of(AtomicOp op) {
+  if (op == AtomicOp::kSwap) return check::Operation::kSet;
+  if (op == AtomicOp::kAdd) return check::Operation::kAdd;
+  return op == AtomicOp::kOr ? check::Operation::kOr : check::Operation::kOther;
+}
+
+Event update_of(const MemoryAccess& access, size_t bytes) {
+  Event update = with_value(access.operand, bytes, check::kAtomic);
+  update.operation = operation_of(access.op);
+  return update;
+}
+
+bool is_met(const Predicate& predicate, uint64_t value) {
+  if (predicate.operation == check::Operation::kAtLeast) return value >= predicate.bound;
+  if (predicate.operation == check::Operation::kAtMost) return value <= predicate.bound;
+  return predicate.operation == check::Operation::kDiffers && value != predicate.bound;
+}
+
 // A read that finds what the last one did teaches nothing. The second is logged, to show the spin.
-bool is_worth_logging(const void* address, uint64_t value, Event& event) {
-  const Poll now{VirtualAddress::of(address).value, access_context.instruction, value};
-  const bool again = now.address == last_poll.address && now.instruction == last_poll.instruction;
+bool is_worth_logging(const void* address, Event& event) {
+  const Poll now{VirtualAddress::of(address).value,
+                 access_context.instruction,
+                 access_context.agent,
+                 event.value,
+                 {event.operation, event.word}};
+  const bool again = now.address == last_poll.address && now.instruction == last_poll.instruction &&
+                     now.agent == last_poll.agent;
   if (again) event.flags |= check::kRepeated;
-  if (!again || now.value != last_poll.value) {
+  if (!again || now.value != last_poll.value || now.predicate != last_poll.predicate) {
     last_poll = now;
     return true;
   }
@@ -64,7 +108,7 @@ class Logged {
 void Logged::log_pieces(const void* address, size_t bytes, Delivery delivery, Event event) {
   if (!touches_window(address, bytes)) return;
   const bool writes = event.kind == Kind::kWrite;
-  event.flags |= access_context.flags;
+  event.flags |= access_context.flags & ~check::kUndefined;
   event.stack = here();
   Place place{};
   for (size_t done = 0, length = 0; done < bytes; done += length) {
@@ -73,13 +117,12 @@ void Logged::log_pieces(const void* address, size_t bytes, Delivery delivery, Ev
     if (writes && !place.entry.writable()) return;
     Event piece = event;
     piece.address = place.address.value;
-    piece.place = place.fabric_address().value;
-    piece.grant = static_cast<uint64_t>(place.entry.extent.key);
+    piece.place = logged_place(*Process::current(), place);
     piece.bytes = length = std::min(bytes - done, place.entry.extent.end() - place.address);
     const unsigned mode = place.mode();
     if (place.fabric_address().node() == kMulticastNode) {
       append({.kind = Kind::kPlainMulticast,
-              .flags = static_cast<uint16_t>(writes ? check::kWriting : 0),
+              .flags = writes ? check::kWriting : check::Flag{},
               .address = piece.address,
               .bytes = piece.bytes,
               .stack = piece.stack});
@@ -90,6 +133,12 @@ void Logged::log_pieces(const void* address, size_t bytes, Delivery delivery, Ev
       last_poll.is_cached = true;
     } else if (writes && !place.local() && mode != UMA_MANAGED && place.posts(delivery)) {
       piece.flags |= check::kPosted;
+    }
+    if (writes && is_in_mpi_window(place.address)) {
+      const bool is_store = delivery == Delivery::kByMode && !piece.has(check::kOutside);
+      if (is_store) has_unreleased_stores = true;
+      if (!piece.has(check::kCached | check::kPosted))
+        piece.flags |= check::kInWindow | (is_store ? check::kPosted : 0U);
     }
     append(piece);
   }
@@ -111,55 +160,90 @@ void Logged::read(const void* address, size_t bytes, Delivery delivery, Event ev
 }
 
 // The fault handler logs an instruction's failure.
-void refuse_unless_ok(uma_status status, const void* address, size_t bytes) {
+void refuse_unless_ok(uma_status status, const void* address, size_t bytes, unsigned flags) {
   if (status != UMA_OK && access_context.instruction == 0 && touches_window(address, 1) &&
       (access_context.flags & check::kVague) == 0) {
-    log({.kind = Kind::kRefused, .address = VirtualAddress::of(address).value, .bytes = bytes});
+    log({.kind = Kind::kRefused,
+         .flags = flags | check::kHandled,
+         .address = VirtualAddress::of(address).value,
+         .bytes = bytes});
   }
 }
 
 uma_status log_copy(Logged& logged, const MemoryAccess& access, FunctionRef<uma_status> run) {
-  const auto& [kind, destination, bytes, delivery, source, word] = access;
-  Event store{};
+  const void* const destination = access.destination;
+  const void* const source = access.source;
+  const size_t bytes = access.bytes;
+  const bool is_one_instruction = access_context.instruction != 0 && bytes <= sizeof(uint64_t);
+  const unsigned by_instruction = is_one_instruction ? check::kInstruction : check::Flag{};
   // Two ranks may store the same constant, but equal results of an update are a lost update.
   const bool updates = last_poll.address == VirtualAddress::of(destination).value;
-  if (access_context.instruction != 0 && !updates && is_word_outside_window(source, bytes)) {
-    store = {.flags = check::kInstruction, .value = value_at(source, bytes)};
-  }
   // What the source teaches goes with the copy.
-  if (touches_window(destination, bytes)) logged.read(source, bytes, delivery);
-  logged.write(destination, bytes, delivery, store);
+  const bool stays_in_fabric = touches_window(destination, bytes);
+  if (stays_in_fabric) logged.read(source, bytes, access.delivery, {.flags = check::kCopied});
+  logged.write(destination, bytes, access.delivery,
+               with_value(source, bytes, updates ? 0 : by_instruction));
   UMA_TRY(run());
   if (!touches_window(source, bytes)) return UMA_OK;
-  Event load{};
-  if (!is_word_outside_window(destination, bytes)) {
+  Event load = with_value(destination, bytes, by_instruction);
+  if (!is_one_instruction && (access_context.flags & check::kAtomic) == 0)
+    load.flags |= check::kCopied;
+  if (!load.has(check::kValued)) {
     last_poll = {};
-  } else if (!is_worth_logging(source, value_at(destination, bytes), load)) {
-    return UMA_OK;
+  } else {
+    if (const Predicate* wanted = access_context.predicate;
+        wanted != nullptr && is_met(*wanted, load.value)) {
+      load.operation = wanted->operation;
+      load.word = wanted->bound;
+    }
+    if (!is_worth_logging(source, load)) return UMA_OK;
   }
-  logged.read(source, bytes, delivery, load);
+  logged.read(source, bytes, access.delivery, load);
   return UMA_OK;
 }
 
+uma_status log_signalled_put(Logged& logged, const MemoryAccess& access,
+                             FunctionRef<uma_status> run) {
+  Event update = update_of(access, sizeof *access.word);
+  update.flags |= check::kSignalled;
+  update.word = logged_place(*Process::current(), access.word);
+  logged.read(access.source, access.bytes, Delivery::kWait, {.flags = check::kCopied});
+  logged.write(access.destination, access.bytes, access.delivery,
+               {.flags = check::kSignalled, .word = update.word});
+  const Scoped<unsigned> no_data(access_context.flags, access_context.flags & ~check::kData);
+  logged.write(access.word, sizeof *access.word, access.delivery, update);
+  return run();
+}
+
 uma_status log_and_run(Logged& logged, const MemoryAccess& access, FunctionRef<uma_status> run) {
-  const auto& [kind, destination, bytes, delivery, source, word] = access;
-  if (kind == MemoryAccess::kCopy) return log_copy(logged, access, run);
-  if (kind == MemoryAccess::kSignalledPut) {
-    const uint64_t key = VirtualAddress::of(word).value;
-    logged.read(source, bytes, Delivery::kWait);
-    logged.write(destination, bytes, delivery, {.flags = check::kSignalled, .word = key});
-    logged.write(word, sizeof *word, delivery,
-                 {.flags = check::kSignalled | check::kAtomic, .word = key});
-    return run();
-  }
-  const Event event = kind == MemoryAccess::kFill ? Event{} : Event{.flags = check::kAtomic};
-  logged.write(destination, bytes, delivery, event);
+  if (access.kind == MemoryAccess::kCopy) return log_copy(logged, access, run);
+  if (access.kind == MemoryAccess::kSignalledPut) return log_signalled_put(logged, access, run);
+  const size_t bytes = access.bytes;
+  logged.write(access.destination, bytes, access.delivery,
+               access.kind == MemoryAccess::kFill ? Event{} : update_of(access, bytes));
   UMA_TRY(run());
-  if (kind == MemoryAccess::kAtomic) logged.read(destination, bytes, delivery, event);
+  if (access.kind == MemoryAccess::kAtomic)
+    logged.read(access.destination, bytes, access.delivery,
+                with_value(access.old, bytes, check::kAtomic | check::kUpdate));
   return UMA_OK;
 }
 
 }  // namespace
+
+void set_mpi_window(VirtualAddress start, size_t bytes) {
+  for (Range& range : mpi_windows) {
+    if (bytes == 0 && range.start == start.value) {
+      range.bytes = 0;
+      range.start = 0;
+    } else if (uint64_t free = 0;
+               bytes != 0 && range.start.compare_exchange_strong(free, start.value)) {
+      range.bytes = bytes;
+      return;
+    }
+  }
+}
+
+bool has_unreleased_window_stores() { return has_unreleased_stores; }
 
 void forget_last_read(Kind reason) {
   if (reason != Kind::kAcquire || last_poll.is_cached) last_poll = {};
@@ -169,17 +253,18 @@ uma_status log_access(AddressSpace& space, const MemoryAccess& access,
                       FunctionRef<uma_status> run) {
   Logged logged(space);
   const uma_status status = log_and_run(logged, access, run);
-  refuse_unless_ok(status, access.source, access.bytes);
-  refuse_unless_ok(status, access.destination, access.bytes);
-  refuse_unless_ok(status, access.word, sizeof *access.word);
+  refuse_unless_ok(status, access.source, access.bytes, 0);
+  refuse_unless_ok(status, access.destination, access.bytes, check::kWriting);
+  refuse_unless_ok(status, access.word, sizeof *access.word, check::kWriting);
   return status;
 }
 
 void log_event(const Event& event) {
+  if (event.kind == Kind::kRelease) has_unreleased_stores = false;
   const bool synchronizes = event.kind >= Kind::kFence && event.kind <= Kind::kObserve;
   if (synchronizes || event.kind == Kind::kFree || event.kind == Kind::kRefused)
     forget_last_read(event.kind);
-  synchronizes ? append(event) : log(event);
+  synchronizes || event.kind == Kind::kBlockEnd ? append(event) : log(event);
 }
 
 }  // namespace uma::lib::inspect

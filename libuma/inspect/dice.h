@@ -10,10 +10,22 @@
 #include <cstdint>
 
 #include "base/clock.h"
+#include "base/split_mix.h"
 
 namespace uma::lib::inspect {
 
-enum class Point : uint8_t { kRelease, kAcquire, kMeeting, kPacket, kPause, kPick, kCount };
+enum class Point : uint8_t {
+  kRelease,
+  kAcquire,
+  kMeeting,
+  kPacket,
+  kPause,
+  kPick,
+  kKernel,
+  kPriority,
+  kChange,
+  kCount
+};
 
 class Dice {
  public:
@@ -21,7 +33,24 @@ class Dice {
   static constexpr Duration kLongestPause = 16ms;
 
   constexpr Dice() = default;
-  constexpr Dice(uint64_t seed, int rank) : key_(mix(mix(seed) + static_cast<uint64_t>(rank))) {}
+  constexpr Dice(uint64_t seed, int rank)
+      : key_(split_mix(split_mix(seed) + static_cast<uint64_t>(rank))) {}
+
+  // For the nth of a process's threads to take part.
+  constexpr Dice of_agent(uint64_t n) const { return {key_, static_cast<int>(n)}; }
+  constexpr uint64_t roll(Point point, uint64_t n) const {
+    return split_mix(split_mix(key_ + static_cast<uint64_t>(point)) + n);
+  }
+
+  // Whether an agent gets a new priority at its nth step. A run's length is not known beforehand,
+  // so each tenfold of steps has about two such points.
+  constexpr bool changes_priority(uint64_t n) const {
+    return roll(Point::kChange, n) % (n + 4) == 0;
+  }
+  // Whether its nth hold of that kind lasts until waiting agents have had another look.
+  constexpr bool is_careful(Point point, uint64_t n) const {
+    return roll(point, n) % (n + 1) < kCarefulHolds;
+  }
 
   // How long a thread sleeps at its nth point of that kind.
   constexpr Duration stall(Point point, uint64_t n) const {
@@ -43,18 +72,10 @@ class Dice {
   }
 
  private:
-  // SplitMix64's output function.
-  static constexpr uint64_t mix(uint64_t bits) {
-    bits += 0x9E37'79B9'7F4A'7C15;
-    bits = (bits ^ bits >> 30) * 0xBF58'476D'1CE4'E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D0'49BB'1331'11EB;
-    return bits ^ bits >> 31;
-  }
+  static constexpr uint64_t kCarefulHolds = 64;
+
   static constexpr Duration upper_half(Duration most, uint64_t bits) {
     return most / 2 + most * static_cast<int>(bits >> 56) / 512;
-  }
-  constexpr uint64_t roll(Point point, uint64_t n) const {
-    return mix(mix(key_ + static_cast<uint64_t>(point)) + n);
   }
 
   uint64_t key_ = 0;

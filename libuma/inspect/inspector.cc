@@ -3,12 +3,15 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "libuma/device/strict.h"
 #include "libuma/inspect/accesses.h"
 #include "libuma/inspect/log.h"
 #include "libuma/inspect/shaker.h"
 #include "libuma/inspect/shared_block.h"
 #include "libuma/inspect/tally.h"
+#include "libuma/support/try.h"
 #include "libuma/window/window.h"
+#include "protocol/check/files.h"
 
 namespace uma::lib::inspect {
 namespace {
@@ -26,14 +29,18 @@ class Inspector final : public Observer {
     if (settings.checks()) {
       open_log(settings.log_folder.c_str());
       append({.kind = Kind::kStart,
+              .flags = Strict::is_asked_for() ? check::kStrict : check::Flag{},
               .address = static_cast<uint64_t>(process.rank()),
               .value = static_cast<uint64_t>(getpid())});
       observe_outside();
     }
-    if (settings.shake_seed)
-      shaker_ =
-          std::make_unique<Shaker>(process.port(), Dice(*settings.shake_seed, process.rank()));
+    if (settings.shake_seed) {
+      shaker_ = std::make_unique<Shaker>(process.port(), Dice(*settings.shake_seed, process.rank()),
+                                         process.size());
+      scheduler_ = &shaker_->schedule();
+    }
     sees_accesses_ = settings.checks();
+    checks_strictly_ = settings.checks() && Strict::is_asked_for();
     holds_records_ = shaker_ != nullptr;
   }
   ~Inspector() override { stop(); }
@@ -56,7 +63,10 @@ class Inspector final : public Observer {
   }
   void on_failed_access(VirtualAddress address) override {
     if (profile::Tally* counters = tally()) count_failed_access(*counters);
-    note(Kind::kRefused, address.value, 1);
+    note({.kind = Kind::kRefused,
+          .flags = is_in_try() ? check::kHandled : 0U,
+          .address = address.value,
+          .bytes = 1});
   }
   void on_cache_fill(size_t bytes) override {
     if (profile::Tally* counters = tally()) count_cache_fill(*counters, bytes);
@@ -76,16 +86,18 @@ class Inspector final : public Observer {
   profile::Tally* tally() const { return tally_.load(std::memory_order_acquire); }
 
   uma_status on_access(const MemoryAccess& access, FunctionRef<uma_status> run) override {
-    return log_access(space_, access, run);
+    if (shaker_ && running_) shaker_->schedule().before_access(access);
+    if (logs_accesses()) return log_access(space_, access, run);
+    const Scoped<bool> nested(access_context.is_observed, true);
+    return run();
   }
 
   void on_event(const check::Event& event) override {
     if (!running_ || in_forked_child()) return;
-    if (sees_accesses()) log_event(event);
-    if (!shaker_) return;
-    if (event.kind == Kind::kQuiet || event.kind == Kind::kRelease) shaker_->stall(Point::kRelease);
-    if (event.kind == Kind::kAcquire) shaker_->stall(Point::kAcquire);
-    if (event.kind == Kind::kArrive || event.kind == Kind::kDepart) shaker_->stall(Point::kMeeting);
+    const bool is_meeting = event.kind == Kind::kArrive || event.kind == Kind::kDepart;
+    const bool is_lifetime = event.kind >= Kind::kAllocate && event.kind <= Kind::kUnbind;
+    if (is_meeting || is_lifetime ? sees_accesses() : logs_accesses()) log_event(event);
+    if (shaker_) shaker_->after_event(event.kind);
   }
 
   AddressSpace& space_;

@@ -1,4 +1,5 @@
-// The calls of <uma/order.h>. Any thread makes them at any time, so they use only the log.
+// The calls of <uma/order.h>. Any thread makes them at any time, so they use only the log and
+// the scheduler.
 #include <uma/order.h>
 
 #include "libuma/inspect/accesses.h"
@@ -16,6 +17,7 @@ void uma_order_after(uint64_t key) {
 }
 
 unsigned uma_order_call_begin(int sends) {
+  if (check::Scheduler* scheduler = uma_scheduler()) scheduler->begin_blocking();
   if (!inspect::is_logging()) return access_context.flags;
   if (sends != 0) inspect::signal_outside();
   return std::exchange(access_context.flags, access_context.flags | check::kOutside);
@@ -23,6 +25,7 @@ unsigned uma_order_call_begin(int sends) {
 
 void uma_order_call_end(unsigned begun, int received) {
   access_context.flags = begun;
+  if (check::Scheduler* scheduler = uma_scheduler()) scheduler->end_blocking(received != 0);
   if (received == 0 || !inspect::is_logging()) return;
   inspect::forget_last_read(check::Kind::kObserve);
   inspect::observe_outside();

@@ -21,6 +21,8 @@ namespace {
 constexpr size_t kMaxPackets = 256;
 constexpr Duration kIdle = 200us;
 constexpr Duration kLongestGathering = 10ms;
+// From a packet's leaving to its landing, on a host that is not loaded.
+constexpr Duration kFlightTime = 300us;
 constexpr unsigned kPausesInARow = 3;
 // A store of this size lands in two parts, cut so that no aligned word is torn.
 constexpr size_t kSplitBytes = 2 * kCacheLineBytes;
@@ -119,7 +121,8 @@ class Uninterrupted {
 
 class HeldPackets {
  public:
-  HeldPackets(Port& port, Dice dice) : port_(port), dice_(dice) {
+  HeldPackets(Port& port, Dice dice, Schedule& schedule)
+      : port_(port), dice_(dice), schedule_(schedule) {
     const SignalsBlocked blocked;
     thread_ = std::thread([this] { keep_time(); });
   }
@@ -169,7 +172,10 @@ class HeldPackets {
                     copy.kind == program::CopyRecord::kGet ? Footprint::kRead : Footprint::kWrite);
       send_before(footprint, count_);
     } else if (!orders_nothing(kind)) {
+      if (count_ == 0) return;
+      schedule_.set_asking(true);
       while (count_ > 0) sleep_for(step());
+      schedule_.set_asking(false);
     }
   }
 
@@ -205,6 +211,7 @@ class HeldPackets {
     if (count_ == 0) {
       latest_ = now + kLongestGathering;
       pauses_in_a_row_ = 0;
+      schedule_.expect_landing(kNever);
       wake();
     }
     if (pauses_in_a_row_ == 0) due_ = std::min(now + kIdle, latest_);
@@ -231,6 +238,7 @@ class HeldPackets {
         held_[kept - 1] = held_[i];
       }
     }
+    if (kept == 0 && count_ != 0) schedule_.expect_landing(Clock::now() + kFlightTime);
     count_ = kept;
   }
 
@@ -258,7 +266,9 @@ class HeldPackets {
     }
     if (count_ == 0) return {};
     ++pauses_in_a_row_;
-    return dice_.pause(pauses_++);
+    const Duration pause = dice_.pause(pauses_++);
+    schedule_.note_pause(pause);
+    return pause;
   }
 
   void wake() {
@@ -286,6 +296,7 @@ class HeldPackets {
 
   Port& port_;
   const Dice dice_;
+  Schedule& schedule_;
   Lock lock_;
   std::array<Held, kMaxPackets> held_;  // oldest first
   size_t count_ = 0;
@@ -300,8 +311,11 @@ class HeldPackets {
   std::thread thread_;
 };
 
-Shaker::Shaker(Port& port, Dice dice)
-    : dice_(dice), held_(std::make_unique<HeldPackets>(port, dice)) {}
+Shaker::Shaker(Port& port, Dice dice, int ranks)
+    : dice_(dice),
+      ranks_(ranks),
+      schedule_(Schedule::start(dice)),
+      held_(std::make_unique<HeldPackets>(port, dice, schedule_)) {}
 
 Shaker::~Shaker() { stop(); }
 
@@ -310,7 +324,17 @@ void Shaker::stop() {
   held_->stop();
 }
 
+void Shaker::after_event(check::Kind kind) const {
+  using enum check::Kind;
+  if (kind == kQuiet || kind == kRelease) stall(Point::kRelease);
+  if (kind == kAcquire) stall(Point::kAcquire);
+  if (kind == kArrive || kind == kDepart) stall(Point::kMeeting);
+  schedule_.after_event(kind);
+}
+
+// Priorities do not reach the ranks on other hosts.
 void Shaker::stall(Point point) const {
+  if (schedule_.spans(ranks_)) return;
   using Counts = std::array<uint64_t, static_cast<size_t>(Point::kCount)>;
   [[gnu::tls_model("initial-exec")]] static constinit thread_local Counts counts{};
   sleep_for(dice_.stall(point, counts[static_cast<size_t>(point)]++));
@@ -320,7 +344,7 @@ uma_status Shaker::pass(Origin origin, RecordKind kind, bool is_posted, Parts bo
                         FunctionRef<uma_status> send) {
   const Uninterrupted uninterrupted;
   if (kind == RecordKind::kOperations) {
-    if (is_posted && held_->hold(origin, body)) return UMA_OK;
+    if (is_posted && !Schedule::is_in_kernel() && held_->hold(origin, body)) return UMA_OK;
     // Direct mode synchronizes by plain accesses.
     if (!is_posted) stall(Point::kPacket);
   }

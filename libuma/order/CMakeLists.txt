@@ -1,5 +1,5 @@
 # Preloaded before libuma under --check and --shake, and never linked.
-add_library(uma_order MODULE order.cc)
+add_library(uma_order MODULE forward.cc openmp.cc order.cc threads.cc)
 target_link_libraries(uma_order PRIVATE uma uma_headers ${CMAKE_DL_LIBS})
 # It forwards more arguments than most calls have, and runs before a sanitizer is ready.
 target_compile_options(uma_order PRIVATE -fno-sanitize=all)

@@ -1,8 +1,6 @@
 // Shows `uma run --check` the calls by which processes order each other outside the fabric.
 //
 // It does not follow who talks to whom: whatever is received comes after all that has been sent.
-// Every argument of these calls is an integer or a pointer, so one signature forwards them all, for
-// any MPI library.
 #include <dlfcn.h>
 #include <link.h>
 #include <sys/syscall.h>
@@ -11,19 +9,17 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 
-#define UMA_PARAMETERS                                                                            \
-  long a, long b, long c, long d, long e, long f, long g, long h, long i, long j, long k, long l, \
-      long m
-#define UMA_ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l, m
+#include "libuma/order/forward.h"
+#include "libuma/order/threads.h"
+
+using namespace uma::order;
 
 namespace {
 
-using Function = long (*)(UMA_PARAMETERS);
-
 enum Way { kSends, kReceivesBytes, kReceives, kBoth };
+// Whether the first argument is an object that orders this process's threads as well.
+enum Object { kNone, kFirst };
 
 // libuma's own talk with its node orders nothing.
 uintptr_t libuma_begin = 0;
@@ -43,59 +39,48 @@ int look_for_libuma(dl_phdr_info* module, size_t /*size*/, void* /*argument*/) {
 
 [[gnu::constructor]] void find_libuma() { dl_iterate_phdr(look_for_libuma, nullptr); }
 
-// A library that came with dlopen, as MPI does in Python, is found only through its user.
-Function find_next(const char* name, const void* caller) {
-  void* next = dlsym(RTLD_NEXT, name);
-  Dl_info user{};
-  if (next == nullptr && dladdr(caller, &user) != 0) {
-    if (void* module = dlopen(user.dli_fname, RTLD_LAZY | RTLD_NOLOAD)) next = dlsym(module, name);
-  }
-  if (next == nullptr) {
-    std::fprintf(stderr, "uma: %s was called, but no library that defines it is loaded\n", name);
-    std::abort();
-  }
-  return reinterpret_cast<Function>(next);
-}
-
-long forward(std::atomic<Function>& next, const char* name, Way way, const void* caller,
-             UMA_PARAMETERS) {
+long forward(std::atomic<Function>& next, const char* name, Way way, Object object,
+             const void* caller, UMA_PARAMETERS) {
   if (next == nullptr) next = find_next(name, caller);
   if (reinterpret_cast<uintptr_t>(caller) - libuma_begin < libuma_end - libuma_begin) {
     return next.load()(UMA_ARGUMENTS);
   }
-  const unsigned begun = uma_order_call_begin(way == kSends || way == kBoth);
+  const bool sends = way == kSends || way == kBoth;
+  if (object == kFirst && sends) hand_over(reinterpret_cast<const void*>(a));
+  const unsigned begun = uma_order_call_begin(sends ? 1 : 0);
   const long result = next.load()(UMA_ARGUMENTS);
+  if (object == kFirst && way != kSends) take_over(reinterpret_cast<const void*>(a));
   uma_order_call_end(begun, way == kReceivesBytes ? result >= 0 : way != kSends);
   return result;
 }
 
 }  // namespace
 
-// The assembler name keeps each clear of libc's declaration.
-#define UMA_FORWARD(name, way)                                                           \
-  static std::atomic<Function> next_##name;                                              \
-  UMA_API long order_##name(UMA_PARAMETERS) __asm__(#name);                              \
-  long order_##name(UMA_PARAMETERS) {                                                    \
-    return forward(next_##name, #name, way, __builtin_return_address(0), UMA_ARGUMENTS); \
+#define UMA_FORWARD(name, way, object)                                                           \
+  static std::atomic<Function> next_##name;                                                      \
+  UMA_DEFINE(long, name, UMA_PARAMETERS) {                                                       \
+    return forward(next_##name, #name, way, object, __builtin_return_address(0), UMA_ARGUMENTS); \
   }
 // These may be called in a signal handler, where dlsym must not be.
-#define UMA_SYSTEM(name, way)                                          \
-  UMA_FORWARD(name, way)                                               \
+#define UMA_EARLY(name, way, object)                                   \
+  UMA_FORWARD(name, way, object)                                       \
   [[gnu::constructor]] static void find_##name() {                     \
     next_##name = reinterpret_cast<Function>(dlsym(RTLD_NEXT, #name)); \
   }
-#define UMA_MPI(name) UMA_FORWARD(MPI_##name, kBoth)
+#define UMA_SYSTEM(name, way) UMA_EARLY(name, way, kNone)
+#define UMA_OBJECT(name, way) UMA_EARLY(name, way, kFirst)
+#define UMA_MPI(name) UMA_FORWARD(MPI_##name, kBoth, kNone)
 
 // clang-format off
 UMA_SYSTEM(write, kSends) UMA_SYSTEM(writev, kSends) UMA_SYSTEM(send, kSends)
-UMA_SYSTEM(sendto, kSends) UMA_SYSTEM(sendmsg, kSends) UMA_SYSTEM(sem_post, kSends)
+UMA_SYSTEM(sendto, kSends) UMA_SYSTEM(sendmsg, kSends) UMA_OBJECT(sem_post, kSends)
 UMA_SYSTEM(read, kReceivesBytes) UMA_SYSTEM(readv, kReceivesBytes) UMA_SYSTEM(recv, kReceivesBytes)
 UMA_SYSTEM(recvfrom, kReceivesBytes) UMA_SYSTEM(recvmsg, kReceivesBytes)
 UMA_SYSTEM(__read_chk, kReceivesBytes) UMA_SYSTEM(__recv_chk, kReceivesBytes)
-UMA_SYSTEM(sem_wait, kReceives) UMA_SYSTEM(sem_trywait, kReceives)
-UMA_SYSTEM(sem_timedwait, kReceives) UMA_SYSTEM(sem_clockwait, kReceives)
+UMA_OBJECT(sem_wait, kReceives) UMA_OBJECT(sem_trywait, kReceives)
+UMA_OBJECT(sem_timedwait, kReceives) UMA_OBJECT(sem_clockwait, kReceives)
 UMA_SYSTEM(wait, kReceives) UMA_SYSTEM(waitpid, kReceives) UMA_SYSTEM(waitid, kReceives)
-UMA_SYSTEM(system, kBoth) UMA_SYSTEM(pthread_barrier_wait, kBoth)
+UMA_SYSTEM(system, kBoth) UMA_OBJECT(pthread_barrier_wait, kBoth)
 
 UMA_MPI(Init) UMA_MPI(Init_thread) UMA_MPI(Finalize)
 UMA_MPI(Send) UMA_MPI(Ssend) UMA_MPI(Bsend) UMA_MPI(Rsend) UMA_MPI(Recv) UMA_MPI(Mrecv)

@@ -5,11 +5,13 @@
 
 #include <uma/status.h>
 
+#include "base/atomic_op.h"
 #include "base/clock.h"
 #include "libuma/port/origin.h"
 #include "libuma/support/function_ref.h"
 #include "libuma/support/scoped.h"
-#include "protocol/check/event.h"
+#include "protocol/check/recorder.h"
+#include "protocol/check/scheduler.h"
 
 namespace uma::profile {
 struct Tally;
@@ -34,13 +36,24 @@ struct MemoryAccess {
   Delivery delivery;
   const void* source = nullptr;    // of a copy or a put
   const uint64_t* word = nullptr;  // that a signalled put updates
+  // Of an atomic or a signalled put.
+  AtomicOp op = AtomicOp::kSwap;
+  const void* operand = nullptr;
+  const void* old = nullptr;  // where an atomic leaves what it has found
+};
+
+// What a wait asks of its word, if its caller will not learn the value.
+struct Predicate {
+  check::Operation operation = check::Operation::kSet;  // for none
+  uint64_t bound = 0;
+
+  bool operator==(const Predicate&) const = default;
 };
 
 // What this thread's next accesses are to say of themselves.
-struct AccessContext {
-  uint64_t instruction = 0;              // that has trapped
-  const check::Stack* origin = nullptr;  // of the call that gave a stream this work
-  unsigned flags = 0;
+struct AccessContext : check::Role {
+  uint64_t instruction = 0;  // that has trapped
+  const Predicate* predicate = nullptr;
   bool is_observed = false;  // what it does now is part of an access that has been seen
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local AccessContext access_context;
@@ -48,8 +61,8 @@ struct AccessContext {
 // Adds flags to the accesses that this thread makes while it lives.
 class FlaggedAccesses : Scoped<unsigned> {
  public:
-  explicit FlaggedAccesses(check::Flag flag)
-      : Scoped(access_context.flags, access_context.flags | flag) {}
+  explicit FlaggedAccesses(unsigned flags)
+      : Scoped(access_context.flags, access_context.flags | flags) {}
 };
 
 // The start of an instruction's emulation, if this one is timed.
@@ -67,12 +80,18 @@ class Observer {
   // way that it cannot reorder.
   bool sees_accesses() const { return __builtin_expect(sees_accesses_, 0); }
   bool holds_records() const { return __builtin_expect(holds_records_, 0); }
+  // The same for this thread's, which may be left to their caller to log.
+  bool logs_accesses() const { return sees_accesses() && !access_context.is_unlogged; }
+  // Whether each call is logged as no more than the PTX that it stands for.
+  bool checks_strictly() const { return __builtin_expect(checks_strictly_, 0); }
   bool is_watching() const { return sees_accesses() || holds_records(); }
+  // Null without --shake.
+  check::Scheduler* scheduler() const { return scheduler_; }
 
   // Makes an access by calling `run`, which may be made of further accesses.
   template <class Run>
   uma_status observe(const MemoryAccess& access, const Run& run) {
-    return sees_accesses() && !access_context.is_observed ? on_access(access, run) : run();
+    return is_watching() && !access_context.is_observed ? on_access(access, run) : run();
   }
   // Synchronization, and the life of memory.
   void note(const check::Event& event) {
@@ -111,6 +130,8 @@ class Observer {
 
   bool sees_accesses_ = false;
   bool holds_records_ = false;
+  bool checks_strictly_ = false;
+  check::Scheduler* scheduler_ = nullptr;
 };
 
 }  // namespace uma::lib

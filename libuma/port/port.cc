@@ -187,7 +187,7 @@ bool Port::await_answer(SlotIndex slot, RecordKind kind, uint64_t subject, TimeP
     if (may_give_up) safe_point();
     const Duration left = deadline == kNever ? kNap : deadline - Clock::now();
     if (left <= Duration::zero()) return false;
-    if (waiting.is_due()) waiting.say_of_record(kind, subject);
+    if (!may_give_up && waiting.is_due()) waiting.say_of_record(kind, subject);
     nap(state, Slot::kSleeping, std::min(left, kNap));
   }
   silence = {};
@@ -217,7 +217,10 @@ void Port::wake_node() {
 void Port::nap(std::atomic<uint32_t>& word, uint32_t value, Duration limit) {
   if (silence.length >= kNap) wake_node();
   const TimePoint start = Clock::now();
+  check::Scheduler* scheduler = observer().scheduler();
+  if (scheduler != nullptr) scheduler->set_asking(true);
   futex_wait(word, value, limit);
+  if (scheduler != nullptr) scheduler->set_asking(false);
   const Duration slept = Clock::now() - start;
   spin_policy.slept(slept);
   silence.length += std::min(slept, limit);

@@ -42,7 +42,10 @@ class Port {
 
   Observer& observer() const { return *observer_; }
   // Before a second thread uses the port.
-  void set_observer(std::unique_ptr<Observer> observer) { observer_ = std::move(observer); }
+  void set_observer(std::unique_ptr<Observer> observer) {
+    observer_ = std::move(observer);
+    segment_.is_checked = observer_->sees_accesses() ? 1 : 0;
+  }
 
   program::QueueId new_queue_id(bool for_host_thread);
 

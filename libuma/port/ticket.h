@@ -27,11 +27,16 @@ class Ticket {
   // program::kStagingBytes shared with the node, which it may read and write until it answers.
   MutableBytes staging() const { return port_->segment().staging[slot_]; }
 
+  // Of the record that it was last submitted for.
+  RecordKind kind() const { return kind_; }
+  uint64_t subject() const { return subject_; }
+
   // Whether wait() would return at once.
   bool ready() const;
   // Waits until ready(), or for this long.
   bool wait_for(Duration limit);
-  // The same with safe points, for an answer that depends on what other programs do.
+  // The same with safe points, for an answer that depends on what other programs do. It posts no
+  // wait note, since it is one part of a longer wait.
   bool wait_interruptibly(Duration limit);
   // Empties it without waiting.
   void abandon();

@@ -4,43 +4,70 @@
 #include <cstdarg>
 #include <cstdio>
 
+#include "libuma/support/code_place.h"
+#include "libuma/support/interruptions.h"
+#include "protocol/collective/records.h"
+#include "protocol/profile/records.h"
+#include "protocol/program/mapping_records.h"
+
 namespace uma::lib {
 namespace {
 
 constexpr Duration kNoteInterval = 100ms;
-// Nobody sees the end of a wait by pointer, so its note lapses unless loads renew it.
-constexpr Duration kPollLifetime = 1s;
 
-struct RepeatedLoad {
-  VirtualAddress address;
-  uint64_t value = 0;
-  TimePoint since;
-  TimePoint told;
-};
-[[gnu::tls_model("initial-exec")]] constinit thread_local RepeatedLoad last_load;
+using program::WaitNote;
 
-// The first note is for waits by pointer.
-program::WaitNote* take_note(Port& port) {
-  for (program::WaitNote& note : std::span(port.segment().waits).subspan(1)) {
+WaitNote* take_note(Port& port) {
+  for (WaitNote& note : std::span(port.segment().waits).subspan(program::kLapsingNotes)) {
     if (note.taken.exchange(1) == 0) return &note;
   }
   return nullptr;
 }
 
+// The first that `fits`. Lapsing notes are taken only while they are looked at or written.
+template <class Fits>
+WaitNote* take_lapsing_note(Port& port, Fits fits) {
+  for (WaitNote& note : std::span(port.segment().waits).first(program::kLapsingNotes)) {
+    if (note.taken.exchange(1) != 0) continue;
+    if (fits(note)) return &note;
+    note.taken = 0;
+  }
+  return nullptr;
+}
+
+int64_t nanoseconds_of(TimePoint time) { return time.time_since_epoch() / 1ns; }
+
 // The caller has taken the note. The node ignores it while its version is odd.
-void publish(program::WaitNote& note, TimePoint since, TimePoint until, const char* what) {
+void publish(WaitNote& note, TimePoint since, const char* what, const char* set_up_call) {
   ++note.version;
-  note.since_ns = since.time_since_epoch() / 1ns;
-  note.until_ns = until.time_since_epoch() / 1ns;
+  note.since_ns = nanoseconds_of(since);
   std::snprintf(note.what, sizeof note.what, "%s", what);
+  std::snprintf(note.set_up_call, sizeof note.set_up_call, "%s", set_up_call);
   ++note.version;
+}
+
+// What a program waits for after a record that is served through the manager, or else null.
+const char* set_up_subject(RecordKind kind, uint64_t subject) {
+  if (kind == RecordKind::kAllocate || kind == program::kInterleave) return "for an allocation";
+  if (kind == RecordKind::kReserve || kind == program::kTakeAddresses) return "for addresses";
+  if (kind == RecordKind::kImport) return "for an import";
+  if (kind == program::kListPools) return "for the list of pools";
+  if (kind == program::kUsage) return "for a device's usage";
+  if (kind == profile::kNameAllocation) return "for an allocation's home";
+  if (kind == collective::kShrinkTeam) return "for the other ranks";
+  if (kind == collective::kGroup) {
+    return static_cast<uint32_t>(subject) == collective::GroupRecord::kAwaitDevices
+               ? "for a multicast object's other devices"
+               : "for a multicast object";
+  }
+  return kind == collective::kJoinWorld || kind == collective::kJoinSurvivors ? "" : nullptr;
 }
 
 }  // namespace
 
 Waiting::~Waiting() {
   if (note_ == nullptr) return;
-  publish(*note_, {}, {}, "");
+  publish(*note_, {}, "", "");
   note_->taken = 0;
 }
 
@@ -53,18 +80,32 @@ bool Waiting::is_due() {
   return false;
 }
 
-void Waiting::say(const char* format, ...) {
+void Waiting::post(const char* what, const char* set_up_call) {
   if (note_ == nullptr) note_ = take_note(port_);
-  if (note_ == nullptr) return;
+  if (note_ != nullptr) publish(*note_, since_, what, set_up_call);
+}
+
+void Waiting::say(const char* format, ...) {
   char what[sizeof note_->what];
   va_list arguments;
   va_start(arguments, format);
   std::vsnprintf(what, sizeof what, format, arguments);
   va_end(arguments);
-  publish(*note_, since_, {}, what);
+  post(what, "");
+}
+
+void Waiting::say_of_set_up(const char* what, const char* unnamed_call) {
+  const bool is_named = calls.name != nullptr && std::string_view(calls.name).starts_with("uma_");
+  post(what, is_named ? calls.name : unnamed_call);
 }
 
 void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
+  if (const char* what = set_up_subject(kind, subject)) return say_of_set_up(what);
+  char what[64];
+  if (kind == RecordKind::kLookup || kind == program::kLookupWhole) {
+    std::snprintf(what, sizeof what, "for the mapping of %#" PRIx64, subject);
+    return say_of_set_up(what, "its first access to an allocation");
+  }
   switch (kind) {
     case RecordKind::kOperations:
       return say("for node %u to answer an access to fabric address %#" PRIx64,
@@ -74,15 +115,9 @@ void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
     case RecordKind::kFence:
     case RecordKind::kQuiet:
       return say("for its posted writes to land");
-    case RecordKind::kAllocate:
-    case RecordKind::kReserve:
-      return say("for an allocation");
     case RecordKind::kFree:
-      return say("for the memory at %#" PRIx64 " to be freed", subject);
-    case RecordKind::kLookup:
-      return say("for the mapping of %#" PRIx64, subject);
-    case RecordKind::kImport:
-      return say("for an import");
+      std::snprintf(what, sizeof what, "for the memory at %#" PRIx64 " to be freed", subject);
+      return say_of_set_up(what);
     default:
       // The manager explains collectives, and a thread that listens for events is not stuck.
       if (kind >= RecordKind::kFirstManaged && kind < RecordKind::kFirstMapping)
@@ -90,23 +125,35 @@ void Waiting::say_of_record(RecordKind kind, uint64_t subject) {
   }
 }
 
-void note_load(Port& port, VirtualAddress address, Bytes loaded) {
-  uint64_t value = 0;
-  for (const std::byte byte : loaded.first(std::min(loaded.size(), sizeof value)))
-    value = value << 8 | std::to_integer<uint64_t>(byte);
-  if (address != last_load.address || value != last_load.value) {
-    last_load = {address, value};
-    return;
-  }
-  const TimePoint now = Clock::now();
-  if (now - last_load.told > kPollLifetime) last_load.since = last_load.told = now;
-  program::WaitNote& note = port.segment().waits[0];
-  if (now - last_load.told < kNoteInterval || note.taken.exchange(1) != 0) return;
-  last_load.told = now;
-  char what[64];
-  std::snprintf(what, sizeof what, "reading the word at %p through a pointer", address.pointer());
-  publish(note, last_load.since, now + kPollLifetime, what);
-  note.taken = 0;
+void post_lapsing_note(Port& port, VirtualAddress word, TimePoint since, const char* what,
+                       VirtualAddress instruction) {
+  const int64_t now_ns = nanoseconds_of(Clock::now());
+  WaitNote* note = take_lapsing_note(port, [&](WaitNote& it) { return it.word == word.value; });
+  if (note == nullptr)
+    note = take_lapsing_note(port, [&](WaitNote& it) { return it.until_ns < now_ns; });
+  if (note == nullptr) return;
+  // Before the note is opened, since this takes a while.
+  CodeMapping code;
+  char module[sizeof note->module];
+  if (instruction.value == 0 || !find_code(instruction, code, module)) module[0] = '\0';
+  ++note->version;
+  note->since_ns = nanoseconds_of(since);
+  note->until_ns = now_ns + kNoteLifetime / 1ns;
+  note->word = word.value;
+  std::snprintf(note->what, sizeof note->what, "%s", what);
+  note->module_offset = code.offset_of(instruction);
+  std::snprintf(note->module, sizeof note->module, "%s", module);
+  ++note->version;
+  note->taken = 0;
+}
+
+void drop_lapsing_note(Port& port, VirtualAddress word) {
+  WaitNote* note = take_lapsing_note(port, [&](WaitNote& it) { return it.word == word.value; });
+  if (note == nullptr) return;
+  ++note->version;
+  note->since_ns = note->until_ns = 0;
+  ++note->version;
+  note->taken = 0;
 }
 
 }  // namespace uma::lib

@@ -5,7 +5,7 @@
 
 namespace uma::lib {
 
-// Lasts as long as the wait. Beyond program::kWaitNotes waiting threads, the rest go unreported.
+// Lasts as long as the wait. Beyond 64 waiting threads, the rest go unreported.
 class Waiting {
  public:
   explicit Waiting(Port& port) : port_(port) {}
@@ -17,19 +17,30 @@ class Waiting {
   bool is_due();
   // For a wait that has been timed elsewhere.
   void set_start(TimePoint since) { since_ = since; }
+  bool has_started() const { return since_ != TimePoint{}; }
   // The words that follow "rank 3 waits".
   [[gnu::format(printf, 2, 3)]] void say(const char* format, ...);
   // For an answer to a record whose first word is `subject`.
   void say_of_record(RecordKind kind, uint64_t subject);
 
  private:
+  // For a record whose answer may need the manager. `what` is empty if the manager explains it.
+  void say_of_set_up(const char* what, const char* unnamed_call = "a set-up call");
+  void post(const char* what, const char* set_up_call);
+
   Port& port_;
   program::WaitNote* note_ = nullptr;
   TimePoint since_{};
   TimePoint due_{};
 };
 
-// Call it for each load through a pointer. A thread that keeps reading one value is waiting.
-void note_load(Port& port, VirtualAddress address, Bytes loaded);
+// How long a lapsing note lasts.
+inline constexpr Duration kNoteLifetime = 1s;
+
+// For a wait on a word, whose end nobody sees. It replaces an earlier note on the same word.
+// `instruction` is the program's that waits, or 0.
+void post_lapsing_note(Port& port, VirtualAddress word, TimePoint since, const char* what,
+                       VirtualAddress instruction);
+void drop_lapsing_note(Port& port, VirtualAddress word);
 
 }  // namespace uma::lib

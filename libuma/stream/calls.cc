@@ -42,9 +42,10 @@ class Streams : public Feature {
       const auto streams = streams_;
       lock.unlock();
       for (const auto& [handle, stream] : streams) {
-        if (stream->idle()) continue;
-        stream->synchronize();
-        busy = true;
+        const bool has_work = !stream->idle();
+        // The checker must see even finished work come before the frees that follow.
+        if (has_work || process_.observer().sees_accesses()) stream->synchronize();
+        busy = busy || has_work;
       }
     }
   }
@@ -112,6 +113,7 @@ bool reached(const Mark& mark) {
 uma_status await(const Mark& mark) {
   if (!mark.valid()) return UMA_OK;
   await_interruptibly(mark);
+  observe_edge(Process::current()->observer(), mark.get().key.get());
   return mark.get().result.report();
 }
 
@@ -213,6 +215,8 @@ uma_status uma_event_elapsed(uma_event start, uma_event end, double* seconds) {
       return fail(UMA_ERROR_INVALID_ARGUMENT, "an event was never recorded");
     if (!reached(first) || !reached(last))
       return fail(UMA_ERROR_NOT_READY, "an event's work has not finished");
+    for (const Mark& mark : {first, last})
+      observe_edge(streams.process().observer(), mark.get().key.get());
     *seconds = to_seconds(last.get().time - first.get().time);
     return UMA_OK;
   });

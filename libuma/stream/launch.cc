@@ -29,12 +29,13 @@ struct Plan {
 class Launch {
  public:
   explicit Launch(const Plan& plan) : plan_(plan), process_(plan.stream->process()) {
-    if (plan.cooperative) barrier_.emplace(static_cast<ptrdiff_t>(plan.blocks));
+    if (plan.cooperative) barrier_.emplace(static_cast<ptrdiff_t>(plan.blocks), NextPhase{&phase_});
   }
 
   uma_status run() {
     plan_.stream->queue().begin_work();
     acquire(process_);
+    process_.observer().note({.kind = check::Kind::kLaunch, .value = 1});
     const size_t cores = std::max(std::thread::hardware_concurrency(), 1U);
     const size_t workers =
         plan_.cooperative ? plan_.blocks : std::min(plan_.blocks, kThreadsPerCore * cores);
@@ -50,6 +51,10 @@ class Launch {
     work();
     const Uninterrupted uninterrupted;  // a join is a cancellation point
     threads.clear();
+    process_.observer().note(check::Kind::kKernelEnd);
+    if (barrier_) {
+      for (const char& key : keys_) observe_edge(process_.observer(), &key, check::kForgets);
+    }
     note(release(process_));
     return failure_.report();
   }
@@ -58,7 +63,10 @@ class Launch {
     if (!barrier_)
       return fail(UMA_ERROR_INVALID_ARGUMENT, "uma_grid_sync needs uma_launch_cooperative");
     note(release(process_));
+    const char* key = current_key();
+    signal_edge(process_.observer(), key, 0);
     barrier_->arrive_and_wait();
+    observe_edge(process_.observer(), key);
     if (!failed_) {
       acquire(process_);
       return UMA_OK;
@@ -68,8 +76,17 @@ class Launch {
   }
 
  private:
+  struct NextPhase {
+    size_t* phase;
+    void operator()() const noexcept { ++*phase; }
+  };
+
+  // A block may reach the next grid barrier before another has left the last, so two take turns.
+  const char* current_key() const { return &keys_[phase_ % keys_.size()]; }
+
   void work() {
     const QueueScope scope(plan_.stream->queue());
+    const Scoped blame(access_context.origin, origin_);
     start_.wait();
     if (!all_have_threads_) return;
     if (barrier_) {
@@ -87,6 +104,10 @@ class Launch {
                          static_cast<unsigned>(number / grid.x % grid.y),
                          static_cast<unsigned>(number / grid.x / grid.y)};
     const uma_block block{sizeof block, index, grid, number, plan_.blocks, this};
+    check::Agent agent = plan_.stream->agent();
+    agent.actor = check::Actor::kBlock;
+    agent.block = static_cast<uint32_t>(number);
+    const ActingAs acting(agent);
     // For a kernel that returns a status of its own making.
     fail(UMA_OK, "the kernel gave up");
     OnUnwind ended([this] {
@@ -95,6 +116,8 @@ class Launch {
     });
     const uma_status status = guarded([&] { return plan_.kernel(&block, plan_.argument.data()); });
     ended.dismiss();
+    if (barrier_) signal_edge(process_.observer(), current_key(), 0);
+    process_.observer().note(check::Kind::kBlockEnd);
     if (status != UMA_OK) note(fail_while(status, "in block %zu of a kernel", number));
   }
 
@@ -108,7 +131,10 @@ class Launch {
   Process& process_;
   std::latch start_{1};
   bool all_have_threads_ = false;
-  std::optional<std::barrier<>> barrier_;
+  const check::Stack* origin_ = access_context.origin;
+  std::array<char, 2> keys_{};
+  size_t phase_ = 0;
+  std::optional<std::barrier<NextPhase>> barrier_;
   std::atomic<size_t> next_block_{0};
   std::mutex mutex_;
   std::atomic<bool> failed_{false};

@@ -9,7 +9,8 @@ namespace uma::lib {
 Stream::Stream(Process& process, const Device& device)
     : process_(process),
       queued_(process.feature<QueuedWork>()),
-      queue_(process.port(), {process.port().new_queue_id(false), device.port().device()}) {
+      queue_(process.port(), {process.port().new_queue_id(false), device.port().device()}),
+      agent_(device.port()) {
   const KernelMask mask(kSignalsForTheProgram);  // which the thread inherits, and its kernels'
   thread_ = std::thread([this] { run({}); });
 }
@@ -22,6 +23,7 @@ Stream::~Stream() {
   }
   changed_.notify_all();
   thread_.join();
+  observe_edge(process_.observer(), this, check::kForgets);
 }
 
 void Stream::forbid_own_kernel() const {
@@ -38,7 +40,7 @@ void Stream::push(Step step) {
     safe_point();
     lock.lock();
   }
-  steps_.push_back(std::move(step));
+  signal_edge(process_.observer(), &steps_.emplace_back(std::move(step)));
   changed_.notify_all();
 }
 
@@ -60,7 +62,10 @@ void Stream::add(Use use, std::function<uma_status()> work) {
 
 Mark Stream::mark() {
   const auto arrival = std::make_shared<std::promise<Arrival>>();
-  push([arrival](const Result& result) { arrival->set_value({result, Clock::now()}); });
+  push([this, arrival, key = std::make_shared<char>()](const Result& result) {
+    signal_edge(process_.observer(), key.get());
+    arrival->set_value({result, Clock::now(), key});
+  });
   return arrival->get_future();
 }
 
@@ -68,7 +73,10 @@ uma_status Stream::synchronize() {
   forbid_own_kernel();
   const auto taken = std::make_shared<std::promise<Result>>();
   const std::shared_future<Result> failure = taken->get_future();
-  push([taken](Result& result) { taken->set_value(std::exchange(result, {})); });
+  push([this, taken](Result& result) {
+    signal_edge(process_.observer(), taken.get());
+    taken->set_value(std::exchange(result, {}));
+  });
   // A wait that is given up must leave the failure for the next.
   OnUnwind put_back([&] {
     const std::lock_guard lock(mutex_);
@@ -79,6 +87,7 @@ uma_status Stream::synchronize() {
   });
   await_interruptibly(failure);
   put_back.dismiss();
+  observe_edge(process_.observer(), taken.get(), check::kForgets);
   return failure.get().report();
 }
 
@@ -90,10 +99,15 @@ void Stream::run(Result result) {
     std::thread([this] { run({UMA_ERROR_SYSTEM, kThreadEnded}); }).join();
   });
   const QueueScope scope(queue_);
+  const ActingAs acting(agent());
   std::unique_lock lock(mutex_);
   for (;;) {
     changed_.wait(lock, [this] { return closing_ || !steps_.empty(); });
-    if (steps_.empty()) return take_over.dismiss();
+    if (steps_.empty()) {
+      signal_edge(process_.observer(), this);
+      return take_over.dismiss();
+    }
+    observe_edge(process_.observer(), &steps_.front(), check::kForgets);
     Step step = std::move(steps_.front());
     steps_.pop_front();
     changed_.notify_all();

@@ -10,6 +10,7 @@
 #include <string>
 
 #include "libuma/device/queued_work.h"
+#include "libuma/port/edges.h"
 
 namespace uma::lib {
 
@@ -36,6 +37,7 @@ struct Result {
 struct Arrival {
   Result result;
   TimePoint time;
+  std::shared_ptr<const void> key;  // of the edge from that work
 };
 using Mark = std::shared_future<Arrival>;
 
@@ -60,6 +62,7 @@ class Stream {
   Process& process() const { return process_; }
   // Every thread that does its work is lent this.
   Queue& queue() { return queue_; }
+  const check::Agent& agent() const { return agent_.get(); }
 
  private:
   // Throws a Failure in a thread that does its work, and so must not wait for it.
@@ -72,9 +75,10 @@ class Stream {
   Process& process_;
   QueuedWork& queued_;
   Queue queue_;
+  StreamAgent agent_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::deque<Step> steps_;
+  std::deque<Step> steps_;  // each one's address is the key of the edge from its caller
   std::atomic<size_t> unfinished_work_{0};
   bool closing_ = false;
   std::thread thread_;

@@ -42,6 +42,7 @@ struct Landing {
   Landing landing{.depth = calls.depth};
   const OnJump on_jump(land, &landing, __builtin_frame_address(0));
   const Scoped<unsigned> restore(calls.depth, calls.depth);
+  const Scoped<const char*> restore_name(calls.name, calls.name);
   if (sigsetjmp(landing.start, 0) != 0) return;
   calls.depth = 0;
   std::atomic_signal_fence(std::memory_order_seq_cst);

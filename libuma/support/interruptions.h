@@ -27,6 +27,7 @@ struct Calls {
   uint16_t handlers_run = 0;     // it wraps round
   bool needs_attention = false;  // before the program's own code runs again
   bool is_abandoning = false;    // the call is being unwound from a safe point
+  const char* name = nullptr;    // of the function that made the outermost frame, if it gave one
   Jump jump;                     // that has been put aside
 };
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local Calls calls;
@@ -38,8 +39,8 @@ inline constinit std::atomic<void (*)()> deliver_held_signals{nullptr};
 // and they may leave its constructor and destructor in any way.
 class SignalsDeferred {
  public:
-  SignalsDeferred() {
-    ++calls.depth;
+  explicit SignalsDeferred(const char* name = nullptr) {
+    if (++calls.depth == 1) calls.name = name;
     std::atomic_signal_fence(std::memory_order_seq_cst);
     if (calls.needs_attention) [[unlikely]]
       attend_on_entry();
@@ -82,8 +83,8 @@ struct Jumping {};
 
 // The frame of a C call: guarded(), with signals deferred.
 template <class Body>
-uma_status in_call(Body&& body) {
-  const SignalsDeferred deferred;
+uma_status in_call(Body&& body, const char* name = __builtin_FUNCTION()) {
+  const SignalsDeferred deferred(name);
   try {
     return guarded(body);
   } catch (const Jumping&) {

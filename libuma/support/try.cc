@@ -35,6 +35,8 @@ struct Attempt {
 
 }  // namespace
 
+bool is_in_try() { return innermost != nullptr; }
+
 void leave_try(uma_status status) {
   if (innermost == nullptr) return;
   innermost->status = status;

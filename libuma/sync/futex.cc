@@ -7,6 +7,8 @@
 #include <climits>
 
 #include "base/arch/system_call.h"
+#include "libuma/inspect/log.h"
+#include "libuma/inspect/thread_order.h"
 #include "libuma/interpose/system_calls.h"
 #include "libuma/sync/sleep.h"
 
@@ -38,9 +40,9 @@ long wait_on_word(const SyncWord& word, uint32_t value, Deadline deadline) {
   Sleeper sleeper("futex", deadline);
   do {
     if (const int error = sleeper.nap(word, value)) return fail_futex(error);
-    if (sleeper.was_woken()) return 0;
-  } while (peek(word) == value &&
-           (deadline.time != nullptr || sleeper.nanoseconds_slept() < kLongestFutexWait));
+    if (sleeper.was_woken() || peek(word) != value) return 0;
+  } while (deadline.time != nullptr || sleeper.nanoseconds_slept() < kLongestFutexWait);
+  sleeper.expect_to_resume();
   return 0;
 }
 
@@ -87,7 +89,7 @@ bool may_be_proxy(const CallWords& words) {
          words[0] % kProxyAlignment == 0;
 }
 
-[[gnu::noinline]] long call_with_window(long number, const CallWords& words) {
+long call_with_window(long number, const CallWords& words) {
   const RawCall next = next_syscall.load(std::memory_order_relaxed);
   if (number != SYS_futex) return call_by_number(number, words, next);
   if (in_fabric(reinterpret_cast<const void*>(words[0]))) return fabric_futex(words);
@@ -96,6 +98,18 @@ bool may_be_proxy(const CallWords& words) {
   const long result =
       next(number, words[0], words[1], words[2], reinterpret_cast<long>(&kProxyWait), 0, 0);
   return result < 0 && errno == ETIMEDOUT ? 0 : result;
+}
+
+// For --check, a wait comes after the earlier wakes of its word, however it has ended.
+[[gnu::noinline]] long call_in_order(long number, const CallWords& words, const void* caller) {
+  if (number != SYS_futex || !inspect::is_logging()) return call_with_window(number, words);
+  const auto* word = reinterpret_cast<const void*>(words[0]);
+  const int command = static_cast<int>(words[1]) & FUTEX_CMD_MASK;
+  const bool waits = command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
+  if (!waits) inspect::hand_over(word, caller);
+  const long result = call_with_window(number, words);
+  if (waits) inspect::take_over(word, caller);
+  return result;
 }
 
 }  // namespace
@@ -107,7 +121,7 @@ UMA_WRAPPER(long, syscall, long number, long a, long b, long c, long d, long e, 
                       caller < reinterpret_cast<uintptr_t>(_etext);
   if (is_own || window_end.load(std::memory_order_relaxed) == 0)
     return next_syscall.load(std::memory_order_relaxed)(number, a, b, c, d, e, f);
-  return call_with_window(number, {a, b, c, d, e, f});
+  return call_in_order(number, {a, b, c, d, e, f}, __builtin_return_address(0));
 }
 
 }  // namespace uma::lib

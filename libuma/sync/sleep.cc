@@ -10,7 +10,7 @@
 #include <cstdio>
 
 #include "base/arch/system_call.h"
-#include "libuma/device/process.h"
+#include "libuma/device/word_waits.h"
 #include "libuma/support/interruptions.h"
 
 extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
@@ -79,6 +79,7 @@ int Sleeper::nap(const SyncWord& word, uint32_t value) {
   // It may be waiting for one of the process's own threads, so this is no failure.
   if (slept_ == 0 && is_cached_copy(&word))
     complain("no other process can end a wait for", what_, &word, kCachedReason);
+  note_nap(what_, VirtualAddress::of(&word), value);
   slept_ += length;
   const timespec time{0, length};
   long result = shared_futex(&word, FUTEX_WAIT, value, &time);
@@ -87,6 +88,8 @@ int Sleeper::nap(const SyncWord& word, uint32_t value) {
   was_woken_ = result == 0;
   return result == -EINTR ? EINTR : 0;
 }
+
+void Sleeper::end_wait() { end_naps(); }
 
 long wake_sleepers(const SyncWord& word, int count) {
   return std::max(shared_futex(&word, FUTEX_WAKE, count, nullptr), 0L);

@@ -28,18 +28,28 @@ class Sleeper {
  public:
   // `what` is such as "mutex".
   explicit Sleeper(const char* what, Deadline deadline = {}) : what_(what), deadline_(deadline) {}
+  Sleeper(const Sleeper&) = delete;
+  Sleeper& operator=(const Sleeper&) = delete;
+  ~Sleeper() noexcept(false) {
+    if (slept_ != 0 && !will_resume_) end_wait();
+  }
 
   // Naps once, for less if the word is not `value`. Gives 0, EINTR, ETIMEDOUT or EINVAL.
   int nap(const SyncWord& word, uint32_t value);
   // Whether a thread of this node ended the last nap.
   bool was_woken() const { return was_woken_; }
   int64_t nanoseconds_slept() const { return slept_; }
+  // The caller is about to wait again, and `uma status --waits` is to show the two as one.
+  void expect_to_resume() { will_resume_ = true; }
 
  private:
+  static void end_wait();
+
   const char* what_;
   Deadline deadline_;
   int64_t slept_ = 0;
   bool was_woken_ = false;
+  bool will_resume_ = false;
 };
 
 // Gives how many it has woken at once. The word's memory may have been freed.

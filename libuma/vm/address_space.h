@@ -24,6 +24,8 @@ class Aperture {
   virtual uma_status store(uint64_t offset, const void* data, size_t bytes) = 0;
   virtual uma_status atomic(uint64_t offset, AtomicOp op, size_t bytes, const void* operand,
                             const void* expected, void* old) = 0;
+  // The multicast group that it leads to, if any.
+  virtual uint64_t group() const { return 0; }
 };
 
 class AddressSpace {

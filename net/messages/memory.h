@@ -7,6 +7,7 @@
 
 #include "net/messages/membership.h"
 #include "protocol/program/records.h"
+#include "protocol/semantic/ended_owner.h"
 
 namespace uma::program {
 UMA_FIELDS_OF(Extent, base, bytes, address, key, flags, shape)
@@ -23,6 +24,14 @@ struct Reference {
   UMA_FIELDS(node, epoch, number)
 
   auto operator<=>(const Reference&) const = default;
+};
+
+// The process that has a reference.
+struct Holder {
+  ChannelId channel{};
+  uint32_t rank = 0;
+  int pid = 0;
+  UMA_FIELDS(channel, rank, pid)
 };
 
 // Where the bytes of an allocation are: on one device, or dealt in stripes to several pools.
@@ -66,11 +75,20 @@ struct Claim {
   UMA_FIELDS(base, bytes)
 };
 
+// An allocation that was freed by its owner's end.
+struct Abandoned {
+  VirtualAddress base;
+  uint64_t bytes = 0;
+  EndedOwner owner;
+  UMA_FIELDS(base, bytes, owner)
+};
+
 struct EndLease {
   static constexpr auto kMethod = "end_lease";
 
   VirtualAddress base;
-  UMA_FIELDS(base)
+  std::vector<Abandoned> abandoned;  // in it; from now on the manager is asked about them
+  UMA_FIELDS(base, abandoned)
 };
 
 // A hold keeps addresses from being handed out. Unlike leases, holds may overlap anything.
@@ -111,7 +129,7 @@ struct Allocate {
   using Result = Layout;
 
   Reference reference{};
-  ChannelId channel{};
+  Holder holder;
   unsigned device = 0;
   uint64_t bytes = 0;
   uint32_t flags = 0;
@@ -119,7 +137,7 @@ struct Allocate {
   VirtualAddress base;  // 0: the home chooses
   uint64_t stripe_bytes = 0;
   std::vector<program::Extent> shares;
-  UMA_FIELDS(reference, channel, device, bytes, flags, shape, base, stripe_bytes, shares)
+  UMA_FIELDS(reference, holder, device, bytes, flags, shape, base, stripe_bytes, shares)
 };
 
 struct Import {
@@ -127,21 +145,25 @@ struct Import {
   using Result = Layout;
 
   Reference reference{};
-  ChannelId channel{};
+  Holder holder;
   VirtualAddress address;
   GrantKey key{};
   bool read_only = false;
   bool unlisted = false;
-  UMA_FIELDS(reference, channel, address, key, read_only, unlisted)
+  UMA_FIELDS(reference, holder, address, key, read_only, unlisted)
 };
+
+// How a reference comes to be dropped: by a call, or by its holder's end.
+enum class Parting { kFreed, kExited, kDied };
+constexpr auto names_of(Parting /*any*/) { return std::array{"freed", "exited", "died"}; }
 
 struct Release {
   static constexpr auto kMethod = "release";
   using Result = control::Done;
 
   Reference reference{};
-  bool abandoned = false;  // its holder ended without freeing it
-  UMA_FIELDS(reference, abandoned)
+  Parting parting{};
+  UMA_FIELDS(reference, parting)
 };
 
 // A first touch.

@@ -14,12 +14,6 @@ constexpr size_t kMaxUnreported = 4096;
 
 }  // namespace
 
-std::string job_label(const Identity& identity) {
-  std::string label = identity.job;
-  std::ranges::replace_if(label, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return label;
-}
-
 uint64_t Jobs::key_of(const Identity& identity) {
   uint64_t key = mix(static_cast<uint64_t>(identity.channel), identity.incarnation);
   for (const char c : identity.job) key = mix(key, static_cast<unsigned char>(c));

@@ -8,9 +8,6 @@
 
 namespace uma::node {
 
-// The job's name in printable ASCII, for messages.
-std::string job_label(const Identity& identity);
-
 class Jobs {
  public:
   using OpenTeam = std::function<Team&(ChannelId, collective::TeamId, const std::string& job,

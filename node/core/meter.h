@@ -104,6 +104,7 @@ class Meter final : public Memory {
   }
   uma_status open(ChannelId channel, FabricAddress address, GrantKey key, uint64_t bytes,
                   Access access, std::byte*& data) override;
+  EndedOwner ended_owner(GrantKey key) const override { return memory_.ended_owner(key); }
 
   Timing begin(Activity activity, PortId local, PortId remote, uint64_t bytes) {
     const uint32_t weight =

@@ -1,5 +1,7 @@
 #include "node/core/program.h"
 
+#include <algorithm>
+
 #include "base/futex.h"
 #include "base/log/log.h"
 
@@ -12,6 +14,11 @@ constexpr size_t kBurstBytes = 128 * kKiB;
 constexpr size_t kMaxNoticesInFlight = 32;
 
 }  // namespace
+
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
 
 Program* Completion::program() const {
   Program* program = program_.lock().get();

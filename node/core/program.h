@@ -25,7 +25,13 @@ struct Identity {
   uint32_t rank;
   uint32_t size;
   uint32_t incarnation;
+  uint32_t user;
+  std::string channel_name;
 };
+
+// A program's text in printable ASCII, for messages.
+std::string printable(std::string text);
+inline std::string job_label(const Identity& identity) { return printable(identity.job); }
 
 class Program;
 
@@ -76,6 +82,8 @@ class Program : public std::enable_shared_from_this<Program> {
 
   // As the program writes them.
   std::span<const program::WaitNote> wait_notes() const { return segment_.waits; }
+  bool is_checked() const { return segment_.is_checked != 0; }
+  bool is_leaving() const { return segment_.is_leaving != 0; }
 
   Completion completion(const RecordHeader& header) { return {weak_from_this(), header.slot}; }
   void resume();

@@ -7,6 +7,7 @@
 
 namespace uma::messages {
 struct NodeReport;
+struct NodeWaits;
 }  // namespace uma::messages
 
 namespace uma::node {
@@ -82,6 +83,8 @@ class Service {
 
   // Adds to this node's entry in `uma status --json`.
   virtual void report(messages::NodeReport& /*status*/) const {}
+  // Adds to what `uma status --waits` learns from this node.
+  virtual void explain_waits(messages::NodeWaits& /*waits*/) const {}
 };
 
 }  // namespace uma::node

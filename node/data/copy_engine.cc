@@ -93,7 +93,9 @@ struct Copy : std::enable_shared_from_this<Copy> {
       meter.ledger().count(record.local_key, access, bytes);
       return data;
     }
-    if (!failure) failure.emplace(status, explain_refusal(status, source.node()));
+    if (!failure)
+      failure.emplace(status,
+                      explain_refusal(status, source.node(), memory.ended_owner(record.local_key)));
     return nullptr;
   }
 

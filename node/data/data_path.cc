@@ -1,5 +1,6 @@
 #include "node/data/data_path.h"
 
+#include "net/messages/waits.h"
 #include "node/core/meter.h"
 #include "protocol/program/devices.h"
 
@@ -8,6 +9,8 @@ namespace {
 
 // More than a full ring can cost. A program that goes past it is no longer read.
 constexpr size_t kMaxOverdraftBytes = 4 * kMiB;
+// Programs that are gone, and whose failed writes are remembered.
+constexpr size_t kMaxFailedDeparted = 64;
 
 Activity activity_of(const Operation& operation, bool posted) {
   const bool is_word = operation.length <= kMaxWordBytes;
@@ -95,7 +98,10 @@ bool DataPath::on_record(Program& program, const RecordHeader& header, Bytes bod
 }
 
 void DataPath::on_program_gone(Program& program) {
-  if (const auto sender = senders_.extract(&program)) departed_.push_back(sender.mapped().posted);
+  if (const auto sender = senders_.extract(&program)) {
+    const std::shared_ptr<Posted>& posted = sender.mapped().posted;
+    departed_.push_back({program.identity(), posted, posted->failures()});
+  }
   forget_drained();
 }
 
@@ -105,7 +111,28 @@ bool DataPath::is_draining() {
 }
 
 void DataPath::forget_drained() {
-  std::erase_if(departed_, [](const std::weak_ptr<Posted>& posted) { return posted.expired(); });
+  std::erase_if(departed_, [this](const Departed& departed) {
+    if (!departed.posted.expired()) return false;
+    if (!departed.failures->uncollected().empty()) failed_departed_.push_back(departed);
+    if (failed_departed_.size() > kMaxFailedDeparted) failed_departed_.pop_front();
+    return true;
+  });
+}
+
+void DataPath::explain_waits(messages::NodeWaits& waits) const {
+  const auto add = [&](const Identity& who, const WriteFailures& failures, bool is_alive) {
+    for (const auto& [sentence, time, drops] : failures.uncollected()) {
+      waits.lost_writes.push_back({{context_.id, job_label(who), who.rank, who.pid},
+                                   sentence,
+                                   to_seconds(Clock::now() - time),
+                                   drops && is_alive});
+    }
+  };
+  for (const auto& [program, sender] : senders_)
+    add(program->identity(), *sender.posted->failures(), true);
+  for (const Departed& departed : departed_) add(departed.identity, *departed.failures, false);
+  for (const Departed& departed : failed_departed_)
+    add(departed.identity, *departed.failures, false);
 }
 
 // A request with a slot never waits for room: the slots bound them, and a frozen peer must not hold

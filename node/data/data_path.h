@@ -16,6 +16,7 @@ class DataPath : public Service {
   }
   bool on_record(Program& program, const RecordHeader& header, Bytes body) override;
   void on_program_gone(Program& program) override;
+  void explain_waits(messages::NodeWaits& waits) const override;
   // Whether posted writes of programs that are gone have yet to land or fail.
   bool is_draining();
 
@@ -30,6 +31,11 @@ class DataPath : public Service {
     std::shared_ptr<Posted> posted;
     // For each node that it has been told to wait for, what it has sent there since.
     std::map<NodeId, size_t> overdrafts;
+  };
+  struct Departed {
+    Identity identity;
+    std::weak_ptr<Posted> posted;  // lasts while it has writes in flight
+    std::shared_ptr<const WriteFailures> failures;
   };
   struct Batch {
     Request request;
@@ -53,7 +59,8 @@ class DataPath : public Service {
   const Context& context_;
   Outbox outbox_;
   std::unordered_map<Program*, Sender> senders_;
-  std::vector<std::weak_ptr<Posted>> departed_;  // each lasts while it has writes in flight
+  std::vector<Departed> departed_;
+  std::deque<Departed> failed_departed_;  // that have drained, and left failures behind
 
   // One open packet for each port that the current program has written to. A packet has one
   // queue's writes, so that its failure has one owner.

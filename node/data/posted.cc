@@ -24,7 +24,7 @@ Requester::OnAnswer Posted::add(QueueId queue, NodeId destination) {
 }
 
 bool Posted::drops(QueueId queue, NodeId destination) {
-  if (!failures_.timed_out(queue, destination)) return false;
+  if (!failures_->timed_out(queue, destination)) return false;
   note_failure(queue, open_wave(), destination,
                {UMA_ERROR_TIMEOUT,
                 fmt::format("a posted write to node {} was dropped: an earlier one had timed out",
@@ -33,7 +33,7 @@ bool Posted::drops(QueueId queue, NodeId destination) {
 }
 
 void Posted::note_failure(QueueId queue, uint64_t wave, NodeId destination, Failure failure) {
-  if (!failures_.note(queue, wave, destination, std::move(failure))) return;
+  if (!failures_->note(queue, wave, destination, std::move(failure))) return;
   if (const auto program = program_.lock()) program->count_failure();
 }
 
@@ -68,7 +68,7 @@ void Posted::answer(const Quiet& quiet) {
   const std::optional<Failure> failure =
       quiet.record.scope == QuietRecord::kDrain
           ? std::nullopt
-          : failures_.take(quiet.queue, quiet.wave, quiet.record);
+          : failures_->take(quiet.queue, quiet.wave, quiet.record);
   failure ? quiet.completion.fail(*failure) : quiet.completion.succeed();
 }
 

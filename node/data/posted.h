@@ -23,6 +23,8 @@ class Posted : public std::enable_shared_from_this<Posted> {
   // follow. The quiet that covers it then fails too.
   bool drops(program::QueueId queue, NodeId destination);
   void quiet(program::QueueId queue, const program::QuietRecord& record, Completion completion);
+  // It goes on changing for as long as this lasts.
+  std::shared_ptr<const WriteFailures> failures() const { return failures_; }
 
  private:
   struct Quiet {
@@ -48,7 +50,7 @@ class Posted : public std::enable_shared_from_this<Posted> {
   uint64_t first_wave_ = 0;
   boost::unordered_flat_map<program::QueueId, size_t> in_flight_;
   std::multimap<program::QueueId, Quiet> queue_quiets_;  // that wait for their own queue only
-  WriteFailures failures_;
+  std::shared_ptr<WriteFailures> failures_ = std::make_shared<WriteFailures>();
 };
 
 }  // namespace uma::node

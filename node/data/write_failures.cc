@@ -1,6 +1,9 @@
 #include "node/data/write_failures.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 namespace uma::node {
 
@@ -17,7 +20,8 @@ bool WriteFailures::note(QueueId queue, uint64_t wave, NodeId destination, Failu
       const auto old = std::ranges::find(failed_, false, &Failed::is_untold);
       failed_.erase(old != failed_.end() ? old : failed_.begin());
     }
-    entry = failed_.insert(failed_.end(), {queue, wave, Clock::now(), std::move(failure)});
+    entry =
+        failed_.insert(failed_.end(), {queue, wave, Clock::now(), destination, std::move(failure)});
   }
   if (is_timeout && std::ranges::count(entry->timed_out, destination) == 0)
     entry->timed_out.push_back(destination);
@@ -59,6 +63,24 @@ std::optional<Failure> WriteFailures::take(QueueId queue, uint64_t wave, const Q
     return failed.is_untold() && !failed.timed_out.empty();
   });
   return failure;
+}
+
+std::vector<WriteFailures::Uncollected> WriteFailures::uncollected() const {
+  std::vector<Uncollected> all;
+  std::set<NodeId> nodes;
+  for (const Failed& failed : failed_) {
+    if (!failed.is_untold()) continue;
+    if (nodes.insert(failed.destination).second) {
+      all.push_back({failed.failure.what(), failed.time,
+                     std::ranges::count(failed.timed_out, failed.destination) != 0});
+    }
+    for (const NodeId node : failed.timed_out) {
+      if (nodes.insert(node).second)
+        all.push_back(
+            {fmt::format("a posted write to node {} timed out", node), failed.time, true});
+    }
+  }
+  return all;
 }
 
 }  // namespace uma::node

@@ -26,11 +26,20 @@ class WriteFailures {
   std::optional<Failure> take(program::QueueId queue, uint64_t wave,
                               const program::QuietRecord& quiet);
 
+  struct Uncollected {
+    std::string sentence;
+    TimePoint time;
+    bool drops_later_writes;
+  };
+  // For each node, the first failure there of which no queue has heard.
+  std::vector<Uncollected> uncollected() const;
+
  private:
   struct Failed {
     program::QueueId queue;
     uint64_t wave;
     TimePoint time;
+    NodeId destination;
     Failure failure;
     std::vector<NodeId> timed_out;
     std::vector<program::QueueId> told;

@@ -9,6 +9,8 @@
 namespace uma::node {
 namespace {
 
+using messages::Parting;
+
 // How long a free waits for others to unmap. One of them may be stopped in a debugger.
 constexpr Duration kRevocationPatience = 1s;
 
@@ -97,9 +99,8 @@ void Allocations::allocate(const messages::Allocate& request,
       responder.fail(failure);
     }
   };
-  if (hbm_.managed.make_room(device, bytes, request.channel, retry)) return;
-  const Block block =
-      hbm_.allocate(device, bytes, request.channel, (request.flags & UMA_PRIVATE) != 0);
+  if (hbm_.managed.make_room(device, bytes, request.holder.channel, retry)) return;
+  const Block block = take_block(request, device, bytes);
   references_[reference] = {};
   auto finish = [=, this](VirtualAddress base, const Failure* failure) {
     const bool wanted_still = references_.erase(reference) != 0 && !is_lost(reference);
@@ -108,7 +109,8 @@ void Allocations::allocate(const messages::Allocate& request,
       placed.extent.base = base;
       placed.extent.address = block.address;
       placed.extent.key = block.key;
-      allocations_[base] = {placed, block, reference, {{reference.node, 1}}};
+      allocations_[base] = {placed, block, reference, {{reference, request.holder}}};
+      ended_.forget(base.value, placed.extent.span());
       references_[reference] = base;
       if (device == kManagedDevice) hbm_.managed.on_allocated(placed.extent, block.channel);
       context_.meter.ledger().add(placed.extent, block.read_only_key);
@@ -127,6 +129,50 @@ void Allocations::allocate(const messages::Allocate& request,
   }
 }
 
+Block Allocations::take_block(const messages::Allocate& request, unsigned device, uint64_t bytes) {
+  const ChannelId channel = request.holder.channel;
+  try {
+    return hbm_.allocate(device, bytes, channel, (request.flags & UMA_PRIVATE) != 0);
+  } catch (const Failure& failure) {
+    if (failure.status() != UMA_ERROR_OUT_OF_MEMORY) throw;
+    const Unowned unowned = unowned_on(device, channel);
+    if (unowned.bytes == 0) throw;
+    throw Failure(failure.status(), fmt::format("{}; {}", failure.what(), unowned.clause()));
+  }
+}
+
+// A program is told nothing of the processes of other channels.
+Unowned Allocations::unowned_on(unsigned device, std::optional<ChannelId> asker) const {
+  Unowned unowned;
+  for (const VirtualAddress base : unowned_) {
+    const Allocation& allocation = allocations_.at(base);
+    if (allocation.block.address.port().device() != device) continue;
+    unowned.bytes += allocation.block.bytes;
+    if (asker && allocation.block.channel != *asker) {
+      unowned.has_strangers = true;
+      continue;
+    }
+    for (const auto& [reference, holder] : allocation.references)
+      unowned.importers.insert({holder.rank, reference.node, holder.pid});
+  }
+  return unowned;
+}
+
+std::vector<std::string> Allocations::describe_unowned() const {
+  std::set<unsigned> devices;
+  for (const VirtualAddress base : unowned_)
+    devices.insert(allocations_.at(base).block.address.port().device());
+  devices.erase(kManagedDevice);  // which has only addresses
+  std::vector<std::string> sentences;
+  for (const unsigned device : devices) {
+    const Hbm::Usage& usage = hbm_.usage(device);
+    sentences.push_back(fmt::format("{} has {} of its {} bytes free; {}", hbm_.name_of(device),
+                                    usage.capacity_bytes - usage.used_bytes, usage.capacity_bytes,
+                                    unowned_on(device, {}).clause()));
+  }
+  return sentences;
+}
+
 Allocations::Allocation* Allocations::find(VirtualAddress address) {
   auto entry = allocations_.upper_bound(address);
   if (entry == allocations_.begin()) return nullptr;
@@ -142,9 +188,10 @@ Layout Allocations::import(const messages::Import& request) {
   if (allocation == nullptr ||
       (key != allocation->block.key && key != allocation->block.read_only_key)) {
     throw Failure(UMA_ERROR_STALE_HANDLE,
-                  "the handle is stale: " + explain_refusal(UMA_ERROR_NOT_MAPPED, context_.id));
+                  "the handle is stale: " +
+                      explain_refusal(UMA_ERROR_NOT_MAPPED, context_.id, hbm_.ended_owner(key)));
   }
-  if (allocation->block.channel != request.channel) {
+  if (allocation->block.channel != request.holder.channel) {
     throw Failure(UMA_ERROR_ACCESS_DENIED,
                   "the handle's memory is on another channel; give both programs one UMA_CHANNEL");
   }
@@ -155,7 +202,7 @@ Layout Allocations::import(const messages::Import& request) {
   }
   if (is_lost(reference)) throw Failure(UMA_ERROR_NODE_LOST, "the caller has gone");
   if (references_.try_emplace(reference, allocation->extent.base).second) {
-    ++allocation->references[reference.node];
+    allocation->references[reference] = request.holder;
   }
   const bool writable = key == allocation->block.key && !request.read_only;
   return writable ? Layout(*allocation) : read_only(*allocation, allocation->block);
@@ -165,8 +212,7 @@ Layout Allocations::lookup(const messages::Lookup& request) {
   const VirtualAddress address = request.address;
   Allocation* allocation = find(address);
   if (allocation == nullptr || is_unlisted(*allocation)) {
-    throw Failure(UMA_ERROR_NOT_MAPPED,
-                  "nothing is allocated there: it was freed, or is out of bounds");
+    throw Failure(UMA_ERROR_NOT_MAPPED, explain_absence(ended_.find(address.value)));
   }
   const program::Extent& extent = allocation->extent;
   if (allocation->block.channel != request.channel) {
@@ -186,25 +232,36 @@ Layout Allocations::lookup(const messages::Lookup& request) {
 }
 
 void Allocations::release(const messages::Release& request, const Responder& responder) {
-  const auto& [reference, abandoned] = request;
+  const auto& [reference, parting] = request;
   const auto held = references_.extract(reference);
   if (held.empty() || held.mapped().value == 0) return responder.reply({});
-  Allocation& allocation = allocations_.at(held.mapped());
-  if (--allocation.references[reference.node] == 0) allocation.references.erase(reference.node);
+  const VirtualAddress base = held.mapped();
+  Allocation& allocation = allocations_.at(base);
+  const uint32_t rank = allocation.references.extract(reference).mapped().rank;
+  const bool is_owner = reference == allocation.owner;
+  if (is_owner && parting != Parting::kFreed)
+    allocation.ended_owner = EndedOwner::of(rank, parting == Parting::kDied);
   if (allocation.references.empty()) {
-    return end(allocations_.extract(held.mapped()).mapped(), responder);
+    unowned_.erase(base);
+    return end(allocations_.extract(base).mapped(), responder);
   }
-  if (abandoned && reference == allocation.owner) {
-    for (const auto& [holder, count] : allocation.references) {
-      retried_.call(holder, messages::Orphaned{allocation.extent});
-    }
+  if (is_owner) unowned_.insert(base);
+  if (is_owner && allocation.ended_owner) {
+    std::set<NodeId> nodes;
+    for (const auto& [other, holder] : allocation.references) nodes.insert(other.node);
+    for (const NodeId node : nodes) retried_.call(node, messages::Orphaned{allocation.extent});
   }
   responder.reply({});
 }
 
 void Allocations::end(const Allocation& allocation, const Responder& responder) {
-  context_.meter.ledger().remove(allocation.extent);
-  hbm_.free(allocation.block);
+  const program::Extent& extent = allocation.extent;
+  context_.meter.ledger().remove(extent);
+  hbm_.free(allocation.block, allocation.ended_owner);
+  if (allocation.ended_owner) {
+    ended_.add(extent.base.value, extent.end() - extent.base, allocation.ended_owner);
+    leases_.note_abandoned({extent.base, extent.end() - extent.base, allocation.ended_owner});
+  }
   const auto ending = std::make_shared<Ending>(context_.loop, responder);
   const auto one_less = [this, ending, base = allocation.extent.base, block = allocation.block] {
     if (--ending->watchers_left != 0) return;
@@ -239,7 +296,7 @@ void Allocations::on_node_lost(NodeId node, Epoch epoch) {
   for (auto entry = references_.lower_bound({node, epoch, 0});
        entry != references_.end() && entry->first.node == node && entry->first.epoch == epoch;
        entry = references_.lower_bound({node, epoch, 0})) {
-    release({entry->first, true}, nobody);
+    release({entry->first, Parting::kDied}, nobody);
   }
 }
 

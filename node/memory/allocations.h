@@ -7,6 +7,7 @@
 #include "node/memory/layout.h"
 #include "node/memory/leases.h"
 #include "node/memory/retried_calls.h"
+#include "node/memory/unowned.h"
 
 namespace uma::node {
 
@@ -20,19 +21,24 @@ class Allocations {
   // Drops the references of that node's programs.
   void on_node_lost(NodeId node, Epoch epoch);
   size_t count() const { return allocations_.size(); }
+  // A sentence for each device with memory that only imports keep alive.
+  std::vector<std::string> describe_unowned() const;
 
  private:
   struct Allocation : Layout {
     Block block;
     Reference owner;
-    std::map<NodeId, size_t> references;  // by holder; none is 0
+    std::map<Reference, messages::Holder> references;
     std::set<NodeId> watchers;  // nodes whose programs may have it mapped without a reference
+    EndedOwner ended_owner;
   };
   struct Ending;
 
   using Responder = control::Responder<control::Done>;
 
   void allocate(const messages::Allocate& request, const control::Responder<Layout>& responder);
+  Block take_block(const messages::Allocate& request, unsigned device, uint64_t bytes);
+  Unowned unowned_on(unsigned device, std::optional<ChannelId> asker) const;
   Layout import(const messages::Import& request);
   Layout lookup(const messages::Lookup& request);
   messages::Resolved resolve(const messages::Resolve& request);
@@ -48,6 +54,8 @@ class Allocations {
   std::map<VirtualAddress, Allocation> allocations_;
   // To the allocation's base; to 0 while allocate() waits for an address.
   std::map<Reference, VirtualAddress> references_;
+  std::set<VirtualAddress> unowned_;  // allocations that have lost their owner's reference
+  EndedOwners ended_;                 // by address
 };
 
 }  // namespace uma::node

@@ -155,10 +155,11 @@ Block Hbm::allocate(unsigned device, uint64_t bytes, ChannelId channel, bool is_
   return block;
 }
 
-void Hbm::free(const Block& block) {
+void Hbm::free(const Block& block, EndedOwner owner) {
   for (const GrantKey key : {block.key, block.read_only_key}) {
     grants_[index_of(key)] = {};
     free_grants_.push_back(index_of(key));
+    if (owner) ended_keys_.add(static_cast<uint64_t>(key), 1, owner);
   }
   discharge(block.address.port().device(), block.bytes, block.channel);
 }

@@ -57,7 +57,8 @@ class Hbm : public Memory {
   // grants.
   Block allocate(unsigned device, uint64_t bytes, ChannelId channel, bool is_private);
   // Ends its grants, and returns its bytes to the device. Whoever still maps it reads what it held.
-  void free(const Block& block);
+  // `owner` is given if its end is why.
+  void free(const Block& block, EndedOwner owner = {});
   // Returns its pages to the host and its offsets to use, once no program can have them mapped.
   void recycle(const Block& block);
 
@@ -70,6 +71,9 @@ class Hbm : public Memory {
                    Access access) const;
   uma_status open(ChannelId channel, FabricAddress address, GrantKey key, uint64_t bytes,
                   Access access, std::byte*& data) override;
+  EndedOwner ended_owner(GrantKey key) const override {
+    return ended_keys_.find(static_cast<uint64_t>(key));
+  }
 
   struct Range {
     FabricAddress address;
@@ -125,6 +129,8 @@ class Hbm : public Memory {
   // What the channel may still take; 0 if there is no such device.
   uint64_t free_bytes(unsigned device, ChannelId channel) const;
   unsigned gpus() const { return gpus_; }
+  // "GPU 0 of node 1".
+  std::string name_of(unsigned device) const;
 
  private:
   struct Device {
@@ -142,7 +148,6 @@ class Hbm : public Memory {
     bool writable = false;
   };
 
-  std::string name_of(unsigned device) const;
   void require_room(unsigned device, uint64_t bytes, ChannelId channel) const;
   void require_slot(bool is_private) const;
   GrantKey grant(const Block& block, bool writable);
@@ -157,6 +162,7 @@ class Hbm : public Memory {
   std::map<std::pair<ChannelId, unsigned>, std::weak_ptr<Slab>> slabs_;
   std::vector<Grant> grants_;
   std::vector<uint32_t> free_grants_;
+  EndedOwners ended_keys_;
   std::vector<Range> poisoned_;
   Host* host_ = nullptr;
   uint64_t granted_bytes_ = 0;

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "net/messages/memory.h"
-
 namespace uma::node {
 namespace {
 
 // Leases start small, so that a thousand ranks' buffers share few page tables.
 constexpr uint64_t kFirstLeaseBytes = 256 * kKiB;
 constexpr uint64_t kMaxLeaseBytes = 64 * kMiB;
+// Of one lease, so that the news of its end stays small.
+constexpr size_t kMaxAbandonedTold = 256;
 
 }  // namespace
 
@@ -82,11 +82,16 @@ void Leases::claim(VirtualAddress base, uint64_t bytes, OnAddress done) {
       });
 }
 
+void Leases::note_abandoned(const messages::Abandoned& allocation) {
+  auto& abandoned = std::prev(leases_.upper_bound(allocation.base))->second.abandoned;
+  if (abandoned.size() < kMaxAbandonedTold) abandoned.push_back(allocation);
+}
+
 void Leases::give_back(VirtualAddress base) {
   const auto lease = std::prev(leases_.upper_bound(base));
   if (--lease->second.users != 0) return;
   if (!context_.manager.joined()) ended_unheard_.push_back(lease->first);
-  context_.manager.notify(messages::EndLease{lease->first});
+  context_.manager.notify(messages::EndLease{lease->first, std::move(lease->second.abandoned)});
   if (const auto& whole = lease->second.whole) holds_.drop({&*whole, 1});
   leases_.erase(lease);
 }

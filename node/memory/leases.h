@@ -4,6 +4,7 @@
 #include <deque>
 #include <map>
 
+#include "net/messages/memory.h"
 #include "node/memory/holds.h"
 
 namespace uma::node {
@@ -21,6 +22,8 @@ class Leases {
   // for as long as the part, since the part's owner has pointers to all of it.
   void claim(VirtualAddress base, uint64_t bytes, OnAddress done);
   void give_back(VirtualAddress base);
+  // Before its addresses are given back.
+  void note_abandoned(const messages::Abandoned& allocation);
 
   Holds& holds() { return holds_; }
   messages::HeldAddresses held() const;
@@ -31,6 +34,7 @@ class Leases {
     uint64_t bytes;
     size_t users;  // ranges taken from it, and one more while it is the current lease
     std::optional<AddressRange> whole;  // if it was claimed
+    std::vector<messages::Abandoned> abandoned;
   };
   struct Waiter {
     uint64_t bytes;

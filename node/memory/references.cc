@@ -9,6 +9,7 @@ namespace uma::node {
 namespace {
 
 using LayoutReply = control::Reply<Layout>;
+using messages::Parting;
 using program::Extent;
 
 void check_request(uint64_t bytes, uint32_t flags, uint64_t unknown_shape) {
@@ -29,7 +30,7 @@ messages::Import importation(VirtualAddress pointer, GrantKey key, uint32_t flag
 // The calls that make one reference. They go in rounds, and a failure ends the round that has it.
 struct References::Taking {
   Reference reference;
-  ChannelId channel;
+  messages::Holder holder;
   OnTaken done;
   Layout layout;
   std::vector<NodeId> homes;  // that have the reference
@@ -50,16 +51,17 @@ struct References::Taking {
   }
 };
 
-std::shared_ptr<References::Taking> References::begin(ChannelId channel, OnTaken done) {
-  return std::make_shared<Taking>(
-      Taking{{context_.id, context_.epoch, next_reference_++}, channel, std::move(done)});
+std::shared_ptr<References::Taking> References::begin(const Identity& program, OnTaken done) {
+  return std::make_shared<Taking>(Taking{{context_.id, context_.epoch, next_reference_++},
+                                         {program.channel, program.rank, program.pid},
+                                         std::move(done)});
 }
 
 template <class Request>
 void References::ask(const std::shared_ptr<Taking>& taking, NodeId home, Request request,
                      Step on_reply) {
   request.reference = taking->reference;
-  request.channel = taking->channel;
+  request.holder = taking->holder;
   ++taking->pending;
   context_.call_node(
       home, request,
@@ -77,8 +79,8 @@ void References::ask(const std::shared_ptr<Taking>& taking, NodeId home, Request
 void References::count_out(const std::shared_ptr<Taking>& taking) {
   if (--taking->pending != 0) return;
   if (taking->failure) {
-    release_at(taking->doubtful, taking->reference, false, [] {});
-    return release_at(taking->homes, taking->reference, false,
+    release_at(taking->doubtful, taking->reference, Parting::kFreed, [] {});
+    return release_at(taking->homes, taking->reference, Parting::kFreed,
                       [taking] { taking->done(taking->reference, {}, &*taking->failure); });
   }
   const auto round = std::exchange(taking->next_round, nullptr);
@@ -88,11 +90,12 @@ void References::count_out(const std::shared_ptr<Taking>& taking) {
   count_out(taking);
 }
 
-void References::allocate(ChannelId channel, const program::AllocateRecord& record, OnTaken done) {
+void References::allocate(const Identity& program, const program::AllocateRecord& record,
+                          OnTaken done) {
   check_request(record.bytes, record.flags,
                 record.shape & ~uint64_t{Extent::kJoined | Extent::kUnlisted});
   context_.require_route(record.port.node());
-  const auto taking = begin(channel, std::move(done));
+  const auto taking = begin(program, std::move(done));
   ask(taking, record.port.node(),
       messages::Allocate{.device = record.port.device(),
                          .bytes = record.bytes,
@@ -104,7 +107,7 @@ void References::allocate(ChannelId channel, const program::AllocateRecord& reco
 }
 
 // The home comes last, so that nobody can find the allocation before all of it exists.
-void References::interleave(ChannelId channel, const program::InterleaveRecord& record,
+void References::interleave(const Identity& program, const program::InterleaveRecord& record,
                             OnTaken done) {
   check_request(record.bytes, record.flags, 0);
   const auto pools =
@@ -116,7 +119,7 @@ void References::interleave(ChannelId channel, const program::InterleaveRecord& 
   }
   for (const NodeId pool : pools) context_.require_route(pool);
 
-  const auto taking = begin(channel, std::move(done));
+  const auto taking = begin(program, std::move(done));
   const size_t used = std::min(pools.size(), (record.bytes - 1) / record.stripe_bytes + 1);
   taking->layout.shares.resize(used - 1);
   for (size_t index = 1; index < used; ++index) {
@@ -140,9 +143,10 @@ void References::interleave(ChannelId channel, const program::InterleaveRecord& 
   count_out(taking);
 }
 
-void References::import(ChannelId channel, const program::ImportRecord& record, OnTaken done) {
+void References::import(const Identity& program, const program::ImportRecord& record,
+                        OnTaken done) {
   context_.require_route(record.home);
-  const auto taking = begin(channel, std::move(done));
+  const auto taking = begin(program, std::move(done));
   ask(taking, record.home, importation(record.pointer, record.key, record.flags, record.shape),
       taking->taking_layout());
   taking->next_round = std::bind_front(&References::import_shares, this);
@@ -168,21 +172,21 @@ void References::import_shares(const std::shared_ptr<Taking>& taking) {
 }
 
 // The home comes first, and takes the allocation from those who map it without a reference.
-void References::release(const Layout& layout, const Reference& reference, bool abandoned,
+void References::release(const Layout& layout, const Reference& reference, Parting parting,
                          std::function<void()> done) {
   std::vector<NodeId> others;
   others.reserve(layout.shares.size());
   for (const Extent& share : layout.shares) others.push_back(share.address.node());
-  release_at({layout.extent.address.node()}, reference, abandoned,
-             [=, this, done = std::move(done)] { release_at(others, reference, false, done); });
+  release_at({layout.extent.address.node()}, reference, parting,
+             [=, this, done = std::move(done)] { release_at(others, reference, parting, done); });
 }
 
 void References::release_at(const std::vector<NodeId>& homes, const Reference& reference,
-                            bool abandoned, const std::function<void()>& done) {
+                            Parting parting, const std::function<void()>& done) {
   if (homes.empty()) return done();
   const auto left = std::make_shared<size_t>(homes.size());
   for (const NodeId home : homes) {
-    retried_.call(home, messages::Release{reference, abandoned}, [left, done] {
+    retried_.call(home, messages::Release{reference, parting}, [left, done] {
       if (--*left == 0) done();
     });
   }

@@ -18,26 +18,25 @@ class References {
       : context_(context), retried_(retried) {}
 
   // These three throw a Failure if the record is wrong, or a home is out of reach.
-  void allocate(ChannelId channel, const program::AllocateRecord& record, OnTaken done);
-  void interleave(ChannelId channel, const program::InterleaveRecord& record, OnTaken done);
-  void import(ChannelId channel, const program::ImportRecord& record, OnTaken done);
+  void allocate(const Identity& program, const program::AllocateRecord& record, OnTaken done);
+  void interleave(const Identity& program, const program::InterleaveRecord& record, OnTaken done);
+  void import(const Identity& program, const program::ImportRecord& record, OnTaken done);
 
-  // `abandoned` is true if the holder ended without freeing it. The holder has let go whatever
-  // happens here, so this never fails.
-  void release(const Layout& layout, const Reference& reference, bool abandoned,
+  // The holder has let go whatever happens here, so this never fails.
+  void release(const Layout& layout, const Reference& reference, messages::Parting parting,
                std::function<void()> done);
 
  private:
   struct Taking;
   using Step = std::function<void(const control::Reply<Layout>&)>;
 
-  std::shared_ptr<Taking> begin(ChannelId channel, OnTaken done);
+  std::shared_ptr<Taking> begin(const Identity& program, OnTaken done);
   template <class Request>
   void ask(const std::shared_ptr<Taking>& taking, NodeId home, Request request, Step on_reply);
   void count_out(const std::shared_ptr<Taking>& taking);
   void import_shares(const std::shared_ptr<Taking>& taking);
-  void release_at(const std::vector<NodeId>& homes, const Reference& reference, bool abandoned,
-                  const std::function<void()>& done);
+  void release_at(const std::vector<NodeId>& homes, const Reference& reference,
+                  messages::Parting parting, const std::function<void()>& done);
 
   const Context& context_;
   RetriedCalls& retried_;

@@ -4,6 +4,7 @@
 #include <uma/memory.h>
 
 #include "net/messages/status.h"
+#include "net/messages/waits.h"
 #include "node/memory/allocations.h"
 #include "node/memory/program_addresses.h"
 #include "node/memory/references.h"
@@ -12,6 +13,7 @@
 namespace uma::node {
 namespace {
 
+using messages::Parting;
 using program::Extent;
 
 // Of one program, so that a loop of imports cannot use up the memory of a home.
@@ -44,6 +46,9 @@ class Sharing : public Service {
   void on_manager_joined() override { retried_.on_manager_joined(); }
   void report(messages::NodeReport& status) const override {
     status.allocations = allocations_.count();
+  }
+  void explain_waits(messages::NodeWaits& waits) const override {
+    waits.held_memory = allocations_.describe_unowned();
   }
 
  private:
@@ -90,9 +95,9 @@ Sharing::Holding* Sharing::Holder::find(VirtualAddress address) {
 bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body) {
   if (header.slot == program::kNoSlot) throw Failure(UMA_ERROR_PROTOCOL, "a call has no slot");
   const Completion completion = program.completion(header);
-  const ChannelId channel = program.identity().channel;
+  const Identity& identity = program.identity();
   if (header.kind == program::kInterleave) {
-    references_.interleave(channel, body_as<program::InterleaveRecord>(body),
+    references_.interleave(identity, body_as<program::InterleaveRecord>(body),
                            to_hold(program, {}, completion));
     return true;
   }
@@ -112,7 +117,7 @@ bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body
   }
   switch (header.kind) {
     case RecordKind::kAllocate:
-      references_.allocate(channel, body_as<program::AllocateRecord>(body),
+      references_.allocate(identity, body_as<program::AllocateRecord>(body),
                            to_hold(program, {}, completion));
       break;
     case RecordKind::kFree:
@@ -120,7 +125,7 @@ bool Sharing::on_record(Program& program, const RecordHeader& header, Bytes body
       break;
     case RecordKind::kImport: {
       const auto record = body_as<program::ImportRecord>(body);
-      references_.import(channel, record, to_hold(program, record.pointer, completion));
+      references_.import(identity, record, to_hold(program, record.pointer, completion));
       break;
     }
     case RecordKind::kReserve:
@@ -142,7 +147,7 @@ References::OnTaken Sharing::to_hold(Program& program, VirtualAddress pointer,
   return [=, this](const Reference& reference, const Layout& layout, const Failure* failure) {
     if (failure != nullptr) return completion.fail(*failure);
     if (completion.program() == nullptr)
-      return references_.release(layout, reference, false, [] {});
+      return references_.release(layout, reference, Parting::kFreed, [] {});
     hold(layout, pointer.value != 0 ? pointer : layout.extent.base, reference, completion);
   };
 }
@@ -216,7 +221,7 @@ void Sharing::free(Program& program, VirtualAddress pointer, const Completion& c
   }
   --holder.references;
   const auto finish = [=, this, reference = held.mapped()](uma_status) {
-    references_.release(layout, reference, false, [completion] { completion.succeed(); });
+    references_.release(layout, reference, Parting::kFreed, [completion] { completion.succeed(); });
   };
   if (!holding->references.empty()) return finish(UMA_OK);
   holder.holdings.erase(extent.base);
@@ -256,9 +261,10 @@ void Sharing::on_program_gone(Program& program) {
   watchers_.on_program_gone(program);
   const auto holder = holders_.extract(&program);
   if (holder.empty()) return;
+  const Parting parting = program.is_leaving() ? Parting::kExited : Parting::kDied;
   for (const auto& [base, holding] : holder.mapped().holdings) {
     for (const auto& [pointer, reference] : holding.references) {
-      references_.release(holding.layout, reference, true, [] {});
+      references_.release(holding.layout, reference, parting, [] {});
     }
   }
 }

@@ -8,7 +8,7 @@
 namespace uma::program {
 
 // Covers this folder's structs and the operations in them. Both ends must have the same.
-inline constexpr uint32_t kVersion = 4;
+inline constexpr uint32_t kVersion = 5;
 
 inline constexpr size_t kMaxNameBytes = 256;
 inline constexpr size_t kMaxSentenceBytes = 512;
@@ -16,7 +16,8 @@ inline constexpr size_t kMaxSentenceBytes = 512;
 inline std::string socket_name(NodeId node) { return "node-" + std::to_string(node) + ".sock"; }
 
 struct Hello {
-  enum Purpose : uint32_t { kDescribe, kAttach };
+  // kSurvey is for the node's own user. The answer carries a file with messages::NodeWaits as text.
+  enum Purpose : uint32_t { kDescribe, kAttach, kSurvey };
 
   uint32_t version;
   Purpose purpose;

@@ -35,9 +35,17 @@ struct WaitNote {
   std::atomic<uint32_t> version;  // odd while the rest changes
   int64_t since_ns;               // on the host's steady clock; 0 if there is no wait
   int64_t until_ns;               // the note is stale after this, unless it is 0
-  char what[232];                 // follows "rank 3 waits"
+  uint64_t word;                  // the address that a lapsing note is about
+  char what[232];                 // follows "rank 3 waits"; empty if the manager knows better
+  // Unless this is empty, the answer may need the manager. It is such as "uma_alloc".
+  char set_up_call[56];
+  // The instruction that waits, if `module` is not empty.
+  uint64_t module_offset;
+  char module[440];
 };
-inline constexpr size_t kWaitNotes = 64;
+// The first are for waits whose end nobody sees, and lapse unless they are renewed.
+inline constexpr size_t kLapsingNotes = 16;
+inline constexpr size_t kWaitNotes = kLapsingNotes + 64;
 
 // The second ring is for a signal handler that interrupted a write to the first.
 enum RingIndex : uint8_t { kMainRing, kNestedRing, kRings };
@@ -52,6 +60,10 @@ struct Segment {
   // How many failures of posted writes the node has noted. While it stays the same, a queue that
   // has asked once need not ask again.
   std::atomic<uint32_t> failures;
+  // Its accesses to its own GPU's memory trap, so that loops on them post notes too.
+  std::atomic<uint32_t> is_checked;
+  // It has called uma_finalize or exit. A program that ends without this has died.
+  std::atomic<uint32_t> is_leaving;
   Slot slots[kSlots];
   // Set while a node has no room for this program's posted writes. A thread waits for it to clear
   // before it takes the ring, which so stays open to other threads and other nodes.

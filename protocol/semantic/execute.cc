@@ -83,7 +83,7 @@ Outcome execute(Memory& memory, ChannelId channel, Bytes operations, MutableByte
     if (previous == UMA_OK) {
       answer = answer.subspan(result.size());
     } else if (outcome.status == UMA_OK) {
-      outcome = {previous, operation.address};
+      outcome = {previous, operation.address, memory.ended_owner(operation.key)};
     }
   }
   // Buffers are reused, so what no result covered may hold another channel's data.

@@ -71,7 +71,8 @@ void Home::apply(Session& session, const Request& request, Bytes operations) {
                            .destination_epoch = request.header.source_epoch,
                            .sequence = session.next++,
                            .failed_address = outcome.failed_address,
-                           .status = outcome.status};
+                           .status = outcome.status,
+                           .ended_owner = outcome.ended_owner};
   std::memcpy(header.data(), &filled, sizeof filled);
   session.bytes += reply.size();
   session.answers.push_back(reply);

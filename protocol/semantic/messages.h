@@ -2,6 +2,7 @@
 #pragma once
 
 #include "protocol/fabric/packet.h"
+#include "protocol/semantic/ended_owner.h"
 #include "protocol/semantic/operation.h"
 
 namespace uma {
@@ -25,7 +26,7 @@ struct ReplyHeader {
   uint64_t sequence;
   FabricAddress failed_address;  // of the first operation that failed
   uint32_t status;
-  uint32_t reserved;
+  EndedOwner ended_owner;  // of the memory at that address
 };
 static_assert(sizeof(ReplyHeader) == 32);
 

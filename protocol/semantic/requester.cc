@@ -109,7 +109,7 @@ void Requester::receive(const PacketHeader& header, Bytes body) {
   if (reply.status != UMA_OK || answer.data.size() != pending->request.answer_bytes) {
     const bool known = reply.status != UMA_OK && reply.status <= UMA_ERROR_SYSTEM;
     const uma_status status = known ? static_cast<uma_status>(reply.status) : UMA_ERROR_PROTOCOL;
-    answer = {status, explain_refusal(status, node), reply.failed_address};
+    answer = {status, explain_refusal(status, node, reply.ended_owner), reply.failed_address};
   }
   const OnAnswer on_answer = std::move(pending->on_answer);
   const size_t cost_before = peer.queue.cost();
@@ -193,9 +193,10 @@ void Requester::acknowledge(NodeId node, Peer& peer) {
   planes_.send(choose_plane(node, peer, false), std::move(packet));
 }
 
-std::string explain_refusal(uma_status status, NodeId home) {
+std::string explain_refusal(uma_status status, NodeId home, EndedOwner owner) {
   switch (status) {
     case UMA_ERROR_NOT_MAPPED:
+      if (owner) return "the memory was freed when " + owner.clause();
       return fmt::format("the memory has been freed, or node {} has restarted", home);
     case UMA_ERROR_OUT_OF_BOUNDS:
       return fmt::format("it is out of bounds of its allocation on node {}", home);

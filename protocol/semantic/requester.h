@@ -101,6 +101,6 @@ class Requester {
 };
 
 // Why a home refused an access, as a clause for an error's sentence.
-std::string explain_refusal(uma_status status, NodeId home);
+std::string explain_refusal(uma_status status, NodeId home, EndedOwner owner = {});
 
 }  // namespace uma

@@ -81,6 +81,10 @@ Values compare(Builder& b, Type type) {
     results.push_back(type.is_integer() ? test_integers(b, type, comparison.test, x, y)
                                         : test_floats(b, comparison.test, x, y));
     b.last().immediate = comparison.negates ? kAllLanes : 0;
+    if (b.is_recorded() && type.is_integer() && type.bits >= 32) {
+      const Test order = type.is_signed() ? Test::kSignedBelow : Test::kBelow;
+      b.note_comparison(comparison.test == Comparison::kEqual ? Test::kEqual : order);
+    }
   }
   return results;
 }

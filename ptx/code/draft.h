@@ -42,6 +42,12 @@ struct Draft {
   // For some accesses, a form with two more inputs: a base that all lanes share, and a 32-bit index
   // of the element. Its address input is then only room to work in.
   std::unordered_map<Effect, Effect> indexed_forms;
+
+  // In a checked program: what compares two whole registers, what records a strong read of one, and
+  // the forms of the latter that take a bound as one more input.
+  std::unordered_map<Compute, Test> comparisons;
+  Effect recorded_poll = nullptr;
+  EffectByTest recorded_waits{};
 };
 
 }  // namespace uma::ptx

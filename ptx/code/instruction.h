@@ -23,11 +23,24 @@ inline constexpr Slot kNoSlot = INT32_MIN;
 
 // A line of the source, or of the PTX text if that names no source.
 struct SourcePlace {
+  // What a recording calls it and the lines where it was inlined, once a warp has been there.
+  struct Labels {
+    std::array<uint64_t, 3> numbers{};
+    uint32_t count = 0;  // set last
+    bool is_library = false;
+  };
+
   std::string_view file;
   uint32_t line = 0;
+  std::string_view inlining{};  // the compiler's comment on those lines, in a checked program
+  mutable Labels labels{};
 
   std::string text() const { return std::string(file) + ":" + std::to_string(line); }
 };
+
+// How a word is compared with a bound.
+enum class Test : uint8_t { kEqual, kBelow, kAbove, kSignedBelow, kSignedAbove };
+using EffectByTest = std::array<Effect, 5>;
 
 struct Instruction {
   enum Kind : uint8_t { kCompute, kEffect, kBranch };

@@ -57,6 +57,7 @@ struct Routine {
   const Module* module = nullptr;
   const Function* function = nullptr;
   uint64_t address = 0;
+  bool is_recorded = false;  // it has instructions that need Core::journal
   std::atomic<bool> is_decoded{false};
 
   // The rest is set by decoding.

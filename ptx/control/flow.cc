@@ -90,6 +90,11 @@ void end_threads(const Instruction& /*instruction*/, Warp& warp) {
   warp.block->end_lanes(warp, warp.active);
 }
 
+void end_recorded_threads(const Instruction& instruction, Warp& warp) {
+  end_threads(instruction, warp);
+  if (warp.block->cluster->live_threads == 0) warp.core->journal->end_cluster(warp);
+}
+
 void return_to_caller(const Instruction& /*instruction*/, Warp& warp) {
   Frame& frame = *warp.frame;
   copy_slots(warp, warp.active, *frame.caller, frame.call->detail_as<CallSite>().results, frame,
@@ -127,6 +132,8 @@ void lower_end(Builder& b, Effect handler) {
   b.effect(handler, {}, {}, Instruction::kDrains);
   b.end_flow();
 }
+
+void lower_exit(Builder& b) { lower_end(b, b.is_recorded() ? end_recorded_threads : end_threads); }
 
 void lower_trap(Builder& b) {
   lower_end(b, [](const Instruction&, Warp& warp) {
@@ -223,23 +230,34 @@ void lower_nanosleep(Builder& b) {
 // Kernels of one stream never overlap here, and registers are not scarce.
 void lower_nothing(Builder& b) { b.take_all_starting_with(""); }
 
+void lower_pmevent(Builder& b) {
+  if (!b.take("mask") || !b.is_recorded()) return;
+  if (const uint64_t bits = b.literal(0) - Journal::kMarks; bits <= Journal::kAllMarks) {
+    b.effect([](const Instruction& self,
+                Warp& warp) { warp.core->journal->mark(warp, self.immediate); },
+             {}, {})
+        .immediate = static_cast<int64_t>(bits);
+  }
+}
+
 }  // namespace
 
 Opcodes flow_opcodes() {
-  return {{"bra", lower_bra},
-          {"brx", lower_brx},
-          {"call", lower_call},
-          {"ret", [](Builder& b) { lower_end(b, b.in_kernel() ? end_threads : return_to_caller); }},
-          {"exit", [](Builder& b) { lower_end(b, end_threads); }},
-          {"trap", lower_trap},
-          {"brkpt", lower_trap},
-          {"alloca", lower_alloca},
-          {"stacksave", lower_stacksave},
-          {"stackrestore", lower_stackrestore},
-          {"nanosleep", lower_nanosleep},
-          {"griddepcontrol", lower_nothing},
-          {"setmaxnreg", lower_nothing},
-          {"pmevent", lower_nothing}};
+  return {
+      {"bra", lower_bra},
+      {"brx", lower_brx},
+      {"call", lower_call},
+      {"ret", [](Builder& b) { b.in_kernel() ? lower_exit(b) : lower_end(b, return_to_caller); }},
+      {"exit", lower_exit},
+      {"trap", lower_trap},
+      {"brkpt", lower_trap},
+      {"alloca", lower_alloca},
+      {"stacksave", lower_stacksave},
+      {"stackrestore", lower_stackrestore},
+      {"nanosleep", lower_nanosleep},
+      {"griddepcontrol", lower_nothing},
+      {"setmaxnreg", lower_nothing},
+      {"pmevent", lower_pmevent}};
 }
 
 }  // namespace uma::ptx

@@ -22,7 +22,21 @@ uint64_t fail_assertion(Warp& warp, unsigned lane, const Arguments& arguments) {
                           static_cast<uint32_t>(arguments[2]), text(3), text(0)));
 }
 
+uint64_t allocate_block(Warp& warp, unsigned /*lane*/, const Arguments& arguments) {
+  const uint64_t block = warp.frame->routine->services->allocate(arguments[0]);
+  if (Journal* journal = warp.core->journal.get(); journal != nullptr && block != 0) {
+    journal->add_range(warp, {.kind = check::Kind::kCarve, .flags = check::kUndefined}, block,
+                       arguments[0]);
+  }
+  return block;
+}
+
 uint64_t free_block(Warp& warp, unsigned lane, const Arguments& arguments) {
+  if (Journal* journal = warp.core->journal.get(); journal != nullptr && arguments[0] != 0) {
+    journal->add_range(warp, {.kind = check::Kind::kUncarve}, arguments[0], 1);
+    // Another thread's warp may get the block at once.
+    journal->flush();
+  }
   if (arguments[0] == 0 || warp.frame->routine->services->free(arguments[0])) return 0;
   throw_fault(
       Fault::kIllegalAddress, lane,
@@ -32,6 +46,11 @@ uint64_t free_block(Warp& warp, unsigned lane, const Arguments& arguments) {
 // memcpy, or memset if it `fills`.
 uint64_t move_bytes(Warp& warp, unsigned lane, const Arguments& arguments, bool fills) {
   const uint64_t bytes = arguments[2];
+  if (Journal* journal = warp.core->journal.get()) {
+    journal->add_range(warp, {.kind = check::Kind::kRead, .flags = check::kCopied}, arguments[1],
+                       fills ? 0 : bytes);
+    journal->add_range(warp, {.kind = check::Kind::kWrite}, arguments[0], bytes);
+  }
   std::vector<std::byte> data(std::min(bytes, kStepBytes), static_cast<std::byte>(arguments[1]));
   for (uint64_t done = 0; done < bytes; done += kStepBytes) {
     const std::span piece = std::span(data).first(std::min(bytes - done, kStepBytes));
@@ -61,8 +80,7 @@ Routine::Builtin find_system_call(std::string_view name) {
          return print_formatted(warp, lane, in[0], in[1]);
        }},
       {"__assertfail", fail_assertion},
-      {"malloc",
-       [](Warp& warp, unsigned, A in) { return warp.frame->routine->services->allocate(in[0]); }},
+      {"malloc", allocate_block},
       {"free", free_block},
       {"memcpy", [](Warp& warp, unsigned lane, A in) { return move_bytes(warp, lane, in, false); }},
       {"memset", [](Warp& warp, unsigned lane, A in) { return move_bytes(warp, lane, in, true); }},

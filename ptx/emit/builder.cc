@@ -4,14 +4,15 @@
 #include <fmt/core.h>
 
 #include "base/bytes.h"
+#include "ptx/warp/source_lines.h"
 
 namespace uma::ptx {
 namespace {
 
-// A line of the toolkit's own headers tells users less than the last one of theirs.
-bool is_toolkit_header(std::string_view path) {
-  return path.find("/cuda/include/") != std::string_view::npos ||
-         path.find("/lib/clang/") != std::string_view::npos;
+std::string_view comment_in_first_line(std::string_view text) {
+  text = text.substr(0, text.find('\n'));
+  const size_t start = text.find("// ");
+  return start != text.npos ? text.substr(start + 3) : "";
 }
 
 }  // namespace
@@ -80,6 +81,10 @@ void Builder::declare(const Declaration& declaration) {
 }
 
 void Builder::note_location(const Statement& statement) {
+  if (is_recorded()) {
+    const std::string_view comment = comment_in_first_line(statement.rest);
+    if (statement.source_line != 0 || comment.ends_with(']')) inlining_ = comment;
+  }
   const auto file = routine_.module->files.find(statement.source_file);
   if (file == routine_.module->files.end() || statement.source_line == 0) return;
   if (source_place_ != nullptr && is_toolkit_header(file->second)) return;
@@ -124,6 +129,11 @@ void Builder::lower(Statement& statement, Lowering lowering) {
   if (lowering == nullptr) fail_unimplemented();
   place_ =
       source_place_ != nullptr ? source_place_ : keep(SourcePlace{routine_.module->name, line_});
+  if (!inlining_.empty()) {
+    const SourcePlace*& inlined = inlined_places_[{place_, inlining_}];
+    if (inlined == nullptr) inlined = keep(SourcePlace{place_->file, place_->line, inlining_});
+    place_ = inlined;
+  }
   guard_ = kNoSlot;
   if (statement.guard) {
     const Value guard = register_of(*statement.guard);

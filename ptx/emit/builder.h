@@ -66,6 +66,7 @@ class Builder : public Emitter {
 
   // ---- Control ----
   bool in_kernel() const { return routine_.function->is_kernel; }
+  bool is_recorded() const { return routine_.is_recorded; }
   Services* services() const { return routine_.services; }
   // To the label, under the instruction's guard and `condition` if that is given.
   void branch(std::string_view label, std::optional<Value> condition = {});
@@ -102,6 +103,8 @@ class Builder : public Emitter {
   std::vector<std::vector<std::string_view>> target_lists_;
   std::map<std::pair<uint32_t, uint32_t>, const SourcePlace*> places_;
   const SourcePlace* source_place_ = nullptr;
+  std::map<std::pair<const SourcePlace*, std::string_view>, const SourcePlace*> inlined_places_;
+  std::string_view inlining_;
   std::optional<Value> carry_;
 };
 

@@ -66,6 +66,12 @@ class Emitter {
   Instruction& effect(Effect handler, const Values& outputs, const Values& inputs,
                       uint8_t flags = 0);
   void offer_indexed_form(Effect plain, Effect indexed) { draft_.indexed_forms[plain] = indexed; }
+  void offer_wait_forms(Effect poll, const EffectByTest& waits) {
+    draft_.recorded_poll = poll;
+    draft_.recorded_waits = waits;
+  }
+  // Of the last instruction.
+  void note_comparison(Test test) { draft_.comparisons[last().compute] = test; }
   // The next instruction waits for all that the warp has in flight.
   void drain();
   Instruction& last() { return draft_.blocks.back().code.back(); }

@@ -62,6 +62,7 @@ void decode_body(Routine& routine, OuterSymbols& symbols) {
   routine.details.clear();
   Draft draft = draft_of(routine, symbols);
   order_blocks(draft);
+  find_waits(draft);
   mark_watchers(draft);
   if (routine.function->is_kernel) {
     hoist_invariants(draft);

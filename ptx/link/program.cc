@@ -45,7 +45,8 @@ DeclarationKey key_of(const Variable& variable) { return variable.name.data(); }
 
 class Program::Linker : public Services {
  public:
-  explicit Linker(Storage& storage) : memory(storage) {}
+  Linker(Storage& storage, bool is_recorded)
+      : memory(storage, is_recorded), is_recorded_(is_recorded) {}
 
   void decode(Routine& routine) override {
     const std::lock_guard lock(mutex);
@@ -139,6 +140,7 @@ class Program::Linker : public Services {
     known->services = this;
     known->module = definition.module;
     known->function = definition.function;
+    known->is_recorded = is_recorded_;
     known->address = kCodeWindow + kCodeStride * (routines_.size() - 1);
     return *known;
   }
@@ -221,13 +223,15 @@ class Program::Linker : public Services {
     std::ranges::copy(value, placed.at(key_of(variable)));
   }
 
+  const bool is_recorded_;
   std::deque<Routine> routines_;
   std::unordered_map<const Function*, Routine*> routines_by_function_;
   std::unordered_map<const Function*, std::unique_ptr<Kernel>> kernels_;
   std::unordered_map<DeclarationKey, uint32_t> shared_numbers_;
 };
 
-Program::Program(Storage& storage) : linker_(std::make_unique<Linker>(storage)) {}
+Program::Program(Storage& storage, bool is_recorded)
+    : linker_(std::make_unique<Linker>(storage, is_recorded)) {}
 Program::~Program() = default;
 
 void Program::add(std::shared_ptr<const Module> module) {

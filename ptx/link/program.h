@@ -15,13 +15,16 @@ class Storage {
   // It may throw.
   virtual std::byte* allocate(size_t bytes, const std::string& name) = 0;
   virtual void release(std::byte* memory) noexcept = 0;
+  // Kernels will use that allocation only through malloc.
+  virtual void note_heap(std::byte* /*memory*/, size_t /*bytes*/) {}
 };
 
 // Any thread may use it. It must outlive its launches. Its calls throw an Error, or what the
 // storage throws.
 class Program {
  public:
-  explicit Program(Storage& storage);
+  // If it `is_recorded`, its kernels tell Memory::recorder() what they do.
+  explicit Program(Storage& storage, bool is_recorded = false);
   ~Program();
 
   void add(std::shared_ptr<const Module> module);

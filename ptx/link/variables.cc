@@ -21,7 +21,7 @@ std::byte* ProgramMemory::take(size_t bytes, const std::string& name) {
 
 std::byte* ProgramMemory::place(const Variable& variable) {
   const size_t alignment = std::max<size_t>(variable.alignment, kLeastAlignment);
-  if (variable.bytes > kSharedAllocationBytes / 4) {
+  if (keeps_apart_ || variable.bytes > kSharedAllocationBytes / 4) {
     std::byte* memory =
         take(variable.bytes + (alignment > kPageBytes ? alignment : 0), std::string(variable.name));
     return reinterpret_cast<std::byte*>(round_up(reinterpret_cast<uint64_t>(memory), alignment));
@@ -40,8 +40,9 @@ uint64_t ProgramMemory::allocate(uint64_t bytes) {
   if (!heap_ranges_) {
     heap_ = reinterpret_cast<uint64_t>(take(heap_bytes, "the heap of malloc"));
     heap_ranges_.emplace(heap_bytes);
+    storage_.note_heap(taken_.back(), heap_bytes);
   }
-  bytes = round_up(bytes, kLeastAlignment);
+  bytes = round_up(bytes + (keeps_apart_ ? 1 : 0), kLeastAlignment);
   const std::optional<uint64_t> offset = heap_ranges_->take(bytes);
   return offset ? heap_blocks_.emplace(heap_ + *offset, bytes).first->first : 0;
 }

@@ -8,7 +8,9 @@ namespace uma::ptx {
 
 class ProgramMemory {
  public:
-  explicit ProgramMemory(Storage& storage) : storage_(storage) {}
+  // If it `keeps_apart` what it gives, an overrun of one thing never lands in the next.
+  ProgramMemory(Storage& storage, bool keeps_apart)
+      : storage_(storage), keeps_apart_(keeps_apart) {}
   ProgramMemory(const ProgramMemory&) = delete;
   ProgramMemory& operator=(const ProgramMemory&) = delete;
   ~ProgramMemory();
@@ -26,6 +28,7 @@ class ProgramMemory {
   std::byte* take(size_t bytes, const std::string& name);
 
   Storage& storage_;
+  const bool keeps_apart_;
   std::vector<std::byte*> taken_;
   uint64_t next_ = 0;  // in the allocation that small variables share
   uint64_t end_ = 0;

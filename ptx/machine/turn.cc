@@ -67,9 +67,11 @@ void compute_for_some(const Instruction& instruction, const Warp& warp, Lanes la
   }
 }
 
+template <bool kIsShaken>
 class TurnRunner {
  public:
-  TurnRunner(Warp& warp, Batch landed) : warp_(warp), landed_(landed) {}
+  TurnRunner(Warp& warp, Batch landed, Quantum quantum)
+      : warp_(warp), landed_(landed), quantum_(quantum) {}
 
   Turn run() {
     // A turn that ends early leaves the resting paths as they are, so that every path gets to run.
@@ -83,6 +85,7 @@ class TurnRunner {
     if (std::exchange(warp_.has_progressed, false) | std::exchange(warp_.has_released, false))
       return Turn::kWorked;
     if (rests_ != 0 || warp_.wakes != kNever) return Turn::kPolls;
+    if (kIsShaken && quantum_.accesses == 0) return Turn::kWorked;
     return warp_.is_parked ? Turn::kParked : Turn::kBlocked;
   }
 
@@ -194,7 +197,12 @@ class TurnRunner {
         warp.active = active;
         warp.moved = 0;
         warp.core->running = &instruction;
-        instruction.effect(instruction, warp);
+        if constexpr (!kIsShaken) {
+          instruction.effect(instruction, warp);
+        } else if (run_and_count(instruction)) {
+          put_back(next, lanes & ~warp.moved);
+          return false;
+        }
         if (warp.moved == 0) continue;
         put_back(next, lanes & ~warp.moved);
         return true;
@@ -215,6 +223,19 @@ class TurnRunner {
     }
   }
 
+  // True if the quantum is used up. An access is never parted from the instructions that record it:
+  // one before it that has no effect, or one after a strong read.
+  bool run_and_count(const Instruction& instruction) {
+    const bool had_progressed = std::exchange(warp_.has_progressed, false);
+    instruction.effect(instruction, warp_);
+    const bool has_written = warp_.has_progressed;
+    warp_.has_progressed |= had_progressed;
+    if (instruction.bytes == 0) return false;
+    const bool loads = instruction.output_count != 0;
+    if (loads && instruction.has(Instruction::kOrdered)) return false;
+    return (has_written || (loads && !quantum_.is_polling)) && --quantum_.accesses == 0;
+  }
+
   bool try_to_land() {
     warp_.is_parked = warp_.awaited > landed_;
     if (warp_.is_parked) return false;
@@ -225,19 +246,25 @@ class TurnRunner {
 
   Warp& warp_;
   const Batch landed_;
+  Quantum quantum_;
   Path path_{};
   uint32_t rests_ = 0;  // of paths that were polling
 };
 
-Turn run_turn(Warp& warp, Batch landed, bool is_thorough) {
+template <bool kIsShaken>
+Turn run_turn(Warp& warp, Batch landed, bool is_thorough, Quantum quantum) {
   if (warp.is_parked && warp.awaited > landed) return Turn::kParked;
   // The first such turn may have read more than the loop does, in memory that has gone since.
   if (warp.polling_turns == 2 && !is_thorough && warp.watch.is_unchanged()) return Turn::kPolls;
-  const Turn turn = TurnRunner(warp, landed).run();
+  const Turn turn = TurnRunner<kIsShaken>(warp, landed, quantum).run();
   const bool only_polled =
       turn == Turn::kPolls && !warp.is_in_round && warp.wakes == kNever && warp.awaited == 0;
   warp.polling_turns = only_polled ? std::min(warp.polling_turns + 1, 2) : 0;
   return turn;
+}
+
+Turn run_whole_turn(Warp& warp, Batch landed, bool is_thorough) {
+  return run_turn<false>(warp, landed, is_thorough, {});
 }
 
 }  // namespace
@@ -257,6 +284,10 @@ void start_warps(std::span<Warp> warps, const Routine& routine, uint32_t threads
   }
 }
 
-TakeTurn choose_take_turn() { return arch::widest<&run_turn>(); }
+TakeTurn choose_take_turn() { return arch::widest<&run_whole_turn>(); }
+
+Turn take_short_turn(Warp& warp, Batch landed, bool is_thorough, Quantum quantum) {
+  return run_turn<true>(warp, landed, is_thorough, quantum);
+}
 
 }  // namespace uma::ptx

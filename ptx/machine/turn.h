@@ -20,4 +20,12 @@ using TakeTurn = Turn (*)(Warp& warp, Batch landed, bool is_thorough);
 // The one that suits this CPU.
 TakeTurn choose_take_turn();
 
+// How much a shaken warp may do in a turn.
+struct Quantum {
+  uint64_t accesses = 1;
+  bool is_polling = false;  // its loads do not count, or it might never be found to poll again
+};
+// The same, but the turn also ends after that many accesses, as one that has worked.
+Turn take_short_turn(Warp& warp, Batch landed, bool is_thorough, Quantum quantum);
+
 }  // namespace uma::ptx

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 namespace uma::ptx {
 namespace {
@@ -57,13 +58,20 @@ std::string describe_spin(const Poll::Reading& reading) {
   return fmt::format(" on {}, which holds {}", word, reading.value);
 }
 
+std::string name_of(const Warp& first, size_t warps) {
+  return fmt::format("warp {} of block {}{}", first.index, text_of(first.block->index),
+                     warps > 1 ? fmt::format(", like {} more,", warps - 1) : "");
+}
+
+std::string name_of(const SourcePlace* place) {
+  const std::string text = place != nullptr ? place->text() : "?";
+  return text.substr(text.rfind('/') + 1);
+}
+
 std::string describe(const Crowd& crowd) {
   const Warp& warp = *crowd.first;
-  const std::string who =
-      fmt::format("warp {} of block {}{}", warp.index, text_of(warp.block->index),
-                  crowd.warps > 1 ? fmt::format(", like {} more,", crowd.warps - 1) : "");
-  std::string place = crowd.place != nullptr ? crowd.place->text() : "?";
-  place.erase(0, place.rfind('/') + 1);
+  const std::string who = name_of(warp, crowd.warps);
+  const std::string place = name_of(crowd.place);
   if (crowd.way == Crowd::kSpins)
     return fmt::format("{} spins at {}{}", who, place, describe_spin(warp.poll.last()));
   if (crowd.way == Crowd::kAtClusterBarrier)
@@ -97,6 +105,31 @@ std::vector<std::string> describe_waits(std::span<const std::unique_ptr<Cluster>
   std::vector<Crowd> crowds;
   for (const std::unique_ptr<Cluster>& cluster : clusters) add_waits(crowds, *cluster);
   return describe_all(std::move(crowds), most);
+}
+
+std::vector<std::string> describe_rereading(std::span<const Readings::Entry> entries, bool is_all) {
+  struct Line {
+    const SourcePlace* place;
+    Readings::Entry first;
+    std::set<const Warp*> warps;
+  };
+  std::vector<Line> lines;
+  for (const Readings::Entry& entry : entries) {
+    const SourcePlace* place = entry.reading.instruction->place;
+    auto line = std::ranges::find(lines, place, &Line::place);
+    if (line == lines.end()) line = lines.insert(line, {place, entry});
+    // A word may have changed as the look began.
+    if (entry.warp == line->first.warp) line->first = entry;
+    line->warps.insert(entry.warp);
+  }
+  std::vector<std::string> sentences;
+  sentences.reserve(lines.size());
+  for (const auto& [place, first, warps] : lines) {
+    sentences.push_back(fmt::format("{} spins at {}{}{}", name_of(*first.warp, warps.size()),
+                                    name_of(place), describe_spin(first.reading),
+                                    is_all ? "" : ", while the kernel counts or works on"));
+  }
+  return sentences;
 }
 
 std::string describe_deadlock(const Cluster& cluster) {

@@ -56,10 +56,10 @@ bool Worker::has_share() {
   return share_.next != share_.end;
 }
 
-void Worker::start(Cluster& cluster) {
+void Worker::start(Cluster& cluster, uint64_t number) {
   const Launch& launch = grid_.launch;
   const uint32_t threads = volume(launch.block);
-  cluster.number = share_.next++;
+  cluster.number = number;
   cluster.index = index_in(grid_.shape, cluster.number);
   cluster.live_threads = threads * cluster.blocks.size();
   for (Block& block : cluster.blocks) {
@@ -83,7 +83,7 @@ bool Worker::admit_more() {
       grid_.give_place();
       break;
     }
-    start(*resident_.emplace_back(make_cluster()));
+    start(*resident_.emplace_back(make_cluster()), share_.next++);
   }
   return resident_.size() > before;
 }
@@ -111,10 +111,14 @@ void Worker::run_cluster(Cluster& cluster, Round& round) {
   cluster.awaited = first != UINT64_MAX ? first : 0;
   if (round.worked == before.worked && round.polling == before.polling &&
       round.parked == before.parked) {
-    throw Fault{Fault::kDeadlock,
-                fmt::format("kernel {} can never finish: {}", grid_.launch.kernel->name,
-                            describe_deadlock(cluster))};
+    throw_deadlock(cluster);
   }
+}
+
+void Worker::throw_deadlock(Cluster& cluster) {
+  if (core_.journal != nullptr) core_.journal->report_deadlock(cluster);
+  throw Fault{Fault::kDeadlock, fmt::format("kernel {} can never finish: {}",
+                                            grid_.launch.kernel->name, describe_deadlock(cluster))};
 }
 
 Worker::Round Worker::run_round() {
@@ -130,7 +134,7 @@ Worker::Round Worker::run_round() {
     if (cluster->live_threads != 0) continue;
     has_ended_a_cluster_ = true;
     if (has_share()) {
-      start(*cluster);
+      start(*cluster, share_.next++);
       // Among many, it would have left the CPU's cache by the next round.
       if (resident_.size() > 1) run_cluster(*cluster, round);
     } else {
@@ -199,7 +203,13 @@ Worker::State Worker::work() {
 
 Worker::State Worker::run() {
   try {
-    return work();
+    const State state = work();
+    if (core_.journal != nullptr) core_.journal->flush();
+    if (state == State::kDone) return state;
+    busy_wait_.after_run(state == State::kWorking);
+    return busy_wait_.verdict() == BusyWait::Verdict::kRepeats && state == State::kWorking
+               ? State::kIdle
+               : state;
   } catch (LaneFault& thrown) {
     if (running_ != nullptr) running_->active = kLaneBit[thrown.lane];
     throw locate(std::move(thrown.fault));
@@ -240,7 +250,9 @@ TimePoint Worker::next_wake() const {
 }
 
 std::vector<std::string> Worker::describe_waits(size_t most) {
-  std::vector<std::string> sentences = ptx::describe_waits(resident_, most);
+  std::vector<std::string> sentences =
+      may_be_waiting() ? busy_wait_.sentences() : ptx::describe_waits(resident_, most);
+  sentences.resize(std::min(sentences.size(), most));
   const uint64_t unstarted =
       (grid_.untaken() + share_.end - share_.next) * volume(grid_.launch.cluster);
   if (unstarted != 0)

@@ -5,6 +5,7 @@
 // together.
 #pragma once
 
+#include "ptx/machine/busy_wait.h"
 #include "ptx/machine/grid.h"
 #include "ptx/machine/turn.h"
 
@@ -20,6 +21,7 @@ class Worker {
   };
 
   Worker(Grid& grid, Memory& memory) : grid_(grid), core_(grid.launch, memory, grid.workspace) {}
+  virtual ~Worker() = default;
 
   // Works for a short while. Throws a Fault, after which it must not be run again.
   State run();
@@ -28,10 +30,12 @@ class Worker {
 
   // When the first sleeping warp wakes; kNever if none sleeps.
   TimePoint next_wake() const;
+  // Whether there are waits to describe, though it is State::kWorking.
+  bool may_be_waiting() const { return busy_wait_.verdict() != BusyWait::Verdict::kNone; }
   // Sentences that follow "waits", one for each place at which warps do, up to `most`.
   std::vector<std::string> describe_waits(size_t most);
 
- private:
+ protected:
   // How many warps ended their turn in each way.
   struct Round {
     uint32_t worked = 0;
@@ -39,23 +43,28 @@ class Worker {
     uint32_t parked = 0;
   };
 
-  State work();
-  Round run_round();
-  void run_cluster(Cluster& cluster, Round& round);
-  bool admit_more();
+  virtual State work();
   std::unique_ptr<Cluster> make_cluster();
-  bool has_share();
-  void start(Cluster& cluster);
-  void await_memory();
-  Fault at_thread(Fault fault, const Core::Requester& thread) const;
+  void start(Cluster& cluster, uint64_t number);
+  [[noreturn]] void throw_deadlock(Cluster& cluster);
 
   Grid& grid_;
   Core core_;
-  const TakeTurn take_turn_ = choose_take_turn();
   Grid::Share share_;
   std::vector<std::unique_ptr<Cluster>> resident_;
+  BusyWait busy_wait_{core_, resident_};
   Warp* running_ = nullptr;
   Batch landed_ = 0;
+
+ private:
+  Round run_round();
+  void run_cluster(Cluster& cluster, Round& round);
+  bool admit_more();
+  bool has_share();
+  void await_memory();
+  Fault at_thread(Fault fault, const Core::Requester& thread) const;
+
+  const TakeTurn take_turn_ = choose_take_turn();
   bool has_ended_a_cluster_ = false;
   bool is_thorough_ = true;
   TimePoint next_thorough_;

@@ -5,6 +5,7 @@
 
 #include "ptx/memory/mbarrier.h"
 #include "ptx/memory/memory_opcodes.h"
+#include "ptx/memory/recording.h"
 #include "ptx/memory/staging.h"
 #include "ptx/memory/update.h"
 
@@ -119,6 +120,57 @@ void count_at_mbarrier(const Instruction& instruction, Warp& warp) {
   warp.note_progress();
 }
 
+// It has the inputs of its copy, except that the source's size gives way to the mbarrier, or to 0.
+void record_bulk_copy(const Instruction& instruction, Warp& warp) {
+  Journal& journal = *warp.core->journal;
+  for (const unsigned lane : EachLane{warp.active}) {
+    const auto wide = [&](CopyInput input) {
+      return warp.read<uint64_t>(instruction.input(input))[lane];
+    };
+    const uint32_t bytes = warp.read<uint32_t>(instruction.input(kBytes))[lane];
+    check::Event write = instruction.detail_as<check::Event>();
+    const bool signals = write.has(check::kSignalled);
+    if (signals) write.word = Journal::place_in_shared(warp, wide(kSourceBytes));
+    const check::Event read{.kind = check::Kind::kRead,
+                            .flags = check::kAsync | check::kAsyncProxy | check::kCopied |
+                                     (write.flags & check::kSignalled),
+                            .word = write.word};
+    journal.add_range(warp, read, wide(kSource), bytes);
+    for_each_block(wide(kDestination), instruction, warp, lane, [&](uint64_t to) {
+      // The barrier is in the block that gets the data.
+      if (signals)
+        write.word = Journal::place_in_shared(warp, to) >> 32 << 32 | (read.word & UINT32_MAX);
+      journal.add_range(warp, write, to, bytes);
+    });
+  }
+}
+
+void record_small_copy(const Instruction& instruction, Warp& warp) {
+  Journal& journal = *warp.core->journal;
+  const Addresses from{warp.read<uint64_t>(instruction.input(kSource)), 0, instruction.bytes};
+  const uint32_t* source_bytes = warp.read<uint32_t>(instruction.input(kSourceBytes));
+  const check::Event read{.kind = check::Kind::kRead, .flags = check::kAsync | check::kCopied};
+  Lanes whole = warp.active;
+  for (const unsigned lane : EachLane{warp.active}) {
+    if (source_bytes[lane] >= instruction.bytes) continue;
+    whole &= ~kLaneBit[lane];
+    journal.add_range(warp, read, from[lane], source_bytes[lane]);
+  }
+  journal.add_lanes(warp, read, from, whole);
+  journal.add_lanes(warp, {.kind = check::Kind::kWrite, .flags = check::kAsync},
+                    {warp.read<uint64_t>(instruction.input(kDestination)), 0, instruction.bytes},
+                    warp.active);
+}
+
+void record_commit(Builder& b, bool is_bulk) {
+  record_event(b, {.kind = check::Kind::kCommitGroup, .address = is_bulk ? 1U : 0U});
+}
+
+void record_wait(Builder& b, bool is_bulk, uint64_t unfinished) {
+  record_event(
+      b, {.kind = check::Kind::kWaitGroups, .address = is_bulk ? 1U : 0U, .value = unfinished});
+}
+
 Value whole_address(Builder& b, size_t index, Space space) {
   const Address address = b.address(index, space);
   return b.compute([](uint64_t x, uint64_t y) { return x + y; }, address.base,
@@ -134,14 +186,25 @@ void lower_bulk_copy(Builder& b, bool reduces) {
   const Value mask = has_mask ? b.in(4, kB32) : bytes;
   const Update* update = reduces ? b.keep(Update(b, b.take_type())) : nullptr;
   if (reduces && update->type.bits < 16) b.fail_unimplemented();
+  const Value barrier = signals ? whole_address(b, 3, Space::kShared) : b.constant(0, Width::k64);
+  if (b.is_recorded()) {
+    Instruction& record =
+        b.effect(record_bulk_copy, {}, {to, from, bytes, barrier, mask}, Instruction::kDrains);
+    record.immediate = has_mask ? 1 : 0;
+    record.detail = b.keep(check::Event{
+        .kind = check::Kind::kWrite,
+        .scope = check::Scope::kGpu,
+        .operation = reduces ? check::Operation::kOther : check::Operation::kSet,
+        .flags = check::kAsync | check::kAsyncProxy | (signals ? check::kSignalled : 0U) |
+                 (reduces ? check::kAtomic | check::kUpdate : 0U)});
+  }
   Instruction& copy =
       b.effect(copy_async, {}, {to, from, bytes, bytes, mask}, Instruction::kDrains);
   copy.bytes = kBulkAlignment;
   copy.immediate = has_mask ? 1 : 0;
   copy.detail = update;
   if (!signals) return;
-  b.effect(count_at_mbarrier, {}, {whole_address(b, 3, Space::kShared), b.constant(0), bytes, mask},
-           Instruction::kDrains)
+  b.effect(count_at_mbarrier, {}, {barrier, b.constant(0), bytes, mask}, Instruction::kDrains)
       .immediate = has_mask ? 1 : 0;
 }
 
@@ -161,6 +224,8 @@ void lower_small_copy(Builder& b, bool has_policy) {
                                           b.in(3, kPredicate), bytes)
                        : b.in(3, kB32);
   }
+  if (b.is_recorded())
+    b.effect(record_small_copy, {}, {to, from, bytes, source_bytes}).bytes = size;
   b.effect(copy_async, {}, {to, from, bytes, source_bytes}).bytes = size;
 }
 
@@ -170,18 +235,25 @@ void lower_cp(Builder& b) {
   const bool has_policy = b.take("L2::cache_hint");
   b.take_all_starting_with("L2::");
   if (b.take("prefetch")) return b.take_all_starting_with("");
-  if (b.take("commit_group")) return;
-  if (b.take_one_of({"wait_group", "wait_all"}) >= 0) {
+  if (b.take("commit_group")) return record_commit(b, is_bulk);
+  if (const int wait = b.take_one_of({"wait_group", "wait_all"}); wait >= 0) {
     b.take("read");
-    return b.drain();
+    b.drain();
+    if (wait == 1) record_commit(b, is_bulk);
+    if (b.is_recorded()) record_wait(b, is_bulk, wait == 1 ? 0 : b.literal(0));
+    return;
   }
   if (b.take("mbarrier")) {
     b.choose({"arrive"});
     b.take("b64");
     // Without .noinc, it adds the arrival that it then makes.
     const Value arrivals = b.constant(b.take("noinc") ? 1 : 0);
-    b.effect(count_at_mbarrier, {}, {whole_address(b, 0, b.take_space()), arrivals, b.constant(0)},
-             Instruction::kDrains);
+    const Value barrier = whole_address(b, 0, b.take_space());
+    // The recording has the warp wait for its copies and then arrive, which is a little more order.
+    record_commit(b, false);
+    record_wait(b, false, 0);
+    Mbarrier::record_update(b, {barrier, 0}, check::Scope::kBlock, true);
+    b.effect(count_at_mbarrier, {}, {barrier, arrivals, b.constant(0)}, Instruction::kDrains);
     return;
   }
   if (b.take("tensor")) b.fail_unimplemented();

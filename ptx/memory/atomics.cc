@@ -3,6 +3,7 @@
 
 #include "ptx/memory/memory_opcodes.h"
 #include "ptx/memory/ordering.h"
+#include "ptx/memory/recording.h"
 #include "ptx/memory/staging.h"
 #include "ptx/memory/update.h"
 
@@ -121,14 +122,22 @@ void lower_atomic(Builder& b) {
   Values inputs = b.in_vector(first + (compares ? 2 : 1), whole.type, whole.count);
   if (compares)
     std::ranges::copy(b.in_vector(first + 1, whole.type, 1), std::back_inserter(inputs));
+  check::Event write = ordering.event(check::Kind::kWrite, check::Scope::kGpu);
+  check::Event read = ordering.event(check::Kind::kRead, check::Scope::kGpu);
+  write.operation = form.update.recorded();
+  write.flags |= check::kAtomic | check::kUpdate;
+  read.flags |= check::kAtomic | check::kUpdate;
   ordering.emit_before(b);
   for (unsigned index = 0; index < whole.count; ++index, address.offset += form.bytes) {
     const auto part = [&](const Values& all) {
       return whole.count == 1 || all.empty() ? all : Values{all[index]};
     };
+    record_before(b, write, form, address, part(inputs));
+    const RecordedRead old(b, address, part(outputs));
     emit_access(
         b, [](const Instruction& self, Warp& warp) { AtomicRun(self, warp).run(); }, form, address,
         part(outputs), part(inputs), Instruction::kOrdered | Instruction::kDrains);
+    if (kReturnsOld) old.emit(read, form);
   }
   ordering.emit_after(b);
 }

@@ -53,7 +53,7 @@ class DirectAccess {
     const bool is_run = active == kAllLanes && stride == 0 && addresses.are_a_run_in(region);
     if (!permits(region) || !(is_run || addresses.are_in(region, active)))
       return (kStores ? store_anywhere : load_anywhere)(instruction, warp);
-    if (kStores && stride == 0) warp.note_progress();
+    if (kStores && stride == 0) warp.note_progress(region.begin < kSharedWindow);
     if (is_run) return move_run(instruction, warp, pointer_into(region, addresses[0]));
     const Registers values = registers_of(instruction, warp, Indexes{});
     const uint64_t shift = region.target - region.begin + addresses.offset;

@@ -7,6 +7,7 @@
 #include "ptx/memory/direct.h"
 #include "ptx/memory/memory_opcodes.h"
 #include "ptx/memory/ordering.h"
+#include "ptx/memory/recording.h"
 
 namespace uma::ptx {
 namespace {
@@ -68,6 +69,11 @@ bool lower_parameter_load(Builder& b, const Layout& layout) {
   return true;
 }
 
+// No other thread can write the rest.
+bool is_common(Space space) {
+  return space == Space::kGeneric || space == Space::kGlobal || space == Space::kShared;
+}
+
 void lower_ld(Builder& b) {
   const Ordering ordering(b);
   const Space space = b.take_space();
@@ -75,8 +81,13 @@ void lower_ld(Builder& b) {
   if (space == Space::kParameter && lower_parameter_load(b, layout)) return;
   const AccessForm form{layout,
                         ordering.is_strong ? load_anywhere : find_direct_access(b, layout, false)};
-  emit_access(b, form.handler, form, b.address(1, space),
-              b.out_vector(0, layout.type, layout.count), {}, ordering.flags());
+  const Address address = b.address(1, space);
+  const Values outputs = b.out_vector(0, layout.type, layout.count);
+  const check::Event event = ordering.event(check::Kind::kRead);
+  const RecordedRead read(b, address, outputs);
+  if (is_common(space) && !ordering.is_strong) record_before(b, event, layout, address);
+  emit_access(b, form.handler, form, address, outputs, {}, ordering.flags());
+  if (is_common(space) && ordering.is_strong) read.emit(event, layout);
   ordering.emit_after(b);
 }
 
@@ -88,8 +99,11 @@ void lower_st(Builder& b) {
   ordering.emit_before(b);
   const AccessForm form{layout,
                         ordering.is_strong ? store_anywhere : find_direct_access(b, layout, true)};
-  emit_access(b, form.handler, form, b.address(0, space), {},
-              b.in_vector(1, layout.type, layout.count), ordering.flags() | Instruction::kDrains);
+  const Address address = b.address(0, space);
+  const Values inputs = b.in_vector(1, layout.type, layout.count);
+  if (is_common(space))
+    record_before(b, ordering.event(check::Kind::kWrite), layout, address, inputs);
+  emit_access(b, form.handler, form, address, {}, inputs, ordering.flags() | Instruction::kDrains);
 }
 
 void lower_hint(Builder& b) { b.take_all_starting_with(""); }
@@ -130,8 +144,8 @@ void lower_createpolicy(Builder& b) {
 [[gnu::noinline]] void store_anywhere(const Instruction& instruction, Warp& warp) {
   Resolved resolved;
   resolve(instruction, warp, true, resolved);
-  if (address_of(instruction, warp, first_lane(warp.active)) - kLocalWindow >= kWindowBytes)
-    warp.note_progress();
+  const uint64_t first = address_of(instruction, warp, first_lane(warp.active));
+  if (first - kLocalWindow >= kWindowBytes) warp.note_progress(first < kSharedWindow);
   Staged staged;
   instruction.detail_as<Layout>().pack(&instruction.slots[1], warp, staged.bytes.data());
   const Lanes far = resolved.remote | resolved.multicast;

@@ -4,6 +4,7 @@
 
 #include "ptx/memory/memory_opcodes.h"
 #include "ptx/memory/ordering.h"
+#include "ptx/memory/recording.h"
 #include "ptx/memory/staging.h"
 
 namespace uma::ptx {
@@ -65,13 +66,34 @@ struct TestPhase {
   }
 };
 
-void lower_mbarrier_arrive(Builder& b, Space space, bool drops) {
+// Only a test that succeeds acquires anything.
+void record_test(Builder& b, const Ordering& ordering, Address address, Value has_succeeded) {
+  if (!b.is_recorded()) return;
+  check::Event event = ordering.event(check::Kind::kRead, check::Scope::kBlock);
+  if (!ordering.is_strong) event.flags |= check::kAtomic | check::kAcquires;
+  const auto record = [](const Instruction& instruction, Warp& warp) {
+    const Lanes lanes = warp.active & *warp.read<Lanes>(instruction.input(1));
+    if (lanes == 0) return;
+    warp.core->journal->add_lanes(warp, instruction.detail_as<check::Event>(),
+                                  {warp.read<uint64_t>(instruction.input(0)),
+                                   static_cast<uint64_t>(instruction.immediate), sizeof(Mbarrier)},
+                                  lanes);
+  };
+  Instruction& instruction = b.effect(record, {}, {address.base, has_succeeded});
+  instruction.immediate = address.offset;
+  instruction.detail = b.keep(event);
+}
+
+void lower_mbarrier_arrive(Builder& b, const Ordering& ordering, Space space, bool drops) {
   b.take("noComplete");
   const bool expects = b.take("expect_tx");
   const Value count = !expects && b.operand_count() > 2 ? b.in(2, kB32) : b.constant(1);
   const Value bytes = expects ? b.in(2, kB32) : b.constant(0);
   const auto emit = drops ? emit_mbarrier<Arrive<true>> : emit_mbarrier<Arrive<false>>;
-  emit(b, b.address(1, space), {b.out(b.operand(0), kB64)}, count, bytes);
+  const Address address = b.address(1, space);
+  Mbarrier::record_update(b, address, ordering.scope.value_or(check::Scope::kBlock),
+                          ordering.releases || !ordering.is_strong);
+  emit(b, address, {b.out(b.operand(0), kB64)}, count, bytes);
 }
 
 // Its scopes are within the cluster, where waiting for the warp's loads orders everything.
@@ -80,12 +102,14 @@ void lower_mbarrier(Builder& b) {
   const Space space = b.take_space();
   b.take("b64");
   if (const int kind = b.take_one_of({"arrive", "arrive_drop"}); kind >= 0)
-    return lower_mbarrier_arrive(b, space, kind == 1);
+    return lower_mbarrier_arrive(b, ordering, space, kind == 1);
   if (b.take_one_of({"test_wait", "try_wait"}) >= 0) {
     const bool is_parity = b.take("parity");
-    return emit_mbarrier<TestPhase>(b, b.address(1, space), {b.out(b.operand(0), kPredicate)},
-                                    b.in(2, is_parity ? kB32 : kB64),
-                                    b.constant(is_parity ? 1 : 0));
+    const Address address = b.address(1, space);
+    const Value result = b.out(b.operand(0), kPredicate);
+    emit_mbarrier<TestPhase>(b, address, {result}, b.in(2, is_parity ? kB32 : kB64),
+                             b.constant(is_parity ? 1 : 0));
+    return record_test(b, ordering, address, result);
   }
   if (b.take("pending_count")) {
     const auto pending = [](uint64_t state) -> uint32_t {
@@ -95,8 +119,13 @@ void lower_mbarrier(Builder& b) {
   }
   const int kind = b.choose({"init", "inval", "complete_tx", "expect_tx"});
   const auto emit = kind < 2 ? emit_mbarrier<Initialize> : emit_mbarrier<Transfer>;
-  emit(b, b.address(0, space), {}, kind == 1 ? b.constant(0) : b.in(1, kB32),
-       b.constant(kind == 3 ? 1 : 0));
+  const Address address = b.address(0, space);
+  if (kind < 2) {
+    record_before(b, {.kind = check::Kind::kWrite}, Layout(b, kB64, 1), address);
+  } else {
+    Mbarrier::record_update(b, address, ordering.scope.value_or(check::Scope::kBlock), false);
+  }
+  emit(b, address, {}, kind == 1 ? b.constant(0) : b.in(1, kB32), b.constant(kind == 3 ? 1 : 0));
 }
 
 }  // namespace
@@ -111,6 +140,15 @@ Mbarrier& Mbarrier::at(Warp& warp, unsigned lane, uint64_t address) {
   }
   const Region region = warp.core->find(warp, lane, address, sizeof(Mbarrier), true);
   return *reinterpret_cast<Mbarrier*>(pointer_into(region, address));
+}
+
+void Mbarrier::record_update(Builder& b, Address address, check::Scope scope, bool releases) {
+  record_before(b,
+                {.kind = check::Kind::kWrite,
+                 .scope = scope,
+                 .operation = check::Operation::kOther,
+                 .flags = check::kAtomic | check::kUpdate | (releases ? check::kReleases : 0U)},
+                Layout(b, kB64, 1), address);
 }
 
 void Mbarrier::count(int64_t arrivals, int64_t transferred) {

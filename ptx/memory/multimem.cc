@@ -3,6 +3,7 @@
 
 #include "ptx/memory/memory_opcodes.h"
 #include "ptx/memory/ordering.h"
+#include "ptx/memory/recording.h"
 #include "ptx/memory/staging.h"
 #include "ptx/memory/update.h"
 
@@ -51,18 +52,31 @@ void lower_multimem(Builder& b) {
   // The switch adds narrow types in f32, which is as precise as any that can be asked for.
   b.take_all_starting_with("acc::");
   MultimemForm form{Layout(b), kind};
+  check::Event event =
+      ordering.event(kind == Request::kMultimemLoad ? check::Kind::kRead : check::Kind::kWrite);
+  event.flags |= Journal::kMultimem;
   if (kind != Request::kMultimemStore) {
-    form.operation = Update(b, form.type).operation;
+    const Update update(b, form.type);
+    form.operation = update.operation;
     if (form.operation > Operation::kMax || (form.type.is_integer() && form.type.bits < 32))
       b.fail_unimplemented();
+    // What a load gives is no one copy's value.
+    event.operation = kind == Request::kMultimemLoad ? check::Operation::kOther : update.recorded();
   }
+  if (kind == Request::kMultimemReduce) event.flags |= check::kAtomic | check::kUpdate;
   ordering.emit_before(b);
   if (kind == Request::kMultimemLoad) {
-    emit_access(b, multimem, form, b.address(1, space), b.out_vector(0, form.type, form.count), {},
-                ordering.flags());
+    const Address address = b.address(1, space);
+    const Values outputs = b.out_vector(0, form.type, form.count);
+    const RecordedRead read(b, address, outputs);
+    if (!ordering.is_strong) record_before(b, event, form, address);
+    emit_access(b, multimem, form, address, outputs, {}, ordering.flags());
+    if (ordering.is_strong) read.emit(event, form);
   } else {
-    emit_access(b, multimem, form, b.address(0, space), {}, b.in_vector(1, form.type, form.count),
-                ordering.flags() | Instruction::kDrains);
+    const Address address = b.address(0, space);
+    const Values inputs = b.in_vector(1, form.type, form.count);
+    record_before(b, event, form, address, inputs);
+    emit_access(b, multimem, form, address, {}, inputs, ordering.flags() | Instruction::kDrains);
   }
   ordering.emit_after(b);
 }

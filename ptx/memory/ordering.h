@@ -5,6 +5,7 @@
 // covers those of every warp that a barrier has ordered before it.
 #pragma once
 
+#include "protocol/check/event.h"
 #include "ptx/emit/builder.h"
 
 namespace uma::ptx {
@@ -16,11 +17,14 @@ struct Ordering {
   void emit_before(Builder& b) const;
   void emit_after(Builder& b) const;
   uint8_t flags() const { return is_strong ? Instruction::kOrdered : 0; }
+  // For the recording of a read, a write or a fence. `usual` is the scope if none is given.
+  check::Event event(check::Kind kind, check::Scope usual = check::Scope::kSystem) const;
 
   bool is_strong = false;  // another thread may write it meanwhile
   bool acquires = false;
   bool releases = false;
   bool leaves_cluster = true;
+  std::optional<check::Scope> scope;
 };
 
 }  // namespace uma::ptx

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "ptx/warp/readings.h"
+
 namespace uma::ptx {
 namespace {
 
@@ -114,7 +116,10 @@ void deliver(const Instruction& instruction, Warp& warp, const std::byte* data, 
     for (const unsigned lane : EachLane{lanes})
       digest = std::rotl(digest, 7) + word_of(lane, 0) + (bytes > 8 ? word_of(lane, 8) : 0);
   }
-  warp.poll.note({&instruction, address, word_of(first_lane(lanes), 0)}, digest);
+  const Poll::Reading reading{&instruction, address, word_of(first_lane(lanes), 0)};
+  warp.poll.note(reading, digest);
+  if (warp.core->readings != nullptr && address < kSharedWindow) [[unlikely]]
+    warp.core->readings->add(warp, reading, digest);
 }
 
 std::byte* expect_answer(const Instruction& instruction, Warp& warp, Lanes lanes) {

@@ -87,6 +87,14 @@ Update::Update(Builder& b, Type its_type)
   if (!suits || type.kind == Type::kTf32 || type == kPredicate) b.fail_unimplemented();
 }
 
+check::Operation Update::recorded() const {
+  if (!type.is_integer() || type.bits > 64) return check::Operation::kOther;
+  return operation == Operation::kAdd        ? check::Operation::kAdd
+         : operation == Operation::kOr       ? check::Operation::kOr
+         : operation == Operation::kExchange ? check::Operation::kSet
+                                             : check::Operation::kOther;
+}
+
 Word Update::apply(Word old, Word operand, Word expected) const {
   using enum Operation;
   if (operation == kExchange) return operand;

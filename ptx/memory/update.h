@@ -1,6 +1,7 @@
 // Atomic updates of one word, wherever it is.
 #pragma once
 
+#include "protocol/check/event.h"
 #include "ptx/emit/builder.h"
 
 namespace uma::ptx {
@@ -23,6 +24,8 @@ struct Update {
   Update(Builder& b, Type its_type);
   Update(Operation its_operation, Type its_type) : operation(its_operation), type(its_type) {}
 
+  // What the recording says that it does to its word.
+  check::Operation recorded() const;
   Word apply(Word old, Word operand, Word expected) const;
   // Returns whether any word changed.
   bool apply_directly(const DirectWords& words) const;

@@ -10,6 +10,10 @@ namespace uma::ptx {
 // divergent ones together as early as can be.
 void order_blocks(Draft& draft);
 
+// In a checked program: a strong read whose value is only compared is recorded with its bound. Any
+// other value on the same side of that would have led the program the same way.
+void find_waits(Draft& draft);
+
 // Marks the branches and other effects that depend on what a volatile access or the like saw. A
 // loop with none is not waiting for anything, even if it reads the same values again and again.
 void mark_watchers(Draft& draft);

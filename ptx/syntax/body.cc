@@ -45,6 +45,7 @@ void BodyParser::parse_location(Statement& statement) {
   statement.kind = Statement::kLocation;
   statement.source_file = parse_count(lexer_, UINT32_MAX);
   statement.source_line = parse_count(lexer_, UINT32_MAX);
+  statement.rest = lexer_.rest();
   parse_count(lexer_, UINT32_MAX);
   if (lexer_.is_at(',')) lexer_.skip_line();
 }

@@ -45,6 +45,7 @@ struct Statement {
   std::vector<Declaration> declarations;
   uint32_t source_file = 0;
   uint32_t source_line = 0;
+  std::string_view rest;  // of the body, after a location
 };
 
 class BodyParser {

@@ -42,6 +42,8 @@ class Lexer {
   // At an opening brace: the text up to the one that closes it.
   std::string_view skip_braces();
   void skip_line();
+  // All that follows the next token, with its comments.
+  std::string_view rest() const { return text_.substr(std::min(position_, text_.size())); }
 
   [[noreturn]] void fail(std::string_view sentence) const;
   [[noreturn]] void fail_expecting(std::string_view what) const;

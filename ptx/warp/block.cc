@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "ptx/warp/core.h"
+
 namespace uma::ptx {
 
 void Block::arrive(Warp& warp, unsigned barrier, uint32_t threads, bool waits, Lanes votes) {
@@ -22,6 +24,7 @@ void Block::arrive(Warp& warp, unsigned barrier, uint32_t threads, bool waits, L
 // A warp arrives with its last lane, and counts as 32 threads.
 void Block::count_warp(Warp& warp, unsigned barrier) {
   if ((warp.alive & ~warp.arrived[barrier]) != 0) return;
+  if (warp.core->journal != nullptr) warp.core->journal->arrive(warp, barrier);
   warp.arrived[barrier] = 0;
   warp.barriers_begun &= ~(1U << barrier);
   ++barriers[barrier].warps;
@@ -32,6 +35,7 @@ void Block::count_warp(Warp& warp, unsigned barrier) {
 void Block::complete(unsigned barrier) {
   Barrier& state = barriers[barrier];
   if (state.warps < (state.expected != 0 ? state.expected : live_warps)) return;
+  if (Journal* journal = warps[0].core->journal.get()) journal->complete(*this, barrier);
   for (Warp& warp : warps) {
     if (warp.held[barrier] == 0 || warp.arrived[barrier] != 0) continue;
     warp.at_barrier &= ~std::exchange(warp.held[barrier], 0);
@@ -68,6 +72,7 @@ void Cluster::arrive(Warp& warp) {
 
 void Cluster::complete_barrier() {
   if (arrived_threads < live_threads) return;
+  if (Journal* journal = blocks[0].warps[0].core->journal.get()) journal->complete(*this);
   arrived_threads = 0;
   for (Block& block : blocks) {
     for (Warp& warp : block.warps) warp.at_cluster_barrier = 0;

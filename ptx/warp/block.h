@@ -1,6 +1,7 @@
 // Blocks and clusters, and the barriers at which their warps meet.
 #pragma once
 
+#include "ptx/warp/notes.h"
 #include "ptx/warp/warp.h"
 
 namespace uma::ptx {
@@ -30,6 +31,7 @@ struct Block {
   Region shared_region;  // the same, as its own threads address it
   std::vector<Warp> warps;
   std::array<Barrier, kBarriers> barriers{};
+  std::unique_ptr<BlockNotes> notes;  // for a journal
 
  private:
   void stop_awaiting(Warp& warp, Lanes lanes);

@@ -25,6 +25,8 @@ Core::Core(const Launch& its_launch, Memory& its_memory, uint64_t its_workspace)
       memory(its_memory),
       workspace(its_workspace),
       shared_bytes(launch.kernel->dynamic_shared_offset + launch.dynamic_shared_bytes),
+      journal(memory.recorder() != nullptr ? std::make_unique<Journal>(*memory.recorder())
+                                           : nullptr),
       resolve_(arch::widest<&resolve_lanes>()),
       version_(memory.version()) {}
 
@@ -32,6 +34,7 @@ bool Core::refresh() {
   const uint64_t now = memory.version();
   if (std::exchange(version_, now) == now) return false;
   recent_ = {};
+  if (journal != nullptr) journal->forget_placements();
   return true;
 }
 
@@ -76,6 +79,7 @@ Region Core::find(Warp& warp, unsigned lane, uint64_t address, uint64_t bytes, b
   region.target += lane * lane_stride_of(warp, region);
   if (holds(region, address, bytes) && (region.writable || !writes)) return region;
   const bool is_read_only = holds(region, address, bytes) && address < kSharedWindow;
+  if (journal != nullptr && !is_read_only) journal->refuse(warp, address, bytes, writes);
   throw_fault(
       Fault::kIllegalAddress, lane,
       fmt::format("illegal address, {}{}: {}", access_of(address, bytes, writes),

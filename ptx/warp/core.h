@@ -3,8 +3,11 @@
 
 #include "ptx/warp/addresses.h"
 #include "ptx/warp/block.h"
+#include "ptx/warp/journal.h"
 
 namespace uma::ptx {
+
+class Readings;
 
 // Where each lane's bytes are.
 struct Resolved {
@@ -56,10 +59,13 @@ class Core {
   Memory& memory;
   const uint64_t workspace;
   const uint32_t shared_bytes;
-  const Instruction* running = nullptr;  // the last effect that any warp began
+  const std::unique_ptr<Journal> journal;  // null unless the program is checked
+  const Instruction* running = nullptr;    // the last effect that any warp began
   // For the worker, which clears them.
   bool may_be_waiting = false;  // a warp has run a fence, or a long loop that watches memory
   bool is_counting = false;     // one polls in a loop that has Instruction::kCounts
+  // Null unless a BusyWait is looking at them.
+  Readings* readings = nullptr;
   // For an answer that a fault may leave in flight.
   std::array<std::byte, 16> old_word{};
 

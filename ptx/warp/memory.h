@@ -7,6 +7,7 @@
 #include "ptx/code/launch.h"
 #include "ptx/code/region.h"
 #include "ptx/syntax/type.h"
+#include "ptx/warp/recorder.h"
 
 namespace uma::ptx {
 
@@ -59,6 +60,8 @@ class Memory {
   virtual std::string describe(uint64_t address) = 0;
   // Changes when regions that were found must be forgotten.
   virtual uint64_t version() = 0;
+  // The kernels of a Program that is recorded need one.
+  virtual Recorder* recorder() { return nullptr; }
 
   // Whether kAtomic has this operation. Others are made of compare-and-exchange.
   virtual bool has_atomic(Operation operation, Type type) = 0;

@@ -1,6 +1,7 @@
 // The local memory of a warp's threads. Addresses are offsets, so it can move as it grows.
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "ptx/code/lanes.h"
@@ -14,6 +15,7 @@ class Stack {
     if (bytes > stride_) grow(bytes, lane);
   }
   uint32_t bytes() const { return stride_; }
+  std::span<const RegisterLine> all() const { return lines_; }
   std::byte* of(unsigned lane) {
     return reinterpret_cast<std::byte*>(lines_.data()) + size_t{lane} * stride_;
   }

@@ -95,8 +95,9 @@ struct Warp {
   void hold(const Instruction& instruction, Lanes lanes) { send(lanes, &instruction, frame, true); }
   void await(Batch batch) { awaited = std::max(awaited, batch); }
   // Something that another thread may be waiting for has changed.
-  void note_progress() {
+  void note_progress(bool is_global = true) {
     has_progressed = true;
+    has_written_globally |= is_global;
     poll.forget();
   }
 
@@ -119,6 +120,7 @@ struct Warp {
   uint32_t loops_left = 0;   // before its turn ends
   uint32_t turns_apart = 0;  // in a row that one path has had while others waited
   bool has_progressed = false;
+  bool has_written_globally = false;  // since a BusyWait cleared this
   bool is_parked = false;
   bool is_in_round = false;   // its last turn ended before every path had rested
   bool has_released = false;  // lanes of its own that were resting

@@ -1,6 +1,7 @@
 // What users are told of bad text, of faults and of waits.
 #include <gtest/gtest.h>
 
+#include "base/clock.h"
 #include "tests/ptx/gpu.h"
 
 namespace uma::test {
@@ -113,6 +114,55 @@ TEST(PtxWaits, SayWhereWarpsSpinAndOnWhat) {
                  {"in kernel k: warp 0 of block (0,0,0), like 1 more, spins at test.ptx:3 on 0x",
                   "which holds 5", "1 blocks have no room to start"});
   }
+}
+
+// One thread reads the flag, and the block hears of it by a vote or through shared memory.
+TEST(PtxWaits, AroundABarrierAreToldAndLetTheGpuSleep) {
+  for (const auto kind : {ptx::Region::kDirect, ptx::Region::kRemote}) {
+    for (const char* sharing :
+         {"setp.ne.u32 %p0, %r0, 0; bar.red.or.pred %p1, 0, %p0;",
+          "@%p2 st.shared.u32 [seen], %r0; bar.sync 0; ld.shared.u32 %r1, [seen]; bar.sync 0;"
+          "setp.ne.u32 %p1, %r1, 0;"}) {
+      Gpu gpu;
+      gpu.max_idle_runs = 100;
+      const std::string body =
+          ".shared .u32 seen; mov.u32 %r0, 0; setp.eq.u32 %p2, %t, 32;\n"
+          "wait: @%p2 ld.volatile.u32 %r0, [%a];\n";
+      const auto fault =
+          gpu.try_run(module_of(body + sharing + "@!%p1 bra wait;"), {gpu.make(1, kind).data()},
+                      {.grid = {3, 1, 1}, .block = {96, 1, 1}, .max_resident_blocks = 2});
+      ASSERT_TRUE(fault && fault->kind == Fault::kCancelled) << sharing;
+      expect_words(fault->sentence, {"in kernel k: warp 1 of block (", "spins at test.ptx:3 on 0x",
+                                     "which holds 0\n"});
+    }
+  }
+}
+
+// The flag stays as it is for long enough to be looked at.
+TEST(PtxWaits, AreNotLoopsThatWorkBetweenLooksAtAFlag) {
+  for (const char* work : {"add.u32 %r1, %r1, 1;", "red.add.u32 [%b], 1;"}) {
+    Gpu gpu;
+    const std::span flag = gpu.make(1);
+    const TimePoint end = Clock::now() + 400ms;
+    gpu.after_run = [&] { flag[0] = Clock::now() > end ? 1 : 0; };
+    gpu.run(module_of(std::string("mov.u32 %r1, 0; again: ld.volatile.u32 %r0, [%a];") + work +
+                      "setp.ne.u32 %p0, %r0, 0; bar.red.or.pred %p1, 0, %p0; @!%p1 bra again;"
+                      "st.u32 [%b], %r1;"),
+            {flag.data(), gpu.make(1).data()}, {.block = {64, 1, 1}});
+    EXPECT_EQ(gpu.idle_runs, 0U) << work;
+  }
+}
+
+TEST(PtxWaits, AroundABarrierEndWithTheWrite) {
+  Gpu gpu;
+  const std::span flag = gpu.make(1);
+  gpu.after_run = [&] { flag[0] = gpu.idle_runs >= 10 ? 1 : 0; };
+  gpu.run(module_of("wait: ld.volatile.u32 %r0, [%a]; setp.ne.u32 %p0, %r0, 0;"
+                    "bar.red.or.pred %p1, 0, %p0; @!%p1 bra wait; mov.u32 %r1, 0;"
+                    "work: bar.sync 0; add.u32 %r1, %r1, 1; setp.lt.u32 %p0, %r1, 20000;"
+                    "@%p0 bra work;"),
+          {flag.data()}, {.block = {64, 1, 1}});
+  EXPECT_EQ(gpu.idle_runs, 10U);
 }
 
 TEST(PtxWaits, ThatVoteOrHaveATimeoutLetTheGpuSleep) {

@@ -2,15 +2,13 @@
 
 #include <cstring>
 
-#include "ptx/machine/worker.h"
+#include "ptx/machine/shaken_worker.h"
 #include "ptx/memory/update.h"
 
 namespace uma::test {
 namespace {
 
 using ptx::Request;
-
-constexpr int kMaxIdleRuns = 20'000;
 
 }  // namespace
 
@@ -25,7 +23,9 @@ std::string module_of(std::string_view body, std::string_view others) {
          std::string(body) + "\n}\n";
 }
 
-Gpu::Gpu() : program_(std::make_unique<ptx::Program>(static_cast<Storage&>(*this))) {}
+Gpu::Gpu(ptx::Recorder* recorder)
+    : recorder_(recorder),
+      program_(std::make_unique<ptx::Program>(static_cast<Storage&>(*this), recorder != nullptr)) {}
 Gpu::~Gpu() = default;
 
 // A line lies between regions, so that an access past the end of one is in none.
@@ -74,14 +74,19 @@ std::optional<ptx::Fault> Gpu::try_run(std::string text,
   launch.parameters.assign(bytes.begin(), bytes.end());
   launch.parameters.resize(launch.kernel->parameter_bytes);
   ptx::Grid grid(launch, 0);
-  std::list<ptx::Worker> workers;
-  while (workers.size() < geometry.workers) workers.emplace_back(grid, *this);
+  ptx::LateStores stores(*this, geometry.seed.value_or(0), [] {});
+  std::list<std::unique_ptr<ptx::Worker>> workers;
+  if (geometry.seed)
+    workers.push_back(std::make_unique<ptx::ShakenWorker>(grid, stores, *geometry.seed));
+  while (workers.size() < geometry.workers)
+    workers.push_back(std::make_unique<ptx::Worker>(grid, *this));
   try {
-    for (int idle = 0; idle < kMaxIdleRuns;) {
-      workers.remove_if([&](ptx::Worker& worker) {
-        const ptx::Worker::State state = worker.run();
-        idle = state == ptx::Worker::State::kIdle && worker.next_wake() == kNever ? idle + 1 : 0;
+    for (int idle = 0; idle < max_idle_runs;) {
+      workers.remove_if([&](const std::unique_ptr<ptx::Worker>& worker) {
+        const ptx::Worker::State state = worker->run();
+        idle = state == ptx::Worker::State::kIdle && worker->next_wake() == kNever ? idle + 1 : 0;
         idle_runs += idle != 0 ? 1 : 0;
+        if (after_run) after_run();
         return state == ptx::Worker::State::kDone;
       });
       if (workers.empty()) return std::nullopt;
@@ -90,7 +95,7 @@ std::optional<ptx::Fault> Gpu::try_run(std::string text,
     return std::move(fault);
   }
   ptx::Fault waits{ptx::Fault::kCancelled};
-  for (const std::string& sentence : workers.front().describe_waits(8))
+  for (const std::string& sentence : workers.front()->describe_waits(8))
     waits.sentence += sentence + "\n";
   return waits;
 }

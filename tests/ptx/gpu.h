@@ -16,7 +16,8 @@ struct Geometry {
   ptx::Extent3 cluster{1, 1, 1};
   uint32_t dynamic_shared_bytes = 0;
   uint32_t max_resident_blocks = 264;
-  size_t workers = 1;  // they take turns on the calling thread
+  size_t workers = 1;              // they take turns on the calling thread
+  std::optional<uint64_t> seed{};  // of a shaken run, which has one worker
 };
 
 // A module whose kernel "k" has `body`, after `others`. The body starts with its three parameters
@@ -27,7 +28,8 @@ std::string module_of(std::string_view body, std::string_view others = "");
 
 class Gpu final : public ptx::Memory, private ptx::Storage {
  public:
-  Gpu();
+  // With a recorder, its kernels are checked.
+  explicit Gpu(ptx::Recorder* recorder = nullptr);
   ~Gpu() override;
 
   // Zeros.
@@ -49,6 +51,7 @@ class Gpu final : public ptx::Memory, private ptx::Storage {
   std::optional<ptx::Region> find(uint64_t address) override;
   std::string describe(uint64_t /*address*/) override { return "it is the test's"; }
   uint64_t version() override { return 0; }
+  ptx::Recorder* recorder() override { return recorder_; }
   bool has_atomic(ptx::Operation operation, ptx::Type type) override;
   ptx::Batch submit(const ptx::Request& request) override;
   ptx::Batch fence() override;
@@ -58,6 +61,8 @@ class Gpu final : public ptx::Memory, private ptx::Storage {
   std::vector<ptx::Request> requests;  // all so far
   size_t batches_sent = 0;
   size_t idle_runs = 0;
+  int max_idle_runs = 20'000;  // in a row
+  std::function<void()> after_run;
   // Called before each request takes effect.
   std::function<void(const ptx::Request&)> on_landing;
 
@@ -80,6 +85,7 @@ class Gpu final : public ptx::Memory, private ptx::Storage {
   ptx::Batch landed_ = 0;
   size_t looks_ = 0;
   std::shared_ptr<const ptx::Module> last_module_;
+  ptx::Recorder* recorder_;
   std::unique_ptr<ptx::Program> program_;
 };
 

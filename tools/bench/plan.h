@@ -23,7 +23,7 @@ inline constexpr std::string_view kOneRankNames[] = {"latency", "rate", "bandwid
 // The rows of `cuda`, which need no other rank either.
 inline constexpr std::string_view kCudaNames[] = {"cuda-copy",  "cuda-loop",   "cuda-saxpy",
                                                   "cuda-loads", "cuda-stream", "cuda-launch",
-                                                  "cuda-rack"};
+                                                  "cuda-rack",  "cuda-checked"};
 
 inline Words split_list(const std::string& text) {
   Words words;

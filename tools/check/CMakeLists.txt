@@ -1,2 +1,2 @@
 add_subdirectory(analysis)
-uma_library(uma_checker uma_check_analysis uma_launch uma_symbols)
+uma_library(uma_checker uma_check_analysis uma_launch uma_symbols uma_text)

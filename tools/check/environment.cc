@@ -4,7 +4,8 @@
 #include <filesystem>
 
 #include "base/failure.h"
-#include "protocol/check/event.h"
+#include "protocol/check/files.h"
+#include "protocol/check/scheduler.h"
 #include "tools/launch/installation.h"
 
 namespace uma::tools {
@@ -20,15 +21,17 @@ void preload_order_library(Environment& environment) {
   preload += (preload.empty() ? "" : ":") + library.string();
 }
 
-void ask_to_shake(Environment& environment, uint64_t seed) {
+void ask_to_shake(Environment& environment, uint64_t seed, const Folder& folder) {
+  environment[check::kBoardVariable] = folder.file("schedule-" + std::to_string(seed));
   environment[check::kSeedVariable] = std::to_string(seed);
 }
 
 void ask_to_log(Environment& environment, const Folder& folder) {
   environment[check::kFolderVariable] = folder.path();
-  // The kernel cannot copy between processes from memory that traps.
+  // The kernel cannot copy between processes from memory that traps. With "none" in place of
+  // "emulated", Open MPI 4 would have no transport left for windows.
   environment.insert(
-      {{"OMPI_MCA_btl_vader_single_copy_mechanism", "none"}, {"OMPI_MCA_smsc", "^cma"}});
+      {{"OMPI_MCA_btl_vader_single_copy_mechanism", "emulated"}, {"OMPI_MCA_smsc", "^cma"}});
 }
 
 }  // namespace uma::tools

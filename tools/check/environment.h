@@ -10,7 +10,8 @@ namespace uma::tools {
 
 // Both of the others need it. Throws a Failure.
 void preload_order_library(Environment& environment);
-void ask_to_shake(Environment& environment, uint64_t seed);
+// The processes that are given one `folder` are scheduled together. It is on their own host.
+void ask_to_shake(Environment& environment, uint64_t seed, const Folder& folder);
 // `folder` has the log.
 void ask_to_log(Environment& environment, const Folder& folder);
 

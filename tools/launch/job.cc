@@ -6,16 +6,15 @@
 
 #include <csignal>
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "net/link/key_file.h"
-#include "net/messages/waits.h"
 #include "tools/launch/ended_ranks.h"
 #include "tools/launch/files.h"
 #include "tools/launch/installation.h"
 #include "tools/launch/job_environment.h"
 #include "tools/launch/manager.h"
 #include "tools/launch/private_fabric.h"
+#include "tools/launch/wait_survey.h"
 
 namespace uma::tools {
 namespace {
@@ -33,15 +32,8 @@ constexpr size_t kMaxLinesShown = 100;
 
 void report_waits(const Folder& fabric) {
   try {
-    const Json survey = Manager(fabric).call(AsJson<messages::SurveyWaits>{}, 3s);
-    Json waits = survey.at("waits");
-    if (waits.empty()) say("no rank is waiting on the fabric");
-    waits.insert(waits.end(), survey.at("others").begin(), survey.at("others").end());
-    for (size_t i = 0; i < std::min(waits.size(), kMaxLinesShown); ++i) {
-      say(waits[i].get<std::string>());
-    }
-    if (waits.size() > kMaxLinesShown)
-      say(fmt::format("and {} more", waits.size() - kMaxLinesShown));
+    const messages::WaitSurvey survey = survey_waits(Manager(fabric), &fabric, 3s);
+    for (const std::string& line : lines_of(survey, kMaxLinesShown)) say(line);
   } catch (const std::exception& error) {
     say(fmt::format("cannot tell what the ranks wait for: {}", error.what()));
   }

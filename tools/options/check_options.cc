@@ -17,8 +17,7 @@ namespace uma::tools {
 namespace {
 
 constexpr unsigned kMaxRepeats = 1'000'000;
-constexpr uint64_t kDefaultLogBytes = kGiB;
-// Keeps each process's count of events within 32 bits.
+constexpr uint64_t kDefaultLogBytes = 4 * kGiB;
 constexpr uint64_t kMaxLogBytes = 256 * kGiB;
 
 uint64_t parse_seed(const std::string& text) {
@@ -67,7 +66,7 @@ std::string command_for(uint64_t seed, const Job& job) {
   return command;
 }
 
-void write_json(const std::string& file, const std::string& json) {
+void write_findings(const std::string& file, const std::string& json) {
   // Not by renaming, since it may be a pipe or a device.
   if (!(std::ofstream(file) << json << std::flush)) throw_errno("cannot write " + file);
 }
@@ -79,9 +78,18 @@ void CheckOptions::declare(Command command, const std::string& heading) {
   command.flag("--check", check_, "Report missing fences, races and misuse of memory");
   command.flag("--json", json_, "Also print the findings as JSON, on standard output");
   command.text("--json-file", "FILE", json_file_, "Also write the findings there, as JSON");
+  command.text("--sarif", "FILE", sarif_file_,
+               "Also write them there as SARIF, for a pull request");
+  command.option(
+      "--suppress", "FILE",
+      [this](const std::string& file) {
+        if (!suppressions_) suppressions_.emplace();
+        std::ranges::move(load_suppressions(file), std::back_inserter(*suppressions_));
+      },
+      "Leave out the findings that the file lists");
   command.option(
       "--check-limit", "SIZE", [this](const std::string& text) { log_bytes_ = parse_limit(text); },
-      "The most that --check logs (1GiB)");
+      "The most memory that --check's analysis takes (4GiB)");
   command.option(
       "--shake", "SEED", [this](const std::string& text) { seed_ = parse_seed(text); },
       "Reorder posted writes and stall ranks, as far as the memory model allows");
@@ -118,31 +126,38 @@ void CheckOptions::validate() const {
   if (!check_ && (json_ || !json_file_.empty()))
     refuse("--json and --json-file are for the findings of --check");
   if (!check_ && log_bytes_) refuse("--check-limit is for --check");
-  if (!json_file_.empty() && !Fd(open(json_file_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666))) {
-    throw_errno("cannot write " + json_file_);
+  if (!check_ && (suppressions_ || !sarif_file_.empty()))
+    refuse("--sarif and --suppress are for the findings of --check");
+  for (const std::string& file : {json_file_, sarif_file_}) {
+    if (!file.empty() && !Fd(open(file.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666))) {
+      throw_errno("cannot write " + file);
+    }
   }
 }
 
-void CheckOptions::create_log(const Folder& folder) const {
-  if (check_) create_check_log(folder, log_bytes_.value_or(kDefaultLogBytes));
+std::unique_ptr<CheckLog> CheckOptions::create_log(const Folder& folder) const {
+  if (!check_) return nullptr;
+  return std::make_unique<CheckLog>(folder, log_bytes_.value_or(kDefaultLogBytes));
 }
 
 void CheckOptions::prepare(Job& job, const Folder& folder) const {
   if (strict_) job.environment["UMA_STRICT"] = "1";
   if (seed_ || check_) preload_order_library(job.environment);
-  if (seed_) ask_to_shake(job.environment, *seed_);
+  if (seed_) ask_to_shake(job.environment, *seed_, folder);
   if (check_) ask_to_log(job.environment, folder);
 }
 
-int CheckOptions::conclude(const Folder& folder, int status) const {
-  if (!check_) return status;
-  const CheckedRun run = analyze_check_log(folder);
-  const CheckReport report = write_check_report(run);
-  write_error(report.text);
+int CheckOptions::conclude(std::unique_ptr<CheckLog> log, int status) const {
+  if (!log) return status;
+  const CheckedRun run = log->finish();
+  const CheckReport report =
+      make_check_report(run, suppressions_.value_or(std::vector<Suppression>()));
+  write_error(to_text(report));
   const bool clean = report.errors == 0 && run.why_cut.empty();
   // Of many seeds, only the last to run prints, so that the output is one document.
-  if (json_ && (repeat_ <= 1 || status != 0 || !clean)) fmt::print("{}", report.json);
-  if (!json_file_.empty()) write_json(json_file_, report.json);
+  if (json_ && (repeat_ <= 1 || status != 0 || !clean)) fmt::print("{}", to_json(report));
+  if (!json_file_.empty()) write_findings(json_file_, to_json(report));
+  if (!sarif_file_.empty()) write_findings(sarif_file_, to_sarif(report, "."));
   return status != 0 || clean ? status : kExitFindings;
 }
 
@@ -151,11 +166,11 @@ Job CheckOptions::supervised(const Job& job) const {
   outer.supervisor = [options = *this, inner = job.supervisor](Keeper& keeper, const Job& given,
                                                                const Folder& fabric) {
     Job prepared = given;
-    options.create_log(keeper.folder());
+    std::unique_ptr<CheckLog> log = options.create_log(keeper.folder());
     options.prepare(prepared, keeper.folder());
     const int status =
         inner ? inner(keeper, prepared, fabric) : supervise(keeper, prepared, fabric);
-    return options.conclude(keeper.folder(), status);
+    return options.conclude(std::move(log), status);
   };
   return outer;
 }

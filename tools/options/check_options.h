@@ -1,15 +1,19 @@
 // --check, --shake, --repeat and --strict, for the commands that run a job.
 #pragma once
 
+#include <memory>
 #include <optional>
 
 #include "tools/args/command.h"
+#include "tools/check/suppressions.h"
 #include "tools/launch/job.h"
 
 namespace uma::tools {
 
 // The job succeeded, but --check found an error or could not see all of it.
 inline constexpr int kExitFindings = 66;
+
+class CheckLog;
 
 class CheckOptions {
  public:
@@ -33,10 +37,11 @@ class CheckOptions {
 
   // The parts of that, for a job that has many keepers. The log is in `folder`.
   void validate() const;
-  void create_log(const Folder& folder) const;
+  // Null without --check.
+  std::unique_ptr<CheckLog> create_log(const Folder& folder) const;
   void prepare(Job& job, const Folder& folder) const;
   // Prints the findings, and turns the job's exit status into the command's.
-  int conclude(const Folder& folder, int status) const;
+  int conclude(std::unique_ptr<CheckLog> log, int status) const;
 
  private:
   bool any_given() const { return check_ || seed_ || repeat_ != 0; }
@@ -48,6 +53,8 @@ class CheckOptions {
   unsigned repeat_ = 0;
   bool json_ = false;
   std::string json_file_;
+  std::string sarif_file_;
+  std::optional<std::vector<Suppression>> suppressions_;
   std::optional<uint64_t> log_bytes_;
 };
 

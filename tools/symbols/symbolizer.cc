@@ -35,19 +35,6 @@ Version version_of(const Fd& file) {
 template <class T>
 using Allocated = std::unique_ptr<T, decltype([](T* memory) { std::free(memory); })>;
 
-std::string demangled(const char* name) {
-  if (name == nullptr) return {};
-  if (!std::string_view(name).starts_with("_Z")) return name;
-  const Allocated<char> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr));
-  return plain ? plain.get() : name;
-}
-
-bool is_library_header(std::string_view file) {
-  constexpr std::array kFolders{"/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/",
-                                "/include/uma/"};
-  return std::ranges::any_of(kFolders, [&](auto folder) { return file.find(folder) != file.npos; });
-}
-
 const char* text_of(Dwarf_Die& die, unsigned name) {
   Dwarf_Attribute attribute;
   return dwarf_formstring(dwarf_attr_integrate(&die, name, &attribute));
@@ -88,6 +75,7 @@ void find_line(Dwarf_Die& unit, Dwarf_Addr address, SourceLine& source) {
   if (line == nullptr || dwarf_getsrcfiles(&unit, &files, nullptr) != 0) return;
   source.file = path_in(unit, dwarf_linesrc(line, nullptr, nullptr));
   dwarf_lineno(line, &source.line);
+  dwarf_linecol(line, &source.column);
 
   std::vector<Dwarf_Die> calls;
   find_calls(unit, address, calls);
@@ -95,6 +83,7 @@ void find_line(Dwarf_Die& unit, Dwarf_Addr address, SourceLine& source) {
     const Dwarf_Word file = number_of(calls.back(), DW_AT_call_file);
     source.file = path_in(unit, dwarf_filesrc(files, file, nullptr, nullptr));
     source.line = static_cast<int>(number_of(calls.back(), DW_AT_call_line));
+    source.column = static_cast<int>(number_of(calls.back(), DW_AT_call_column));
   }
   if (calls.empty()) return;
   const char* name = text_of(calls.back(), DW_AT_linkage_name);
@@ -102,6 +91,24 @@ void find_line(Dwarf_Die& unit, Dwarf_Addr address, SourceLine& source) {
 }
 
 }  // namespace
+
+std::string demangled(const char* name) {
+  if (name == nullptr) return {};
+  if (!std::string_view(name).starts_with("_Z")) return name;
+  const Allocated<char> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr));
+  return plain ? plain.get() : name;
+}
+
+bool is_library_header(std::string_view file) {
+  constexpr std::array kFolders{
+      "/usr/include/", "/include/c++/", "/lib/gcc/", "/lib/clang/",
+      // UMA's, as they are installed and in its sources.
+      "/include/uma/", "/uma/cuda/include/", "/compat/cuda/include/",
+      // CCCL's. A project of the user's may well have an include/cuda/ of its own.
+      "/cccl/headers/", "/libcudacxx/include/", "/cuda/std/", "/cuda/__", "/cub/cub/",
+      "/thrust/thrust/"};
+  return std::ranges::any_of(kFolders, [&](auto folder) { return file.find(folder) != file.npos; });
+}
 
 class Symbolizer::Module {
  public:

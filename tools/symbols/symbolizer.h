@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 
 namespace uma::tools {
 
@@ -13,10 +14,16 @@ struct SourceLine {
   std::string function;  // demangled
   std::string file;
   int line = 0;
+  int column = 0;
 };
 
 // "sum (/src/a.c:12)", or without debug information "sum (/bin/a+0x11f0)" or "/bin/a+0x11f0".
 std::string describe(const SourceLine& source, const std::string& module, uint64_t offset);
+
+// The name itself if it is not mangled, and empty for null.
+std::string demangled(const char* name);
+// Whether the source file is the system's, UMA's or CCCL's, where a user has nothing to fix.
+bool is_library_header(std::string_view file);
 
 // It keeps the files that it has opened, and asks no server for debug information.
 class Symbolizer {

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <memory>
 
+#include "protocol/check/scheduler.h"
 #include "ptx/syntax/module.h"
 
 namespace uma::cuda::api {
@@ -148,6 +149,7 @@ void log_sentence(const std::string& sentence) {
 
 CUresult readiness(bool is_ready) {
   if (is_ready) return CUDA_SUCCESS;
+  if (auto* scheduler = uma_scheduler()) scheduler->look_failed();
   sched_yield();
   return CUDA_ERROR_NOT_READY;
 }

@@ -11,6 +11,7 @@ namespace uma::cuda::api {
 
 class Stream;
 class WorkQueue;
+struct TaskKeys;
 class LoadedImages;
 
 class Context : public Object {
@@ -45,7 +46,8 @@ class Context : public Object {
   std::vector<std::shared_ptr<Stream>> streams;
   std::shared_ptr<Stream> legacy_stream;
   // Other queues that graphs have given work of this context, and how far that work reaches.
-  std::map<std::shared_ptr<WorkQueue>, uint64_t> branches;
+  std::map<std::shared_ptr<WorkQueue>, std::pair<uint64_t, std::shared_ptr<const TaskKeys>>>
+      branches;
 
   std::mutex images_mutex;
   std::shared_ptr<LoadedImages> images;

@@ -116,6 +116,10 @@ size_t offset_of_row(const Rows& rows, size_t y, size_t z) {
 
 void copy_row(const Reached& to, size_t to_offset, const Reached& from, size_t from_offset,
               size_t bytes) {
+  const LoggedAs logged(check::kCopied);
+  record_host_access(from.range.get(), from.pointer + from_offset, bytes,
+                     {.kind = check::Kind::kRead, .flags = check::kCopied});
+  record_host_access(to.range.get(), to.pointer + to_offset, bytes, {.kind = check::Kind::kWrite});
   if (to.device == from.device || !to.has_rights() || !from.has_rights()) {
     const ActingAs acting(from.has_rights() ? from.device : to.device);
     return check_access(uma_copy(to.pointer + to_offset, from.pointer + from_offset, bytes));
@@ -216,6 +220,7 @@ class FillWork : public Work {
     const ActingAs acting(to.device);
     for_each_row(fill_.shape, *context, [&](size_t y, size_t z) {
       std::byte* row = to.pointer + offset_of_row(fill_.to, y, z);
+      record_host_access(to.range.get(), row, width, {.kind = check::Kind::kWrite});
       if (is_one_byte) return check_access(uma_memset(row, static_cast<int>(word & 0xFF), width));
       for (size_t done = 0; done < width; done += kBufferBytes)
         check_access(uma_copy(row + done, pattern.data(), std::min(kBufferBytes, width - done)));

@@ -9,6 +9,13 @@
 #include "compat/cuda/core/words.h"
 
 namespace uma::cuda::api {
+namespace {
+
+// The counters of an interprocess event are the runtime's own, and would order too much. The
+// checker gets one key for each of this many records instead, among the places of their page.
+constexpr uint64_t kRecordKeys = 1024;
+
+}  // namespace
 
 class Event::Record : public Work {
  public:
@@ -20,13 +27,17 @@ class Event::Record : public Work {
     task.stamp = event_->stamp_ = std::make_shared<Stamp>();
     event_->capture_ = nullptr;
     if (!has_body) return;
+    const LoggedAs logged(LoggedAs::Nothing{});
     check_access(uma_store_release_u64(&event_->counters_->recorder, own_process_mark()));
     check_access(uma_fetch_add_u64(&event_->counters_->recorded, 1, &task.token));
   }
   void run(uint64_t token) override { check_access(complete(token)); }
   // Other processes must neither wait for ever, nor take the work before it as done.
   void skip(uint64_t token) override {
-    uma_compare_swap_u64(&event_->counters_->first_skipped, 0, token + 1, nullptr);
+    {
+      const LoggedAs logged(LoggedAs::Nothing{});
+      uma_compare_swap_u64(&event_->counters_->first_skipped, 0, token + 1, nullptr);
+    }
     complete(token);
   }
   std::string what() const override { return "the record of an event"; }
@@ -34,6 +45,8 @@ class Event::Record : public Work {
  private:
   uma_status complete(uint64_t token) const {
     const uma_status status = uma_fence_release();
+    signal_key(event_->key_of_record(token + 1), check::Space::kFabric);
+    const LoggedAs logged(LoggedAs::Nothing{});
     return status != UMA_OK ? status
                             : uma_fetch_max_u64(&event_->counters_->completed, token + 1, nullptr);
   }
@@ -127,7 +140,14 @@ std::shared_ptr<const Stamp> Event::latest() {
   spoil(*capture_, cudaErrorCapturedEvent, why);
 }
 
+uint64_t Event::key_of_record(uint64_t count) const {
+  check::Location location;
+  if (checker() != nullptr) checker()->locate(counters_, location);
+  return location.place + count % kRecordKeys;
+}
+
 uint64_t Event::count_records() const {
+  const LoggedAs logged(LoggedAs::Nothing{});
   uint64_t count = 0;
   check_access(uma_load_acquire_u64(&counters_->recorded, &count));
   return count;
@@ -157,22 +177,31 @@ void Event::check_not_skipped(uint64_t count) const {
 }
 
 void Event::await_records(uint64_t count, const Context& waiter) const {
-  await_word({&counters_->completed, 8, CU_STREAM_WAIT_VALUE_GEQ, count}, waiter,
-             "for record " + std::to_string(count) + " of an interprocess event",
-             [&] { skip_if_abandoned(count); });
-  check_not_skipped(count);
+  {
+    const LoggedAs logged(LoggedAs::Nothing{});
+    await_word({&counters_->completed, 8, CU_STREAM_WAIT_VALUE_GEQ, count}, waiter,
+               "for record " + std::to_string(count) + " of an interprocess event",
+               [&] { skip_if_abandoned(count); });
+    check_not_skipped(count);
+  }
+  observe_key(key_of_record(count), check::Space::kFabric);
+}
+
+bool Event::are_records_done(uint64_t count) const {
+  const LoggedAs logged(LoggedAs::Nothing{});
+  uint64_t completed = 0;
+  check_access(uma_load_acquire_u64(&counters_->completed, &completed));
+  completed >= count ? check_not_skipped(count) : skip_if_abandoned(count);
+  return completed >= count;
 }
 
 bool Event::is_done() {
   const std::shared_ptr<const Stamp> stamp = latest();
-  bool done = !stamp || stamp->marker.is_reached();
+  bool done = !stamp || stamp->marker.poll();
   if (done && counters_ != nullptr) {
     const uint64_t recorded = count_records();
-    uint64_t completed = 0;
-    check_access(uma_load_acquire_u64(&counters_->completed, &completed));
-    done = completed >= recorded;
-    if (!done) skip_if_abandoned(recorded);
-    if (done) check_not_skipped(recorded);
+    done = are_records_done(recorded);
+    if (done) observe_key(key_of_record(recorded), check::Space::kFabric);
   }
   context->check_healthy();
   return done;
@@ -190,7 +219,7 @@ std::optional<TimePoint> Event::time() {
   if ((flags & cudaEventDisableTiming) != 0)
     fail(cudaErrorInvalidResourceHandle, "the event was made with cudaEventDisableTiming");
   if (!stamp) fail(cudaErrorInvalidResourceHandle, "the event has never been recorded");
-  if (!stamp->marker.is_reached()) return {};
+  if (!stamp->marker.poll()) return {};
   context->check_healthy();
   return stamp->time;
 }

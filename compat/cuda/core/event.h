@@ -44,7 +44,9 @@ class Event : public Object, public std::enable_shared_from_this<Event> {
   };
 
   std::shared_ptr<const Stamp> latest();
+  uint64_t key_of_record(uint64_t count) const;
   uint64_t count_records() const;
+  bool are_records_done(uint64_t count) const;
   void skip_if_abandoned(uint64_t count) const;
   void check_not_skipped(uint64_t count) const;
   void await_records(uint64_t count, const Context& waiter) const;

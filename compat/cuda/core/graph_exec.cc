@@ -44,9 +44,9 @@ void GraphExec::note_branches(const std::vector<Marker>& done) const {
     auto& branches = flat_.steps[step].work->context->branches;
     if (!branches.contains(done[step].queue))
       std::erase_if(branches, [](const auto& entry) {
-        return Marker{entry.first, entry.second}.is_reached();
+        return Marker{entry.first, entry.second.first}.is_reached();
       });
-    branches[done[step].queue] = done[step].count;
+    branches[done[step].queue] = {done[step].count, done[step].keys};
   }
 }
 

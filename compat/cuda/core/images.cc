@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "compat/cuda/core/library.h"
+#include "compat/cuda/kernel/checker.h"
 
 namespace uma::cuda::api {
 
@@ -61,6 +62,7 @@ const std::shared_ptr<const ptx::Module>& parse(Image& image) {
 
 // Addresses in a managed variable's initial value are those of the first context that loads it.
 void fill_references(Image& image, ptx::Program& program) {
+  const LoggedAs logged(LoggedAs::Nothing{});
   for (const Image::Managed& managed : image.managed) {
     for (const auto& reference : image.parsed->find_variable(managed.name)->references) {
       std::byte* place = managed.memory + reference.offset;

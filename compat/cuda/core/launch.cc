@@ -129,11 +129,13 @@ class PinningView : public AddressView {
   std::optional<ptx::Region> find(uint64_t address) const override {
     const RangePointer range = address_map().find(address);
     if (!range) return {};
-    if (range->kind == Range::kPinned) {
-      const std::lock_guard lock(mutex_);
-      pinned_.insert(range);
-    }
-    return context_.region_of(*range);
+    std::optional<ptx::Region> region = context_.region_of(*range);
+    if (range->kind != Range::kPinned) return region;
+    // The checker hears of an overrun of ordinary memory only if that faults.
+    if (region && checker() != nullptr) region->end = range->begin + range->bytes;
+    const std::lock_guard lock(mutex_);
+    pinned_.insert(range);
+    return region;
   }
   std::string describe(uint64_t address) const override { return context_.describe(address); }
   uint64_t version() const override { return address_map().version(); }

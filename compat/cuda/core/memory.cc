@@ -7,6 +7,7 @@
 
 #include "compat/cuda/core/capture.h"
 #include "compat/cuda/core/contexts.h"
+#include "compat/cuda/core/recording.h"
 
 namespace uma::cuda::api {
 namespace {
@@ -32,6 +33,7 @@ Range allocate_fabric(Range::Kind kind, const Device& device, size_t bytes) {
          this_node().capacity, device.ordinal);
   }
   void* memory = nullptr;
+  const LoggedAs logged(kind != Range::kVariable ? check::kUndefined : 0U);
   check(uma_alloc(device.number, bytes, is_managed ? UMA_MANAGED : UMA_DIRECT, &memory));
   Range range{.kind = kind,
               .begin = address_of(memory),
@@ -61,14 +63,16 @@ Range allocate_pinned(const Context& context, size_t bytes, unsigned flags) {
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED)
     fail(cudaErrorMemoryAllocation, "the host cannot give %zu bytes", bytes);
-  return {.kind = Range::kPinned,
-          .origin = origin_of_call(),
-          .begin = address_of(memory),
-          .bytes = bytes,
-          .device = context.device.ordinal,
-          .context_id = context.id,
-          .flags = flags,
-          .backing = {memory, [bytes](void* owned) { munmap(owned, bytes); }}};
+  Range range{.kind = Range::kPinned,
+              .origin = origin_of_call(),
+              .begin = address_of(memory),
+              .bytes = bytes,
+              .device = context.device.ordinal,
+              .context_id = context.id,
+              .flags = flags,
+              .backing = {memory, [bytes](void* owned) { munmap(owned, bytes); }}};
+  record_host_memory(range);
+  return range;
 }
 
 void check_access_flags(CUmemAccess_flags flags) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "compat/cuda/core/memory.h"
+#include "compat/cuda/core/recording.h"
 
 namespace uma::cuda::api {
 namespace {
@@ -26,7 +27,8 @@ ProvidedVariables& provided_variables() {
 LinkedCode::LinkedCode(const Context& context)
     : device_(context.device),
       context_id_(context.id),
-      program_(std::make_unique<ptx::Program>(static_cast<ptx::Storage&>(*this))) {}
+      program_(std::make_unique<ptx::Program>(static_cast<ptx::Storage&>(*this),
+                                              checker() != nullptr)) {}
 
 // The program gives its memory back while this is still a Storage.
 LinkedCode::~LinkedCode() { program_.reset(); }
@@ -61,8 +63,11 @@ std::byte* LinkedCode::allocate(size_t bytes, const std::string& name) {
   range.context_id = context_id_;
   auto* memory = static_cast<std::byte*>(pointer_to(range.begin));
   address_map().add(std::move(range));
+  record_name(memory, name);
   return memory;
 }
+
+void LinkedCode::note_heap(std::byte* memory, size_t bytes) { record_heap(memory, bytes); }
 
 void LinkedCode::release(std::byte* memory) noexcept {
   const RangePointer range = address_map().find(address_of(memory));
@@ -149,6 +154,8 @@ Module::~Module() {
 FunctionPointer Module::function(const Context& context, const std::string& name) {
   const std::lock_guard lock(mutex_);
   if (const auto entry = functions_.find(name); entry != functions_.end()) return entry->second;
+  // Variables get their first values now, which are there for every thread from the start.
+  const LoggedAs logged(LoggedAs::Nothing{});
   for (const auto& each : texts_) {
     const ptx::Kernel* kernel = code_->program().find_kernel(*each, name);
     if (kernel == nullptr) continue;
@@ -160,6 +167,7 @@ FunctionPointer Module::function(const Context& context, const std::string& name
 }
 
 std::span<std::byte> Module::variable(const std::string& name) {
+  const LoggedAs logged(LoggedAs::Nothing{});
   for (const auto& each : texts_) {
     if (const auto memory = code_->program().find_variable(*each, name)) return *memory;
   }

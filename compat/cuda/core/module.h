@@ -19,6 +19,7 @@ class LinkedCode : private ptx::Storage {
  private:
   std::byte* allocate(size_t bytes, const std::string& name) override;
   void release(std::byte* memory) noexcept override;
+  void note_heap(std::byte* memory, size_t bytes) override;
 
   const Device& device_;
   const uint64_t context_id_;

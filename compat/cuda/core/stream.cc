@@ -188,7 +188,8 @@ std::vector<Marker> pending_work(Context& context) {
   std::vector<Marker> markers;
   markers.reserve(context.streams.size());
   for (const StreamPointer& stream : context.streams) markers.push_back(stream->queue->tail());
-  for (const auto& [queue, count] : context.branches) markers.push_back({queue, count});
+  for (const auto& [queue, end] : context.branches)
+    markers.push_back({queue, end.first, end.second});
   return markers;
 }
 

@@ -55,10 +55,18 @@ class WordWork : public Work {
     const RangePointer range = locate(cudaErrorIllegalAddress);
     void* word = pointer_to(range->target + (address_ - range->begin));
     if (test_) {
-      return await_word(
+      const uint64_t seen = await_word(
           {word, bytes_, *test_, value_, range}, *context,
           text("in a stream of device %d at %s", context->device.ordinal, what().c_str()));
+      return record_host_access(range.get(), word, bytes_,
+                                {.kind = check::Kind::kRead,
+                                 .flags = check::kAtomic | check::kValued | check::kAcquires,
+                                 .value = seen});
     }
+    record_host_access(range.get(), word, bytes_,
+                       {.kind = check::Kind::kWrite,
+                        .flags = check::kAtomic | check::kValued | check::kReleases,
+                        .value = value_});
     check_access(bytes_ == 8 ? uma_store_release_u64(static_cast<uint64_t*>(word), value_)
                              : uma_store_release_u32(static_cast<uint32_t*>(word), value_));
   }
@@ -88,14 +96,14 @@ class WordWork : public Work {
 
 }  // namespace
 
-void await_word(const WordCondition& condition, const Context& context, const std::string& what,
-                const std::function<void()>& look_up) {
+uint64_t await_word(const WordCondition& condition, const Context& context, const std::string& what,
+                    const std::function<void()>& look_up) {
   static constinit thread_local SpinPolicy spin;
   uint64_t seen = 0;
   const auto is_over = [&](TimePoint = {}) {
     return context.stopping || holds(condition, seen = load_word(condition));
   };
-  if (is_over() || spin.spin(is_over)) return;
+  if (is_over() || spin.spin(is_over)) return seen;
   LongWait note;
   for (const TimePoint start = Clock::now(); !is_over();) {
     if (condition.range && address_map().find(condition.range->begin) != condition.range)
@@ -110,6 +118,7 @@ void await_word(const WordCondition& condition, const Context& context, const st
     std::this_thread::sleep_for(
         std::clamp((Clock::now() - start) / 8, kShortestPause, kLongestPause));
   }
+  return seen;
 }
 
 WorkPointer make_word_operation(ContextPointer context, const CUstreamBatchMemOpParams& operation) {

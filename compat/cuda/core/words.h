@@ -16,8 +16,8 @@ struct WordCondition {
 };
 
 // Polls, ever more slowly, until it holds or the context is stopping. `what` follows "rank 3
-// waits". A long wait calls `look_up` now and then.
-void await_word(
+// waits". A long wait calls `look_up` now and then. Returns what it last found.
+uint64_t await_word(
     const WordCondition& condition, const Context& context, const std::string& what,
     const std::function<void()>& look_up = [] {});
 

@@ -8,6 +8,7 @@
 #include "base/futex.h"
 #include "base/spin_policy.h"
 #include "compat/cuda/core/long_wait.h"
+#include "compat/cuda/core/shaking.h"
 
 namespace uma::cuda::api {
 namespace {
@@ -74,12 +75,19 @@ WorkPointer make_empty_work(ContextPointer context, std::shared_ptr<const void> 
 
 bool Marker::is_reached() const { return !queue || queue->done_ >= count; }
 
+bool Marker::poll() const {
+  if (!is_reached()) return false;
+  if (keys) observe_key(check::key_of(&keys->done));
+  return true;
+}
+
 void Marker::wait(const char* waiter, const std::atomic<bool>* give_up) const {
-  if (is_reached() || marker_spin.spin([&](TimePoint) { return is_reached(); })) return;
+  const ShakenWait shaken(queue.get(), count, is_reached());
+  if (poll() || marker_spin.spin([&](TimePoint) { return poll(); })) return;
   if (waiter == nullptr) waiter = this_call().name;
   const TimePoint start = Clock::now();
   LongWait note;
-  while (!is_reached() && (give_up == nullptr || !*give_up)) {
+  while (!poll() && (give_up == nullptr || !*give_up)) {
     if (note.is_due()) note.say(text("in %s for %s", waiter, queue->describe().c_str()));
     queue->sleep_until_done(count, LongWait::kInterval);
   }
@@ -87,7 +95,7 @@ void Marker::wait(const char* waiter, const std::atomic<bool>* give_up) const {
 }
 
 void Marker::wait_until(TimePoint deadline) const {
-  for (TimePoint now = Clock::now(); !is_reached() && now < deadline; now = Clock::now())
+  for (TimePoint now = Clock::now(); !poll() && now < deadline; now = Clock::now())
     queue->sleep_until_done(count, deadline - now);
 }
 
@@ -96,24 +104,32 @@ Marker WorkQueue::push(Task task) {
   const bool has_body = task.work->has_body;
   if (has_body) have_thread();  // first, so that a token is never taken in vain
   task.work->queued(task);
+  // The checker needs every edge, also those from work that happens to be done.
+  const bool is_checked = checker() != nullptr;
   std::erase_if(task.after, [&](const Marker& marker) {
-    return marker.queue.get() == this || marker.is_reached();
+    return marker.queue.get() == this || (!is_checked && marker.is_reached());
   });
-  if (!has_body && task.after.empty() && done_ == pushed_) {
+  if (!is_checked && !has_body && task.after.empty() && done_ == pushed_) {
     if (task.stamp) task.stamp->time = Clock::now();
     return tail();
   }
   have_thread();
-  if (task.stamp) task.stamp->marker = {shared_from_this(), pushed_ + 1};
+  if (is_checked) {
+    last_keys_ = task.keys = std::make_shared<TaskKeys>();
+    signal_key(check::key_of(&task.keys->queued));
+  }
+  if (task.stamp) task.stamp->marker = {shared_from_this(), pushed_ + 1, task.keys};
   tasks_.push_back(std::move(task));
   ++pushed_;
+  wake_shaken(this, 0);
   ++arrivals_;
   if (std::exchange(is_asleep_, false)) futex_wake(arrivals_);
   return tail();
 }
 
 void WorkQueue::have_thread() {
-  if (!has_thread_) start_thread([self = shared_from_this()] { self->serve(); });
+  if (!has_thread_)
+    start_shaken(start_thread, this, [self = shared_from_this()] { self->serve(); });
   has_thread_ = true;
 }
 
@@ -125,6 +141,7 @@ void WorkQueue::close() {
 }
 
 void WorkQueue::wait_for_room(const Marker& pushed) {
+  step_shaken();
   if (pushed.count <= kMaxDepth || is_queue_thread) return;
   if (!Marker{pushed.queue, pushed.count - kMaxDepth}.is_reached())
     Marker{pushed.queue, pushed.count - kMaxDepth + kMaxDepth / 8}.wait();
@@ -139,6 +156,7 @@ bool WorkQueue::take(Task& task) {
     }
     const uint32_t seen = arrivals_;
     is_asleep_ = !may_spin;
+    sleep_shaken(this, 0);
     lock.unlock();
     if (may_spin) {
       idle_spin.spin([&](TimePoint) { return arrivals_ != seen; });
@@ -155,19 +173,30 @@ bool WorkQueue::take(Task& task) {
   return true;
 }
 
+void WorkQueue::perform(Task& task) {
+  const check::Stack origin = task.work->origin;
+  const LoggedAs logged(agent_.role_on(task.work->context->device, origin));
+  const std::shared_ptr<const TaskKeys> keys = std::move(task.keys);
+  if (keys) observe_key(check::key_of(&keys->queued), check::Space::kHost, check::kForgets);
+  for (const Marker& marker : task.after) marker.wait(name_.c_str(), &task.work->context->stopping);
+  step_shaken();
+  if (task.work->has_body) execute(task);
+  if (task.stamp) task.stamp->time = Clock::now();
+  {
+    const std::lock_guard lock(mutex_);
+    current_ = nullptr;
+  }
+  task = {};  // what it held is released before anyone sees it done
+  if (keys) signal_key(check::key_of(&keys->done));
+}
+
 void WorkQueue::serve() {
   is_queue_thread = true;
   for (Task task; take(task);) {
-    for (const Marker& marker : task.after)
-      marker.wait(name_.c_str(), &task.work->context->stopping);
-    if (task.work->has_body) execute(task);
-    if (task.stamp) task.stamp->time = Clock::now();
-    {
-      const std::lock_guard lock(mutex_);
-      current_ = nullptr;
-    }
-    task = {};  // what it held is released before anyone sees it done
-    if (++done_ >= wake_at_) {
+    perform(task);
+    const uint64_t done = ++done_;
+    wake_shaken(this, done);
+    if (done >= wake_at_) {
       wake_at_ = UINT64_MAX;
       ++wake_ups_;
       futex_wake(wake_ups_);

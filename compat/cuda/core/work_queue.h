@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "compat/cuda/core/context.h"
+#include "compat/cuda/core/recording.h"
 
 namespace uma::cuda::api {
 
@@ -21,8 +22,12 @@ std::mutex& order_mutex();
 struct Marker {
   std::shared_ptr<WorkQueue> queue;
   uint64_t count = 0;
+  std::shared_ptr<const TaskKeys> keys{};  // under --check; without them, a wait orders nothing
 
   bool is_reached() const;
+  // The same, for a caller that will act on the answer. It then comes after that work, as after a
+  // wait.
+  bool poll() const;
   // `waiter` is for `uma status --waits`; by default it is this thread's call.
   void wait(const char* waiter = nullptr, const std::atomic<bool>* give_up = nullptr) const;
   void wait_until(TimePoint deadline) const;
@@ -35,7 +40,10 @@ void forbid_waiting_in_host_function();
 class Work {
  public:
   Work(ContextPointer where, cudaGraphNodeType node_type, bool runs = true)
-      : context(std::move(where)), type(node_type), has_body(runs) {}
+      : context(std::move(where)),
+        type(node_type),
+        has_body(runs),
+        origin(runs && checker() != nullptr ? checker()->caller() : check::Stack{}) {}
   virtual ~Work() = default;
 
   // On the thread that queues it, under order_mutex().
@@ -50,6 +58,7 @@ class Work {
   const ContextPointer context;
   const cudaGraphNodeType type;
   const bool has_body;
+  const check::Stack origin;  // of the program's call
 };
 using WorkPointer = std::shared_ptr<Work>;
 
@@ -68,6 +77,7 @@ struct Task {
   std::vector<Marker> after{};
   uint64_t token = 0;
   std::shared_ptr<Stamp> stamp{};
+  std::shared_ptr<const TaskKeys> keys{};
 };
 
 class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
@@ -78,7 +88,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
 
   // These are called under order_mutex(). The thread starts with the first task that needs it.
   Marker push(Task task);
-  Marker tail() { return {shared_from_this(), pushed_}; }
+  Marker tail() { return {shared_from_this(), pushed_, last_keys_}; }
   // The thread ends when it has run out of tasks.
   void close();
 
@@ -92,6 +102,7 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   void have_thread();
   void serve();
   bool take(Task& task);
+  void perform(Task& task);
   void sleep_until_done(uint64_t count, Duration limit);
   std::string describe();
 
@@ -102,6 +113,9 @@ class WorkQueue : public std::enable_shared_from_this<WorkQueue> {
   bool has_thread_ = false;
   bool is_closed_ = false;
   bool is_asleep_ = false;
+
+  QueueAgent agent_;
+  std::shared_ptr<const TaskKeys> last_keys_;
 
   uint64_t pushed_ = 0;
   std::atomic<uint64_t> done_{0};

@@ -8,6 +8,7 @@
 #include "compat/cuda/core/capture.h"
 #include "compat/cuda/core/contexts.h"
 #include "compat/cuda/core/pool.h"
+#include "compat/cuda/core/recording.h"
 #include "compat/cuda/core/shareable.h"
 
 using namespace uma::cuda;
@@ -116,15 +117,16 @@ CUresult cuMemHostRegister(void* pointer, size_t bytes, unsigned int flags) {
     const uint64_t within_page = begin % uma::kPageBytes;
     require(msync(pointer_to(begin - within_page), within_page + bytes, MS_ASYNC) == 0,
             "a part of the range is not mapped");
-    if (!address_map().try_add({.kind = Range::kRegistered,
-                                .origin = origin_of_call(),
-                                .begin = begin,
-                                .bytes = bytes,
-                                .device = context->device.ordinal,
-                                .context_id = context->id,
-                                .flags = flags})) {
+    Range range{.kind = Range::kRegistered,
+                .origin = origin_of_call(),
+                .begin = begin,
+                .bytes = bytes,
+                .device = context->device.ordinal,
+                .context_id = context->id,
+                .flags = flags};
+    if (address_map().find_all(begin, bytes).empty()) record_host_memory(range);
+    if (!address_map().try_add(std::move(range)))
       fail(cudaErrorHostMemoryAlreadyRegistered, "a part of the range is registered already");
-    }
   });
 }
 

@@ -62,7 +62,7 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuStreamQuery(CUstream stream) {
   return driver_call([&] {
     const StreamPointer found = stream_even_if_failed(stream);
-    const bool is_done = std::ranges::all_of(pending_work(*found), &Marker::is_reached);
+    const bool is_done = std::ranges::all_of(pending_work(*found), &Marker::poll);
     found->context->check_healthy();
     return readiness(is_done);
   });

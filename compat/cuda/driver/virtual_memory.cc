@@ -5,6 +5,7 @@
 #include "compat/cuda/core/memory.h"
 #include "compat/cuda/core/physical.h"
 #include "compat/cuda/core/shareable.h"
+#include "compat/cuda/kernel/checker.h"
 
 using namespace uma::cuda;
 using namespace uma::cuda::api;
@@ -85,6 +86,7 @@ CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, size_t bytes,
     const int home = home_for(given(properties));
     collect_closed_descriptors();
     uma_mem memory = 0;
+    const LoggedAs logged(uma::check::kUndefined);
     check(uma_mem_create(home, bytes, UMA_DIRECT, &memory));
     const auto physical = std::make_shared<PhysicalMemory>(memory);
     physical->properties = *properties;

@@ -9,7 +9,11 @@
 #define __constant__ __attribute__((constant))
 #define __grid_constant__ __attribute__((grid_constant))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+#ifdef __CUDA_ARCH__
+#define __cluster_dims__(...) __attribute__((annotate("uma_cluster_dims", __VA_ARGS__)))
+#else
 #define __cluster_dims__(...) __attribute__((cluster_dims(__VA_ARGS__)))
+#endif
 /* A variable that is both host and device code's. uma-nvcc gives the section's bounds to the
  * runtime, which has kernels use the host's copy. */
 #ifdef __CUDA_ARCH__

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/bytes.h"
+#include "compat/cuda/kernel/kernel_recorder.h"
 
 namespace uma::cuda {
 namespace {
@@ -90,6 +91,11 @@ void FabricMemory::check(uma_status status) {
 uma_queue* FabricMemory::queue() {
   if (queue_ == nullptr) check(uma_queue_create(device_, &queue_));
   return queue_;
+}
+
+std::optional<ptx::Region> FabricMemory::find(uint64_t address) {
+  const std::optional<ptx::Region> region = addresses_.find(address);
+  return region && recorder_ != nullptr ? without_traps(*region) : region;
 }
 
 bool FabricMemory::has_atomic(Operation operation, Type type) {

@@ -13,15 +13,18 @@ namespace uma::cuda {
 // behind the stores that were waiting.
 class FabricMemory final : public ptx::Memory {
  public:
-  FabricMemory(int device, const AddressView& addresses, const ptx::Kernel& kernel)
-      : device_(device), addresses_(addresses), kernel_(kernel) {}
+  // `recorder` is null without --check.
+  FabricMemory(int device, const AddressView& addresses, const ptx::Kernel& kernel,
+               ptx::Recorder* recorder)
+      : device_(device), addresses_(addresses), kernel_(kernel), recorder_(recorder) {}
   FabricMemory(const FabricMemory&) = delete;
   FabricMemory& operator=(const FabricMemory&) = delete;
   ~FabricMemory() override;
 
-  std::optional<ptx::Region> find(uint64_t address) override { return addresses_.find(address); }
+  std::optional<ptx::Region> find(uint64_t address) override;
   std::string describe(uint64_t address) override { return addresses_.describe(address); }
   uint64_t version() override { return addresses_.version(); }
+  ptx::Recorder* recorder() override { return recorder_; }
   bool has_atomic(ptx::Operation operation, ptx::Type type) override;
   ptx::Batch submit(const ptx::Request& request) override;
   ptx::Batch fence() override;
@@ -66,6 +69,7 @@ class FabricMemory final : public ptx::Memory {
   const int device_;
   const AddressView& addresses_;
   const ptx::Kernel& kernel_;
+  ptx::Recorder* const recorder_;
   uma_queue* queue_ = nullptr;  // made at the first request
   uma_ticket last_ticket_ = 0;
 

@@ -19,13 +19,16 @@ class Idling {
   // if the GPU's own node is gone.
   void pause(bool counts);
   // After any other.
-  void end();
+  void go_on();
 
  private:
+  void note_wait(TimePoint now);
+  void end();
   void tell(TimePoint now);
 
   ptx::Worker& worker_;
-  TimePoint since_;
+  TimePoint since_;        // nothing has got done
+  TimePoint noted_since_;  // some warp has waited
   int yields_ = 0;
   TimePoint next_nap_;
   TimePoint next_note_;

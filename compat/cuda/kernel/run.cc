@@ -11,6 +11,8 @@
 
 #include "compat/cuda/kernel/fabric_memory.h"
 #include "compat/cuda/kernel/idling.h"
+#include "compat/cuda/kernel/kernel_recorder.h"
+#include "compat/cuda/kernel/shaking.h"
 
 namespace uma::cuda {
 namespace {
@@ -74,6 +76,7 @@ class KernelRun {
         cancel_(cancel) {}
 
   std::optional<Fault> run() {
+    if (checker() != nullptr) recorder_.emplace(addresses_, grid_.launch, grid_.workspace);
     work(true);
     helpers_.clear();
     std::fflush(stdout);
@@ -87,14 +90,21 @@ class KernelRun {
     FabricMemory& memory;
     ptx::Worker& worker;
     Idling& idling;
+    Shaking* shaking;  // or null
     bool recruits;
   };
 
   void work(bool recruits) {
-    FabricMemory memory(device_, addresses_, *grid_.launch.kernel);
-    ptx::Worker worker(grid_, memory);
+    const LoggedAs logged(recorder_ ? recorder_->role() : check::Role{});
+    FabricMemory memory(device_, addresses_, *grid_.launch.kernel,
+                        recorder_ ? &*recorder_ : nullptr);
+    std::optional<Shaking> shaking;
+    std::optional<ptx::Worker> plain;
+    auto* scheduler = uma_scheduler();
+    ptx::Worker& worker = scheduler != nullptr ? shaking.emplace(*scheduler, grid_, memory).worker()
+                                               : plain.emplace(grid_, memory);
     Idling idling(worker);
-    Shift shift{*this, memory, worker, idling, recruits};
+    Shift shift{*this, memory, worker, idling, shaking ? &*shaking : nullptr, recruits && !shaking};
     // Memory that is mapped here can still fail: it may be poisoned, or be freed by its owner.
     const uma_status status = uma_try(
         [](void* its) { static_cast<Shift*>(its)->run.work_until_done(*static_cast<Shift*>(its)); },
@@ -111,9 +121,12 @@ class KernelRun {
       if (cancel_)
         return fail(
             {Fault::kCancelled, fmt::format("kernel {} was cancelled", grid_.launch.kernel->name)});
-      state == ptx::Worker::State::kWorking
-          ? shift.idling.end()
-          : shift.idling.pause(state == ptx::Worker::State::kCounting);
+      const auto pause = [&] {
+        state == ptx::Worker::State::kWorking
+            ? shift.idling.go_on()
+            : shift.idling.pause(state == ptx::Worker::State::kCounting);
+      };
+      shift.shaking != nullptr ? shift.shaking->let_others_run(state, pause) : pause();
       const TimePoint now = Clock::now();
       if (now > recruits && state != ptx::Worker::State::kIdle) {
         recruit(shift.memory.is_in_use());
@@ -155,6 +168,7 @@ class KernelRun {
   const std::atomic<bool>& cancel_;
   std::atomic<bool> has_failed_{false};
   std::optional<Fault> fault_;
+  std::optional<KernelRecorder> recorder_;
   std::vector<std::jthread> helpers_;
 };
 

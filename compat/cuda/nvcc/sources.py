@@ -4,6 +4,7 @@ import os
 
 from . import depends, symbols
 from .clang import Clang
+from .cluster_sizes import add_cluster_sizes
 from .failure import Failure
 from .request import Request
 from .runner import Runner, read, write
@@ -88,7 +89,7 @@ class Source:
         command = [*clang.device_command(), *self.dependencies.flags()]
         clang.translate(command, ["-S", "-emit-llvm", "-o", code])
         if not self._runner.is_dry:
-            write(code, widen_copies(read(code)))
+            write(code, add_cluster_sizes(widen_copies(read(code))))
         clang.generate_ptx(code, output)
 
     def _run_host_compiler(self, action: list[str]) -> None:

@@ -296,7 +296,7 @@ struct Barrier {
   int operator()(Call& call, auto library, MPI_Comm handle) const {
     Communicator comm(call.comm = handle);
     if (comm.size == 0) return library(handle);
-    count_call(Row::kBarrier, comm.barrier());
+    count_call(Row::kBarrier, comm.program_barrier());
     return MPI_SUCCESS;
   }
 };

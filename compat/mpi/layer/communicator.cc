@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "compat/mpi/layer/life_cycle.h"
+#include "protocol/check/recorder.h"
 
 namespace uma::mpi {
 namespace {
@@ -151,6 +152,18 @@ Path Communicator::barrier() {
   const uma_status released = uma_fence_release();
   check_mpi(PMPI_Barrier(handle));
   check(released);
+  check(uma_fence_acquire());
+  return taken;
+}
+
+Path Communicator::program_barrier() {
+  check::Recorder* recorder = uma_recorder();
+  if (recorder == nullptr || !recorder->has_unreleased_window_stores()) return barrier();
+  const std::unique_ptr<bool, void (*)(bool*)> unlogged(&recorder->role().is_unlogged,
+                                                        [](bool* flag) { *flag = false; });
+  *unlogged = true;
+  const Path taken = barrier();
+  *unlogged = false;
   check(uma_fence_acquire());
   return taken;
 }

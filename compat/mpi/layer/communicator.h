@@ -21,6 +21,8 @@ struct Communicator {
   Path alltoall_path() const;
   // A release, a barrier by whichever path it has, and an acquire.
   Path barrier();
+  // The same, but --check does not take it to publish stores to windows.
+  Path program_barrier();
 
   template <class T>
   std::vector<T> gather(const T& own) const {

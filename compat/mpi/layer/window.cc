@@ -1,12 +1,14 @@
 // Makes and frees a window's memory.
 #include "compat/mpi/layer/window.h"
 
+#include <uma/counters.h>
 #include <uma/ranges.h>
 
 #include <array>
 #include <cstdio>
 
 #include "base/arch/page.h"
+#include "protocol/check/recorder.h"
 
 namespace uma::mpi {
 namespace {
@@ -91,6 +93,12 @@ void Window::allocate() {
     parts_[rank].base = bases[rank];
     parts_[rank].is_padded = is_padded ? 1 : 0;
   }
+  // By the standard, only a window's own calls publish a store to it.
+  if (auto* recorder = uma_recorder(); recorder != nullptr && bases[0] != nullptr) {
+    const auto last = static_cast<char*>(bases.back()) - static_cast<char*>(bases[0]);
+    recorder->set_mpi_window(bases[0], last + parts_.back().bytes);
+    uma_set_name(bases[comm_.rank], "MPI window");
+  }
 }
 
 void* Window::allocate_at_first_rank(size_t bytes, unsigned flags) const {
@@ -111,6 +119,7 @@ void* Window::allocate_at_first_rank(size_t bytes, unsigned flags) const {
 }
 
 void Window::free() {
+  if (auto* recorder = uma_recorder()) recorder->set_mpi_window(parts_[0].base, 0);
   uma_status status = UMA_OK;
   if (comm_.team != UMA_NO_TEAM) {
     std::vector<void*> bases(parts_.size());

@@ -26,6 +26,33 @@ void require_buffer(const Call& call, const void* buffer, const char* name) {
   if (buffer == nullptr) call.fail("%s is null", name);
 }
 
+// The checked arguments of a put with a signal.
+struct SignalledPut {
+  SignalledPut(const Call& call, void* dest, const void* source, size_t count, uint64_t* signal,
+               uint64_t its_value, int op, int pe)
+      : value(its_value), how(op == SHMEM_SIGNAL_SET ? UMA_SIGNAL_SET : UMA_SIGNAL_ADD) {
+    const Runtime& job = runtime(call);
+    const int target = job.target(call, pe);
+    if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD) {
+      call.fail("sig_op is %d, which is neither %s_SIGNAL_SET nor %s_SIGNAL_ADD", op,
+                kDialect.constants, kDialect.constants);
+    }
+    bytes = call.bytes_in(count);
+    to = bytes != 0 ? job.writable(call, dest, bytes, target) : nullptr;
+    from = job.local(source, bytes);
+    word = reinterpret_cast<uint64_t*>(job.writable(call, signal, sizeof *signal, target));
+  }
+
+  uma_status send() const { return uma_put_signal(to, from, bytes, word, value, how); }
+
+  void* to;
+  const void* from;
+  size_t bytes;
+  uint64_t* word;
+  uint64_t value;
+  uma_signal_op how;
+};
+
 }  // namespace
 
 void put(const Call& call, void* dest, const void* source, size_t count, int pe) {
@@ -46,17 +73,7 @@ void get(const Call& call, void* dest, const void* source, size_t count, int pe)
 
 void put_signal(const Call& call, void* dest, const void* source, size_t count, uint64_t* signal,
                 uint64_t value, int op, int pe) {
-  const Runtime& job = runtime(call);
-  const int target = job.target(call, pe);
-  if (op != SHMEM_SIGNAL_SET && op != SHMEM_SIGNAL_ADD) {
-    call.fail("sig_op is %d, which is neither %s_SIGNAL_SET nor %s_SIGNAL_ADD", op,
-              kDialect.constants, kDialect.constants);
-  }
-  const size_t bytes = call.bytes_in(count);
-  call.check(uma_put_signal(
-      bytes != 0 ? job.writable(call, dest, bytes, target) : nullptr, job.local(source, bytes),
-      bytes, reinterpret_cast<uint64_t*>(job.writable(call, signal, sizeof *signal, target)), value,
-      op == SHMEM_SIGNAL_SET ? UMA_SIGNAL_SET : UMA_SIGNAL_ADD));
+  call.check(SignalledPut(call, dest, source, count, signal, value, op, pe).send());
 }
 
 void iput(const Call& call, void* dest, const void* source, ptrdiff_t dest_stride,
@@ -87,12 +104,64 @@ void iget(const Call& call, void* dest, const void* source, ptrdiff_t dest_strid
   }
 }
 
+void put_nbi(const Call& call, void* dest, const void* source, size_t count, int pe) {
+  const Runtime& job = runtime(call);
+  if (job.puts == nullptr || count == 0) return put(call, dest, source, count, pe);
+  const size_t bytes = call.bytes_in(count);
+  void* to = job.writable(call, dest, bytes, job.target(call, pe));
+  source = job.local(source, bytes);
+  job.puts->start({source, bytes, check::Kind::kRead},
+                  [=] { call.check(uma_put(to, source, bytes)); });
+}
+
+void get_nbi(const Call& call, void* dest, const void* source, size_t count, int pe) {
+  const Runtime& job = runtime(call);
+  if (job.gets == nullptr || count == 0) return get(call, dest, source, count, pe);
+  const size_t bytes = call.bytes_in(count);
+  const void* from = job.readable(call, source, bytes, job.target(call, pe));
+  dest = job.local(dest, bytes);
+  job.gets->start({dest, bytes, check::Kind::kWrite},
+                  [=] { call.check(uma_copy(dest, from, bytes)); });
+}
+
+void put_signal_nbi(const Call& call, void* dest, const void* source, size_t count,
+                    uint64_t* signal, uint64_t value, int op, int pe) {
+  const Runtime& job = runtime(call);
+  if (job.puts == nullptr) return put_signal(call, dest, source, count, signal, value, op, pe);
+  const SignalledPut wanted(call, dest, source, count, signal, value, op, pe);
+  job.puts->start({wanted.from, wanted.bytes, check::Kind::kRead},
+                  [=] { call.check(wanted.send()); });
+}
+
+void deliver_nbi(const Call& call, void* result, uint64_t bits) {
+  const Runtime& job = runtime(call);
+  const size_t bytes = call.element.bytes;
+  if (job.gets == nullptr) {
+    std::memcpy(result, &bits, bytes);
+    return;
+  }
+  result = job.local(result, bytes);
+  job.gets->start({result, bytes, check::Kind::kWrite},
+                  [=] { call.check(uma_copy(result, &bits, bytes)); });
+}
+
+void finish_nonblocking(const Call& call) {
+  const Runtime& job = runtime(call);
+  if (job.puts == nullptr) return;
+  job.puts->finish([&] { call.check(uma_quiet()); });
+  job.gets->finish([] {});
+}
+
 void fence(const Call& call, shmem_ctx_t context) {
-  if (check_context(call, context)) call.check(uma_fence());
+  if (!check_context(call, context)) return;
+  if (const auto& puts = runtime(call).puts) puts->finish([&] { call.check(uma_fence()); });
+  call.check(uma_fence());
 }
 
 void quiet(const Call& call, shmem_ctx_t context) {
-  if (check_context(call, context)) call.check(uma_quiet());
+  if (!check_context(call, context)) return;
+  finish_nonblocking(call);
+  call.check(uma_quiet());
 }
 
 }  // namespace uma::shmem

@@ -26,6 +26,15 @@ void run(const Call& call, const ActiveSet& pes, Body body, Arguments... argumen
 
 void meet(const Call& call, const Group& group) { call.check(uma_barrier(group.fabric)); }
 
+// A barrier of the fabric completes posted writes, which is more than a sync promises. Its other
+// collectives do not.
+void meet_only(const Call& call, const Group& group) {
+  if (runtime(call).puts == nullptr) return meet(call, group);
+  uint32_t nothing = 0;
+  call.check(uma_allreduce(group.fabric, &nothing, &nothing, 1, UMA_U32, UMA_OR));
+  call.check(uma_fence_acquire());
+}
+
 // On an active set, the root's `dest` is left alone.
 void spread(const Call& call, const Group& group, void* dest, const void* source, size_t count,
             int root, bool to_root) {
@@ -83,13 +92,27 @@ void transpose(const Call& call, const Group& group, void* dest, const void* sou
 
 }  // namespace
 
-// A barrier of the fabric completes posted writes, so it serves for shmem_sync and shmem_barrier.
-void barrier(const Call& call) { call.check(uma_barrier(runtime(call).world)); }
+void barrier(const Call& call) {
+  finish_nonblocking(call);
+  call.check(uma_barrier(runtime(call).world));
+}
 
-int barrier(const Call& call, shmem_team_t team) { return run(call, team, meet); }
+int barrier(const Call& call, shmem_team_t team) {
+  finish_nonblocking(call);
+  return run(call, team, meet);
+}
 
 void barrier(const Call& call, int start, int log_stride, int size, long* sync) {
+  finish_nonblocking(call);
   run(call, {start, log_stride, size, sync}, meet);
+}
+
+void synchronize(const Call& call) { meet_only(call, {.fabric = runtime(call).world}); }
+
+int synchronize(const Call& call, shmem_team_t team) { return run(call, team, meet_only); }
+
+void synchronize(const Call& call, int start, int log_stride, int size, long* sync) {
+  run(call, {start, log_stride, size, sync}, meet_only);
 }
 
 int broadcast(const Call& call, shmem_team_t team, void* dest, const void* source, size_t count,

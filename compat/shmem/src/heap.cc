@@ -10,12 +10,40 @@
 #include "compat/shmem/src/operations.h"
 #include "compat/shmem/src/runtime.h"
 #include "compat/shmem/src/settings.h"
+#include "protocol/check/junk.h"
 
 namespace uma::shmem {
 namespace {
 
 constexpr size_t kGranule = 64;
 constexpr size_t kSmallestDefaultBytes = kMiB;
+// Under --check, a gap follows each block, as long as the block within these bounds. The heap has
+// that much more room for them, and blocks get none once it is used up.
+constexpr size_t kSmallestGap = 256;
+constexpr size_t kLargestGap = 4 * kKiB;
+constexpr size_t kRoomForGaps = 4 * kMiB;
+
+// Runs what the library does to a block for its own reasons, and --check is not to see.
+template <class Body>
+void unlogged(const Call& call, const Body& body) {
+  check::Recorder* recorder = uma_recorder();
+  if (recorder != nullptr) recorder->role().is_unlogged = true;
+  const uma_status status = body();
+  if (recorder != nullptr) recorder->role().is_unlogged = false;
+  call.check(status);
+}
+
+void note(check::Kind kind, const void* start, size_t bytes = 0, unsigned flags = 0) {
+  check::Location location;
+  if (check::Recorder* recorder = uma_recorder();
+      recorder != nullptr && recorder->locate(start, location)) {
+    recorder->log({.kind = kind,
+                   .flags = flags,
+                   .address = reinterpret_cast<uintptr_t>(start),
+                   .place = location.place,
+                   .bytes = bytes});
+  }
+}
 
 // Every PE's heap starts at a multiple of this, so an aligned offset is an aligned address in all.
 // As much again is taken from the GPU to make that so.
@@ -33,7 +61,7 @@ void meet(const Call& call, uint64_t bytes, uint64_t other, const char* other_na
               bounds[0]);
   }
   if (bounds[2] != ~bounds[3]) call.fail("the PEs must all give the same %s", other_name);
-  call.check(uma_barrier(world));
+  barrier(call);
 }
 
 void* allocate_together(const Call& call, size_t bytes, size_t alignment, bool zeroed) {
@@ -47,6 +75,8 @@ void* allocate_together(const Call& call, size_t bytes, size_t alignment, bool z
 }  // namespace
 
 void Heap::open(size_t extra) {
+  room_for_gaps_ = uma_recorder() != nullptr ? kRoomForGaps : 0;
+  extra += room_for_gaps_;
   std::vector<void*> allocations(uma_team_size(world_));
   const std::optional<size_t> wanted = wanted_heap_bytes();
   size_t bytes = round_up(std::max(wanted.value_or(kDefaultHeapBytes), kGranule), kGranule);
@@ -69,6 +99,7 @@ void Heap::open(size_t extra) {
   const auto base = reinterpret_cast<uintptr_t>(own);
   own_ = {round_up(base, max_alignment(bytes)), bytes};
   free_ = RangeAllocator(bytes);
+  note(check::Kind::kHeap, reinterpret_cast<void*>(own_.begin), bytes);
   const size_t skipped = own_.begin - base;
   std::vector<size_t> all_skipped(allocations_.size());
   require(uma_allgather(world_, all_skipped.data(), &skipped, sizeof skipped));
@@ -90,7 +121,9 @@ void* Heap::take(const Call& call, size_t bytes, size_t alignment, bool zeroed) 
     return nullptr;
   }
   if (bytes > own_.bytes) return refuse(call, bytes);
-  const size_t size = round_up(bytes, kGranule);
+  size_t gap = std::clamp(round_up(bytes, kGranule), kSmallestGap, kLargestGap);
+  if (gap > room_for_gaps_) gap = 0;
+  const size_t size = round_up(bytes, kGranule) + gap;
   const size_t slack = std::max(alignment, kGranule) - kGranule;
   const std::optional<uint64_t> start = free_.take(size + slack);
   if (!start) return refuse(call, bytes);
@@ -99,19 +132,30 @@ void* Heap::take(const Call& call, size_t bytes, size_t alignment, bool zeroed) 
   if (offset < *start + slack) free_.give_back(offset + size, *start + slack - offset);
 
   const size_t used = std::clamp(untouched_from_, offset, offset + size) - offset;
-  std::byte* block = enter(offset, size);
-  if (zeroed) call.check(uma_memset(block, 0, used));
+  std::byte* block = enter(offset, {size, gap});
+  room_for_gaps_ -= gap;
+  const bool has_junk = !zeroed && is_strict();
+  note(check::Kind::kCarve, block, bytes, has_junk ? check::kUndefined : 0U);
+  if (zeroed) unlogged(call, [&] { return uma_memset(block, 0, used); });
+  if (has_junk)
+    unlogged(call, [&] {
+      return uma_memset(block, check::kJunk, std::min<uint64_t>(bytes, check::kMaxJunkBytes));
+    });
   return block;
 }
 
 void* Heap::resize(const Call& call, void* block, size_t bytes) {
   const auto old = find_block(call, block);
-  const auto [offset, old_size] = *old;
+  const size_t offset = old->first;
+  const size_t old_size = old->second.size;
+  const size_t gap = old->second.gap;
   if (bytes > own_.bytes) return refuse(call, bytes);
-  const size_t size = round_up(bytes, kGranule);
+  const size_t size = round_up(bytes, kGranule) + gap;
   if (size <= old_size) {
     if (size < old_size) free_.give_back(offset + size, old_size - size);
-    old->second = size;
+    old->second.size = size;
+    note(check::Kind::kUncarve, block);
+    note(check::Kind::kCarve, block, bytes);
     return block;
   }
   std::optional<uint64_t> start = free_.take(size);
@@ -126,14 +170,17 @@ void* Heap::resize(const Call& call, void* block, size_t bytes) {
     free_ = std::move(trial);
   }
   blocks_.erase(old);
-  std::byte* moved = enter(*start, size);
-  if (moved != block) call.check(uma_copy(moved, block, old_size));
+  std::byte* moved = enter(*start, {size, gap});
+  note(check::Kind::kUncarve, block);
+  note(check::Kind::kCarve, moved, bytes);
+  if (moved != block) unlogged(call, [&] { return uma_copy(moved, block, old_size - gap); });
   return moved;
 }
 
 void Heap::give_back(const Call& call, void* block) {
   const auto entry = find_block(call, block);
-  free_.give_back(entry->first, entry->second);
+  free_.give_back(entry->first, entry->second.size);
+  room_for_gaps_ += entry->second.gap;
   blocks_.erase(entry);
 }
 
@@ -143,9 +190,9 @@ Heap::Blocks::iterator Heap::find_block(const Call& call, const void* block) {
   call.fail("%p is not a block of the symmetric heap, or has been freed", block);
 }
 
-std::byte* Heap::enter(size_t offset, size_t bytes) {
-  blocks_[offset] = bytes;
-  untouched_from_ = std::max(untouched_from_, offset + bytes);
+std::byte* Heap::enter(size_t offset, Block block) {
+  blocks_[offset] = block;
+  untouched_from_ = std::max(untouched_from_, offset + block.size);
   return reinterpret_cast<std::byte*>(own_.begin + offset);
 }
 
@@ -154,7 +201,7 @@ void* Heap::refuse(const Call& call, size_t bytes) {
   if (runtime(call).own != 0 || (std::exchange(has_refused_, true) && !is_debugging()))
     return nullptr;
   size_t used = 0;
-  for (const auto& [offset, size] : blocks_) used += size;
+  for (const auto& [offset, block] : blocks_) used += block.size;
   call.say("no room for %zu bytes: the heap has %zu, with %zu in use; raise %s_SYMMETRIC_SIZE",
            bytes, own_.bytes, used, kDialect.constants);
   return nullptr;
@@ -195,6 +242,8 @@ void release(const Call& call, void* block) {
   Heap& heap = runtime(call).heap;
   heap.give_back(call, block);
   meet(call, 0, heap.offset_of(block), "block");
+  // Until then, the others may use it.
+  note(check::Kind::kUncarve, block);
 }
 
 }  // namespace uma::shmem

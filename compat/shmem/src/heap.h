@@ -37,10 +37,14 @@ class Heap {
   void give_back(const Call& call, void* block);
 
  private:
-  using Blocks = std::unordered_map<size_t, size_t>;
+  struct Block {
+    size_t size;  // with the gap that follows it
+    size_t gap;
+  };
+  using Blocks = std::unordered_map<size_t, Block>;
 
   Blocks::iterator find_block(const Call& call, const void* block);
-  std::byte* enter(size_t offset, size_t bytes);
+  std::byte* enter(size_t offset, Block block);
   void* refuse(const Call& call, size_t bytes);
 
   uma_team world_;
@@ -48,7 +52,8 @@ class Heap {
   std::vector<std::byte*> starts_;
   Range own_;
   RangeAllocator free_{1};
-  Blocks blocks_;              // their sizes, by offset
+  Blocks blocks_;  // by offset
+  size_t room_for_gaps_ = 0;
   size_t untouched_from_ = 0;  // no block has been there, so it is zero and takes no memory
   bool has_refused_ = false;
 };

@@ -50,6 +50,7 @@ class QueueLock {
     if ((link & kQueued) == 0) {
       call_.fail("this PE does not hold the lock at %p", static_cast<void*>(lock_));
     }
+    finish_nonblocking(call_);
     call_.check(uma_fence_release());
     // If the queue cannot be emptied, another PE has joined it and is about to say so.
     if ((link & kNextMask) == 0 && !replace(last_, own_name_, 0)) link = await_link(UMA_NE, link);

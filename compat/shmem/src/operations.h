@@ -66,10 +66,15 @@ void iget(const Call& call, void* dest, const void* source, ptrdiff_t dest_strid
 void fence(const Call& call, shmem_ctx_t context = SHMEM_CTX_DEFAULT);
 void quiet(const Call& call, shmem_ctx_t context = SHMEM_CTX_DEFAULT);
 
-// A put does not wait in either form, and a get is complete on return in both.
-inline constexpr auto& put_nbi = put;
-inline constexpr auto& get_nbi = get;
-inline constexpr auto& put_signal_nbi = put_signal;
+// They are the same as the blocking forms, except under --check and --shake.
+void put_nbi(const Call& call, void* dest, const void* source, size_t count, int pe);
+void get_nbi(const Call& call, void* dest, const void* source, size_t count, int pe);
+void put_signal_nbi(const Call& call, void* dest, const void* source, size_t count,
+                    uint64_t* signal, uint64_t value, int op, int pe);
+// Gives a non-blocking atomic's result to the program. It has the size of the call's element.
+void deliver_nbi(const Call& call, void* result, uint64_t bits);
+// What a quiet does for those.
+void finish_nonblocking(const Call& call);
 
 template <class T>
 void p(const Call& call, T* dest, T value, int pe) {
@@ -136,8 +141,8 @@ inline constexpr auto& atomic_fetch_xor = fetching<UMA_POST_XOR>;
 // The form of an atomic that leaves its result in memory.
 template <auto& kAtomic>
 inline constexpr auto stored = []<class T>(const Call& call, T* result, auto... arguments) {
-  const T old = kAtomic(call, arguments...);
-  call.out(result, "fetch") = old;
+  const Word old = kAtomic(call, arguments...);
+  deliver_nbi(call, &call.out(result, "fetch"), old.bits);
 };
 inline constexpr auto atomic_fetch_nbi = stored<atomic_fetch>;
 inline constexpr auto atomic_swap_nbi = stored<atomic_swap>;
@@ -210,6 +215,10 @@ void clear_lock(const Call& call, long* lock);
 void barrier(const Call& call);
 int barrier(const Call& call, shmem_team_t team);
 void barrier(const Call& call, int start, int log_stride, int size, long* sync);
+// They need not complete puts.
+void synchronize(const Call& call);
+int synchronize(const Call& call, shmem_team_t team);
+void synchronize(const Call& call, int start, int log_stride, int size, long* sync);
 int broadcast(const Call& call, shmem_team_t team, void* dest, const void* source, size_t count,
               int root);
 void broadcast(const Call& call, void* dest, const void* source, size_t count, int root, int start,

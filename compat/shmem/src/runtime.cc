@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 #include <uma/uma.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -35,6 +36,7 @@ void wait_at_exit(int status, void* /*argument*/) {
   if (Runtime::current() == nullptr || status != 0 || is_leaving()) return;
   std::fflush(stdout);
   Runtime::current()->ending.expect_departures();
+  finish_nonblocking(Call{.name = "exit"});
   uma_barrier(Runtime::current()->world);
   follow_if_job_is_ending();
 }
@@ -43,6 +45,12 @@ void start(const Call& call, uma_team world, int level) {
   [[maybe_unused]] static const bool registered =
       pthread_atfork(nullptr, nullptr, leave_in_child) == 0 && on_exit(wait_at_exit, nullptr) == 0;
   require(uma_init());
+  // OpenSHMEM has no releases and acquires, so even --strict must not ask its programs for them.
+  if (check::Recorder* recorder = uma_recorder()) {
+    recorder->log({.kind = check::Kind::kStart,
+                   .address = static_cast<uint64_t>(uma_rank()),
+                   .value = static_cast<uint64_t>(getpid())});
+  }
   try {
     Runtime::set_current(new Runtime(world, level));
   } catch (const std::exception&) {
@@ -77,7 +85,9 @@ Runtime::Runtime(uma_team all, int level)
       heap(all),
       teams(all),
       active_sets(all, level == SHMEM_THREAD_MULTIPLE),
-      ending(all) {
+      ending(all),
+      puts(is_watched() ? std::make_unique<Unfinished>() : nullptr),
+      gets(is_watched() ? std::make_unique<Unfinished>() : nullptr) {
   if (!kDialect.is_for_kernels) heap.open();
 }
 

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
 #include <string>
 
 #include "compat/shmem/src/active_sets.h"
 #include "compat/shmem/src/ending.h"
 #include "compat/shmem/src/heap.h"
+#include "compat/shmem/src/unfinished.h"
 
 namespace uma::shmem {
 
@@ -65,6 +67,9 @@ class Runtime {
   Teams teams;
   ActiveSets active_sets;
   Ending ending;
+  // Both are null unless is_watched(). A fence orders puts, and leaves gets alone.
+  const std::unique_ptr<Unfinished> puts;
+  const std::unique_ptr<Unfinished> gets;
 
  private:
   // NVSHMEM lets a PE name any of its own memory.

@@ -36,6 +36,11 @@ std::string_view without_leading_blanks(std::string_view text) {
 
 }  // namespace
 
+bool is_strict() {
+  const char* value = std::getenv("UMA_STRICT");
+  return value != nullptr && *value != 0 && std::string_view(value) != "0";
+}
+
 bool is_debugging() { return find("DEBUG").value != nullptr; }
 
 std::optional<size_t> wanted_heap_bytes() {

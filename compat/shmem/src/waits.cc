@@ -41,14 +41,16 @@ class WaitSet {
                 kDialect.constants);
     }
     if (count != 0 && wanted.has_each && wanted.values == nullptr) call.fail("cmp_values is null");
+    // The word may be waiting for a peer's answer to one of them.
+    if (const auto& puts = runtime(call).puts) puts->hurry();
   }
 
-  // Returns the value that ended the wait.
-  Word wait_for(size_t index) const {
+  // Returns the value that ended the wait if it `tells`. --check must know whether it does.
+  Word wait_for(size_t index, bool tells) const {
     const auto wait = [&]<class T>(uma_status (*until)(const T*, uma_compare, T, uint64_t, T*)) {
       T seen = 0;
       call_.check(until(static_cast<const T*>(word(index)), static_cast<uma_compare>(compare_),
-                        wanted(index), UMA_FOREVER, &seen));
+                        wanted(index), UMA_FOREVER, tells ? &seen : nullptr));
       return Word(seen);
     };
     if (call_.element.bytes == 2) return is_signed() ? wait(uma_wait_i16) : wait(uma_wait_u16);
@@ -58,7 +60,7 @@ class WaitSet {
 
   void wait_for_all() const {
     for (size_t i = 0; i < count_; ++i) {
-      if (includes(i)) wait_for(i);
+      if (includes(i)) wait_for(i, false);
     }
   }
 
@@ -194,7 +196,7 @@ uint64_t signal_fetch(const Call& call, const uint64_t* signal) {
 }
 
 uint64_t signal_wait_until(const Call& call, const uint64_t* signal, int compare, uint64_t value) {
-  return WaitSet(call, signal, 1, nullptr, compare, value).wait_for(0);
+  return WaitSet(call, signal, 1, nullptr, compare, value).wait_for(0, true);
 }
 
 }  // namespace uma::shmem

@@ -15,8 +15,9 @@ extern "C" {
 #define UMA_CACHED 2U
 #define UMA_MANAGED 3U
 #define UMA_MODE_MASK 0xFU
-#define UMA_PRIVATE 0x10U   /* allocation: reachable only through export and import */
-#define UMA_READ_ONLY 0x20U /* import: no writes */
+#define UMA_PRIVATE 0x10U       /* allocation: reachable only through export and import */
+#define UMA_READ_ONLY 0x20U     /* import: no writes */
+#define UMA_UNINITIALIZED 0x40U /* uma_alloc: under --strict, junk in place of zeros */
 
 typedef struct uma_handle {
   unsigned char opaque[64];

@@ -10,8 +10,8 @@
 extern "C" {
 #endif
 
-/* What a process did before uma_order_before() is ordered before what any process does after a
-   later uma_order_after() with the same key. Neither is a fence. */
+/* What the caller did before uma_order_before() is ordered before what any thread or process does
+ * after a later uma_order_after() with the same key. Neither is a fence. */
 UMA_API void uma_order_before(uint64_t key);
 UMA_API void uma_order_after(uint64_t key);
 

@@ -15,7 +15,8 @@ typedef uint64_t uma_mem;
 /* 2 MiB: the unit of the sizes of physical memory, and of mappings. */
 UMA_API uma_status uma_mem_granularity(int device, size_t* bytes);
 
-/* Zeroed memory on any device, with no address. `flags` is UMA_DIRECT or UMA_POSTED. */
+/* Memory on any device, with no address. It is zeroed, except under --strict. `flags` is UMA_DIRECT
+ * or UMA_POSTED. */
 UMA_API uma_status uma_mem_create(int device, size_t bytes, unsigned flags, uma_mem* mem);
 /* Undoes one create, import or retain. Memory lives until no process holds or maps it. */
 UMA_API uma_status uma_mem_release(uma_mem mem);

@@ -48,6 +48,26 @@ TEST(CudaSeeing, StatusSaysWhereAWarpSpins) {
   job.wait();
 }
 
+TEST(CudaSeeing, StatusSaysWhereABlockPollsAndThatANodeIsGone) {
+  const Fabric fabric;
+  Process job(under_mpi({"--attach"}, {program("cuda_watched"), "meet"}), fabric.environment());
+  std::string waits;
+  EXPECT_TRUE(eventually([&] {
+    waits = run_uma({"status", "--waits"}, fabric.environment()).out;
+    return has(waits, line_that("polls"));
+  }));
+  EXPECT_TRUE(has(waits, "warp 1 of block (1,0,0) spins at " + line_that("polls") + " on " +
+                             rest_of_line(job.out(), "the flag is at ") + ", which holds " +
+                             std::to_string(kFlagValue) + "\n"));
+  fabric.kill("node-0");
+  EXPECT_TRUE(eventually([&] {
+    waits = run_uma({"status", "--waits"}, fabric.environment()).out;
+    return has(waits, line_that("polls")) && has(waits, "\nnode 0 ");
+  })) << waits;
+  job.signal(SIGTERM);
+  job.wait();
+}
+
 // A slow machine may reach a short deadline before the kernel spins.
 TEST(CudaSeeing, SoDoesTheDeadline) {
   Result result;

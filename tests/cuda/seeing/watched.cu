@@ -1,6 +1,6 @@
 // Kernels whose waits and remote bytes are known, for two ranks on two nodes.
 //
-// Usage: cuda_watched spin|move
+// Usage: cuda_watched spin|meet|move
 #include <string>
 
 #include "examples/cuda/fabric.cuh"
@@ -13,6 +13,16 @@ using uma::test::kStoredWords;
 __global__ void await_flag(const unsigned* flag) {
   if (blockIdx.x != 1 || threadIdx.x / 32 != 1) return;
   while (*static_cast<const volatile unsigned*>(flag) != 1) continue;  // the line that spins
+}
+
+// One thread polls for its block.
+__global__ void await_flag_together(const volatile unsigned* flag) {
+  __shared__ unsigned seen;
+  for (unsigned value = 0; blockIdx.x == 1 && value != 1; __syncthreads()) {
+    if (threadIdx.x == 32) seen = *flag;  // the line that polls
+    __syncthreads();
+    value = seen;
+  }
 }
 
 __global__ void swap_words(unsigned* own, unsigned* peer) {
@@ -32,6 +42,7 @@ int main(int argc, char** argv) {
     CHECK(cudaMemcpy(words[1], &uma::test::kFlagValue, sizeof(unsigned), cudaMemcpyDefault));
     std::printf("the flag is at %p\n", static_cast<void*>(words[1]));
     std::fflush(stdout);
+    if (argc > 1 && std::string(argv[1]) == "meet") await_flag_together<<<2, 64>>>(words[1]);
     await_flag<<<2, 64>>>(words[1]);
   }
   CHECK(cudaDeviceSynchronize());

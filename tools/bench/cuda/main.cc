@@ -3,9 +3,14 @@
 // Usage: bench-cuda copy|loop|saxpy|launch SECONDS BYTES
 //        bench-cuda loads|from-peer|to-peer SECONDS BYTES PEER_DEVICE
 //        bench-cuda allreduce 0 0 PID
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
 #include <numeric>
+#include <thread>
 
 #include "base/bytes.h"
+#include "protocol/check/files.h"
 #include "tools/bench/cuda/kernels.h"
 #include "tools/bench/cuda/memory.h"
 #include "tools/bench/cuda/rack.h"
@@ -15,15 +20,30 @@
 namespace uma::bench {
 namespace {
 
+// Under `uma run --check`, waits until the analysis has emptied its pipe.
+void await_analysis() {
+  static const int events = [] {
+    const char* folder = getenv(check::kFolderVariable);
+    if (folder == nullptr) return -1;
+    const int pipe = open((std::string(folder) + "/" + check::kEventsName).c_str(), O_RDWR);
+    if (pipe < 0) throw std::runtime_error("cannot open the recording of --check");
+    return pipe;
+  }();
+  for (int bytes = 0; events >= 0 && ioctl(events, FIONREAD, &bytes) == 0 && bytes != 0;)
+    std::this_thread::sleep_for(50us);
+}
+
 // The first launch, which decodes the kernel, is the one that is checked.
 double time_kernel(double seconds, const auto& launch, const auto& verify) {
   const auto run = [&] {
     launch();
     check(cudaDeviceSynchronize());
+    await_analysis();
   };
   run();
   check(cudaGetLastError());
   verify();
+  await_analysis();
   return seconds_each(seconds, run);
 }
 

@@ -68,10 +68,9 @@ class CudaRows {
 
   // It has a fabric of its own, whose start and end count.
   void rack() {
-    Words job = split_list("env,-u,UMA_DIR,-u,UMA_DEVICE,-u,UMA_JOB,-u,UMA_RANK,-u,UMA_SIZE");
-    job.insert(job.end(), {helper_path(UMA_FROM_HELPERS), "run", "--topology", "nvl72",
-                           "--deadline", "120", "-n", "72", "--", helper_path("bench-cuda"),
-                           "allreduce", "0", "0", std::to_string(getpid())});
+    const Words job =
+        on_own_fabric({"--topology", "nvl72", "-n", "72"},
+                      {helper_path("bench-cuda"), "allreduce", "0", "0", std::to_string(getpid())});
     double bytes = kMissing;
     const auto sample = [&] {
       return seconds_each(0, [&] { bytes = std::fmax(bytes, run_kernels(job)); });
@@ -81,7 +80,30 @@ class CudaRows {
     bench_.report.at_most(Level::kTarget, "CUDA all-reduce on nvl72: GiB", bytes / kGiB, 2);
   }
 
+  // Each launch's time lasts until the analysis has taken all of its events.
+  void checked(const std::string& work) {
+    const auto entry = [&](const std::string& name, Words options) {
+      options.insert(options.end(), {"--nodes", "1", "-n", "1"});
+      const Words job =
+          on_own_fabric(options, command("bench-cuda", work, bench_.plan.sample_seconds));
+      return Entry{name, [job] { return run_kernels(job); }};
+    };
+    const Medians seconds =
+        measure("checked " + work, {entry("--check", {"--check"}), entry(kKernel, {})});
+    bench_.report.at_most(Level::kTarget, fmt::format("CUDA {}: time with --check / without", work),
+                          seconds["--check"] / seconds[kKernel], 10);
+  }
+
  private:
+  static Words on_own_fabric(const Words& options, const Words& command) {
+    Words job = split_list("env,-u,UMA_DIR,-u,UMA_DEVICE,-u,UMA_JOB,-u,UMA_RANK,-u,UMA_SIZE");
+    job.insert(job.end(), {helper_path(UMA_FROM_HELPERS), "run", "--deadline", "120"});
+    job.insert(job.end(), options.begin(), options.end());
+    job.emplace_back("--");
+    job.insert(job.end(), command.begin(), command.end());
+    return job;
+  }
+
   void stream(const std::string& way, const Memory& to, const Memory& from) {
     const Entry copy = floor("uma_copy", [&] { copy_explicitly(to.data(), from.data(), bytes_); });
     const Medians seconds = measure(way, {kernel(way, remote_device()), copy});
@@ -142,6 +164,9 @@ void measure_cuda(Bench& bench) {
   row("cuda-stream", [&] { rows.streams(); });
   row("cuda-launch", [&] { rows.launches(); });
   row("cuda-rack", [&] { rows.rack(); });
+  row("cuda-checked", [&] {
+    for (const char* work : {"copy", "loop", "saxpy"}) rows.checked(work);
+  });
 }
 
 }  // namespace uma::bench

@@ -2,284 +2,228 @@
 
 #include <utility>
 
-#include "protocol/fabric/address.h"
+#include "protocol/check/files.h"
+#include "tools/check/analysis/ordering.h"
 
 namespace uma::check {
 namespace {
 
-// The most that one access changes atomically.
-constexpr uint64_t kWordBytes = 16;
+constexpr unsigned kMaxWarps = 32;
 
-uint32_t gpu_of(const Event& event) { return FabricAddress{event.place}.port().value; }
-
-bool is_delayed(const Written& written) { return (written.flags & (kPosted | kCached)) != 0; }
-
-Finding::Kind unfinished(const Written& written) {
-  return (written.flags & kCached) != 0 ? Finding::kMissingRelease : Finding::kMissingFence;
-}
-
-bool has_witness(const Written& written, uint32_t process) {
-  return std::ranges::find(written.witnesses, process, &Moment::process) != written.witnesses.end();
-}
-
-// On x86 a release store is a plain one, so these pairs are how locks and flags work.
-bool may_race(const Written& earlier, const Event& event) {
-  if ((earlier.flags & event.flags & kAtomic) != 0) return true;
-  if (!earlier.is_word || event.bytes > kWordBytes) return false;
-  return earlier.is_flag_word || event.has(kAtomic) ||
-         (event.has(kInstruction) && earlier.value == event.value);
-}
-
-// A loop of stores becomes one range, as long as nobody can have learned of only a part of it.
-bool continues(const Written& last, const Written& next) {
-  return last.moment.process == next.moment.process && last.moment.time + 1 == next.moment.time &&
-         last.step.stack == next.step.stack && last.flags == next.flags &&
-         last.grant == next.grant && !last.was_read && last.is_word == next.is_word &&
-         !last.is_flag_word && !next.is_flag_word && last.fence.gate == next.fence.gate &&
-         next.signal.gate == nullptr;
+bool makes_sense(const Event& event) {
+  const bool by_warp = event.actor == Actor::kWarp;
+  const bool needs_warp = event.kind >= Kind::kBlockSync || event.space == Space::kShared;
+  const bool needs_stream = event.kind == Kind::kLaunch || event.kind == Kind::kKernelEnd;
+  return event.process < kMaxProcesses && event.actor <= Actor::kWarp &&
+         event.space <= Space::kMulticast && event.scope <= Scope::kBlock &&
+         event.warp < kMaxWarps && event.block != UINT32_MAX && event.agent != UINT32_MAX &&
+         (by_warp || !needs_warp) && (event.actor == Actor::kStream || !needs_stream);
 }
 
 }  // namespace
 
+Process& Analysis::process_of(const Event& event) {
+  if (event.process >= processes_.size()) processes_.resize(event.process + size_t{1});
+  std::unique_ptr<Process>& process = processes_[event.process];
+  if (!process) {
+    process = std::make_unique<Process>();
+    process->threads.number = ++roots_;
+  }
+  return *process;
+}
+
+Root& Analysis::root_of(Process& process, const Event& event) {
+  if (event.actor == Actor::kThread) return process.threads;
+  Root& stream = process.streams[event.agent];
+  if (stream.number == 0) stream.number = ++roots_;
+  return stream;
+}
+
 void Analysis::take(const Event& event) {
-  if (event.process >= kMaxProcesses) return;
-  const auto [place, is_new] = processes_.try_emplace(event.process);
-  Process& self = place->second;
-  if (is_new) self.clock = self.acquired = Clock(event.process);
-  self.clock.tick();
+  if (!makes_sense(event)) return;
+  Process& process = process_of(event);
+  Agent agent(process, root_of(process, event), event, ++now_);
   switch (event.kind) {
+    case Kind::kStart:
+      process.is_strict = event.has(kStrict);
+      return;
+    case Kind::kExit:
+      complete_writes(agent, true);
+      return lifetimes_.exit(event, agent.published(), agent.now());
     case Kind::kRead:
     case Kind::kWrite:
+      return access(agent, event);
     case Kind::kRefused:
-      return event.has(kMulticast) ? access_copies(self, event) : access(self, event);
+      if (event.space == Space::kShared) {
+        findings_.add({.kind = Finding::kOverrun,
+                       .steps = {Step::of_access(event)},
+                       .offset = event.address});
+      } else {
+        lifetimes_.access(event);
+      }
+      return;
     case Kind::kPlainMulticast:
-      return findings_.add({Finding::kPlainMulticast, event.address, {Step::of_access(event)}});
+      findings_.add({Finding::kPlainMulticast, event.address, {Step::of_access(event)}});
+      return;
     case Kind::kFence:
-      ++self.fences;
-      return;
-    case Kind::kFree:
-      lifetimes_.drop(event, self.clock);
-      [[fallthrough]];
+      process.fenced = now_;
+      return agent.release(Scope::kSystem);
     case Kind::kQuiet:
-      return self.quiets.push_back(self.clock.now().time);
-    case Kind::kExit:
-      lifetimes_.drop(event, self.clock);
-      [[fallthrough]];
     case Kind::kRelease:
-      self.quiets.push_back(self.clock.now().time);
-      return self.releases.push_back(self.clock.now().time);
-    case Kind::kAcquire:
-      self.acquired = self.clock;
+      if (event.actor == Actor::kWarp) return agent.quiet();
+      complete_writes(agent, event.kind == Kind::kRelease);
+      if (!event.has(kAtomic)) agent.release(Scope::kSystem);
       return;
-    case Kind::kArrive: {
-      Attendance& attendance = self.seats[{event.address, event.value}];
-      attendance.is_waiting = true;
-      const Round fresh{Clock(), event.bytes};
-      return rounds_.try_emplace({event.address, ++attendance.rounds}, fresh)
-          .first->second.clock.join(self.clock);
-    }
+    case Kind::kAcquire:
+      if (!event.has(kAtomic)) agent.acquire(Scope::kSystem);
+      return process.acquired.join(agent.published());
+    case Kind::kArrive:
+      return arrive(agent, event);
     case Kind::kDepart:
-      return depart(self, event.address, event.value);
+      return depart(agent, event);
     case Kind::kSignal:
-      return signals_[event.address].join(self.clock);
+      return signal(agent, event);
     case Kind::kObserve:
-      return self.clock.join(signals_[event.address]);
+      return observe(agent, event);
     case Kind::kAllocate:
-      if (event.place + event.bytes <= event.place) return;
-      shadow_.erase(event.place, event.place + event.bytes);
       return lifetimes_.allocate(event);
     case Kind::kImport:
       return lifetimes_.import(event);
+    case Kind::kFree:
+      agent.learn(Moment{{process.threads.number, Stage::kLanded}, now_});
+      return lifetimes_.free(event, agent.published());
+    case Kind::kHeap:
+      return lifetimes_.begin_heap(event);
+    case Kind::kCarve:
+      return lifetimes_.carve(event);
+    case Kind::kUncarve:
+      return lifetimes_.uncarve(event, agent.published());
+    case Kind::kName:
+      return lifetimes_.name(event);
     case Kind::kBind:
-      groups_[event.value][{gpu_of(event), event.word}] = {event.address, event.place, event.bytes};
+      groups_[event.value][{gpu_group_of(event.place), event.word}] = {event.address, event.place,
+                                                                       event.bytes};
       return;
     case Kind::kUnbind:
-      groups_[event.value].erase({gpu_of(event), event.word});
+      groups_[event.value].erase({gpu_group_of(event.place), event.word});
+      if (groups_[event.value].empty()) groups_.erase(event.value);
       return;
-    case Kind::kStart:
+    default:
+      return take_kernel_event(agent, event);
+  }
+}
+
+void Analysis::take_kernel_event(Agent& agent, const Event& event) {
+  switch (event.kind) {
+    case Kind::kLaunch:
+      return agent.launch();
+    case Kind::kKernelEnd:
+      return agent.end_kernel();
+    case Kind::kBlockEnd:
+      return agent.end_block();
+    case Kind::kScopedFence:
+      if (event.has(kAcquires)) agent.acquire(event.scope);
+      if (event.has(kReleases)) agent.release(event.scope);
+      return;
+    case Kind::kProxyFence:
+      return agent.fence_proxies();
+    case Kind::kBlockSync:
+      return agent.sync_block();
+    case Kind::kBarrierArrive:
+    case Kind::kBarrierComplete:
+    case Kind::kBarrierLeave:
+      return agent.pass_barrier();
+    case Kind::kCommitGroup:
+      return agent.commit_group();
+    case Kind::kWaitGroups:
+      return agent.wait_groups();
+    case Kind::kDivergentBarrier: {
+      Finding finding{.kind = Finding::kDivergentBarrier,
+                      .steps = {Step::of(Step::kBarrier, event)}};
+      if (event.word != 0) {
+        Step elsewhere = Step::of(Step::kElsewhere, event);
+        elsewhere.stack = {event.word};
+        finding.steps.insert(finding.steps.begin(), elsewhere);
+      }
+      findings_.add(std::move(finding));
+      return;
+    }
+    default:
       return;
   }
 }
 
+// These cover the whole process. Under --strict, the writes must also be known to the agent.
+void Analysis::complete_writes(Agent& agent, bool cached_too) {
+  const uint32_t process = agent.process().threads.number;
+  Clock done;
+  for (const Stage stage : {Stage::kLanded, Stage::kSignalled, Stage::kWrittenBack}) {
+    if (cached_too || stage != Stage::kWrittenBack) {
+      done.join(Moment{{process, stage}, agent.now().time});
+    }
+  }
+  agent.learn(done);
+}
+
+void Analysis::arrive(const Agent& agent, const Event& event) {
+  Attendance& attendance = seats_[{event.address, event.value}];
+  attendance.is_waiting = true;
+  rounds_.try_emplace({event.address, ++attendance.rounds}, Clock(), event.bytes)
+      .first->second.clock.join(agent.published());
+}
+
 // Rounds are counted, or a fast rank's next arrival would pass for this one.
-void Analysis::depart(Process& self, uint64_t team, uint64_t rank) {
-  Attendance& attendance = self.seats[{team, rank}];
-  const auto round = rounds_.find({team, attendance.rounds});
+void Analysis::depart(Agent& agent, const Event& event) {
+  Attendance& attendance = seats_[{event.address, event.value}];
+  const auto round = rounds_.find({event.address, attendance.rounds});
   if (!std::exchange(attendance.is_waiting, false) || round == rounds_.end()) return;
-  self.clock.join(round->second.clock);
+  agent.learn(round->second.clock);
   if (--round->second.yet_to_depart == 0) rounds_.erase(round);
 }
 
-void Analysis::access(Process& self, const Event& event) {
-  if (event.place + event.bytes <= event.place) return;
-  lifetimes_.access(event);
-  // A message may be sent or received at any point of such a call.
-  if (event.has(kOutside)) self.clock.join(signals_[kOutsideKey]);
-  if (event.kind == Kind::kRead) read(self, event);
-  if (event.kind == Kind::kWrite) write(self, event);
-  if (event.has(kOutside)) signals_[kOutsideKey].join(self.clock);
+void Analysis::signal(const Agent& agent, const Event& event) {
+  const uint32_t owner = event.space == Space::kHost ? agent.process().threads.number : 0;
+  Clock& clock = signals_[{owner, event.address}];
+  if (event.has(kAfresh)) clock = {};
+  clock.join(event.has(kAmongThreads) ? agent.snapshot() : agent.published());
 }
 
-void Analysis::access_copies(Process& self, const Event& event) {
-  for (const auto& [where, binding] : groups_[event.value]) {
+void Analysis::observe(Agent& agent, const Event& event) {
+  const uint32_t owner = event.space == Space::kHost ? agent.process().threads.number : 0;
+  const auto known = signals_.find({owner, event.address});
+  if (known == signals_.end()) return;
+  event.has(kAmongThreads) ? agent.learn_alone(known->second) : agent.learn(known->second);
+  if (event.has(kForgets)) signals_.erase(known);
+}
+
+void Analysis::access(Agent& agent, const Event& event) {
+  // A message may be sent or received at any point of such a call.
+  Clock* outside = event.has(kOutside) ? &signals_[{0, kOutsideKey}] : nullptr;
+  if (outside != nullptr) agent.learn(*outside);
+  event.space == Space::kMulticast ? access_copies(agent, event) : accesses_.take(agent, event);
+  if (outside != nullptr) outside->join(agent.published());
+}
+
+void Analysis::access_copies(Agent& agent, const Event& event) {
+  const auto group = groups_.find(event.word);
+  if (group == groups_.end()) return;
+  for (const auto& [where, binding] : group->second) {
     const uint64_t offset = where.second;
-    const uint64_t begin = std::max(event.address, offset);
-    const uint64_t end = std::min(event.address + event.bytes, offset + binding.bytes);
+    const uint64_t begin = std::max(event.place, offset);
+    const uint64_t end = std::min(event.place + event.bytes, offset + binding.bytes);
     Event copy = event;
     copy.place = binding.place + (begin - offset);
     copy.address = binding.address + (begin - offset);
     copy.bytes = end - begin;
-    if (begin < end) access(self, copy);
+    // What is read is a reduction of the copies.
+    if (event.kind == Kind::kRead) copy.flags &= ~unsigned{kValued};
+    if (begin < end) accesses_.take(agent, copy);
   }
 }
 
-bool Analysis::has_landed(const Written& written, const Clock& clock) const {
-  if (!is_delayed(written)) return clock.knows(written.moment);
-  const uint32_t writer = written.moment.process;
-  const Process& process = processes_.at(writer);
-  const auto& releases = (written.flags & kCached) != 0 ? process.releases : process.quiets;
-  const auto release = std::ranges::upper_bound(releases, written.moment.time);
-  if (release != releases.end() && clock.knows({writer, *release})) return true;
-  for (const Ticket& ticket : {written.fence, written.signal}) {
-    if (ticket.gate != nullptr && ticket.gate->has_landed(ticket.number, clock)) return true;
-  }
-  return std::ranges::any_of(written.witnesses, [&](Moment read) { return clock.knows(read); });
-}
-
-void Analysis::report(Finding::Kind kind, const Process& self, const Event& event, uint64_t place,
-                      const Written& written) {
-  Finding finding = lifetimes_.about(kind, event, place - event.place);
-  finding.steps = {written.step};
-  const auto flag = self.newest_seen.find(written.moment.process);
-  if (kind != Finding::kWriteRace && flag != self.newest_seen.end() &&
-      flag->second.time > written.moment.time) {
-    finding.steps.push_back(flag->second.step);
-    finding.steps.back().role = Step::kFlag;
-  }
-  finding.steps.push_back(Step::of_access(event));
-  findings_.add(std::move(finding));
-}
-
-void Analysis::check_read(Process& self, const Event& event, uint64_t place,
-                          const Written& written) {
-  if (event.has(kVague | kAtomic) || has_witness(written, event.process)) return;
-  if (!self.clock.knows(written.moment)) {
-    // It met the write by polling, which in a cache needs an acquire each time round.
-    if (event.has(kCached) && event.has(kRepeated)) {
-      report(Finding::kMissingAcquire, self, event, place, written);
-    }
-  } else if (!has_landed(written, self.clock)) {
-    // A signal is there to be polled.
-    if ((written.flags & kAtomic) == 0) report(unfinished(written), self, event, place, written);
-  } else if (event.has(kCached) && !has_landed(written, self.acquired)) {
-    report(Finding::kMissingAcquire, self, event, place, written);
-  }
-}
-
-void Analysis::read(Process& self, const Event& event) {
-  const uint64_t end = event.place + event.bytes;
-  if (event.has(kRepeated)) self.spins.insert(event.stack);
-  // What one part of a read teaches comes too late for its other parts.
-  for (auto range = shadow_.from(event.place); shadow_.starts_before(range, end); ++range) {
-    const Written* written = &range->second;
-    const bool is_own = written->moment.process == event.process;
-    if (!is_own) check_read(self, event, std::max(range->first, event.place), *written);
-    const bool is_news = is_own
-                             ? (written->flags & kPosted) != 0 && !has_landed(*written, self.clock)
-                             : !has_landed(*written, self.clock);
-    if (!is_news || has_witness(*written, event.process)) continue;
-    if (written->step.bytes > kWordBytes || written->end - range->first > kWordBytes) {
-      shadow_.cut(end);
-      range = shadow_.cut(std::max(range->first, event.place));
-    }
-    range->second.witnesses.push_back(self.clock.now());
-  }
-  // Or `++*counter` would order itself after every other rank's.
-  if (event.has(kUpdate)) return;
-  for (auto range = shadow_.from(event.place); shadow_.starts_before(range, end); ++range) {
-    Written& written = range->second;
-    if (written.moment.process != event.process) {
-      written.was_read = true;
-      Seen& seen = self.newest_seen[written.moment.process];
-      if (seen.time < written.moment.time) seen = {written.step, written.moment.time};
-    }
-    self.clock.join(written.lesson.clock);
-    for (const Ticket& ticket : written.lesson.landed) {
-      ticket.gate->witness(self.clock.now(), ticket.number);
-    }
-  }
-}
-
-void Analysis::check_write(Process& self, const Event& event, uint64_t place,
-                           const Written& written) {
-  if (written.moment.process == event.process || may_race(written, event)) return;
-  // Interleaved and virtually managed memory is not logged when it is allocated.
-  if (written.grant != event.grant && written.grant != 0 && event.grant != 0) return;
-  if (!self.clock.knows(written.moment)) {
-    report(Finding::kWriteRace, self, event, place, written);
-  } else if (!has_landed(written, self.clock)) {
-    report(unfinished(written), self, event, place, written);
-  }
-}
-
-void Analysis::take_tickets(Process& self, const Event& event, Written& written) {
-  if (event.has(kCached)) return;
-  if (event.has(kPosted)) {
-    written.fence = {&self.fence_gates[gpu_of(event)], self.fences};
-    if (self.fences > 0) written.lesson.add(written.fence);
-  } else if (self.fences > 0) {
-    // It waits, and so for what was fenced before it.
-    self.fence_gates[gpu_of(event)].witness(written.moment, self.fences);
-  }
-  if (!event.has(kSignalled)) return;
-  Gate& gate = self.signal_gates[event.word];
-  if (event.has(kAtomic)) {
-    written.lesson.add({&gate, ++gate.next_ticket});
-  } else {
-    written.signal = {&gate, gate.next_ticket};
-  }
-}
-
-void Analysis::write(Process& self, const Event& event) {
-  Written fresh{.end = event.place + event.bytes,
-                .grant = event.grant,
-                .step = Step::of_access(event),
-                .moment = self.clock.now(),
-                .flags = event.flags,
-                .is_word = event.bytes <= kWordBytes,
-                .is_flag_word = event.has(kAtomic),
-                .value = event.has(kInstruction) ? std::optional(event.value) : std::nullopt,
-                .lesson = {self.clock}};
-  take_tickets(self, event, fresh);
-  for (auto range = shadow_.from(event.place); shadow_.starts_before(range, fresh.end); ++range) {
-    const Written& old = range->second;
-    check_write(self, event, std::max(range->first, event.place), old);
-    fresh.is_flag_word |= fresh.is_word && old.is_flag_word;
-    fresh.lesson.clock.join(old.lesson.clock);
-    for (const Ticket& ticket : old.lesson.landed) fresh.lesson.add(ticket);
-  }
-  shadow_.erase(event.place, fresh.end);
-  Written* last = shadow_.ending_at(event.place);
-  if (last == nullptr || !continues(*last, fresh)) {
-    return shadow_.put(event.place, std::move(fresh));
-  }
-  last->end = fresh.end;
-  last->moment = fresh.moment;
-  if (last->value != fresh.value) last->value.reset();
-  last->lesson.clock.join(fresh.lesson.clock);
-  for (const Ticket& ticket : fresh.lesson.landed) last->lesson.add(ticket);
-}
-
-std::vector<Finding> Analysis::finish() {
+Verdict Analysis::finish() {
   lifetimes_.finish();
-  std::vector<Finding> findings = findings_.take();
-  // A load that spins is a wait, and may well start before the write lands.
-  std::erase_if(findings, [&](const Finding& finding) {
-    const Step& last = finding.steps.back();
-    return finding.kind == Finding::kMissingFence && last.role == Step::kRead &&
-           processes_.at(last.process).spins.contains(last.stack);
-  });
-  return findings;
+  return {findings_.take(), accesses_.polls()};
 }
 
 }  // namespace uma::check

@@ -1,85 +1,75 @@
-// Vector clocks: how much of each process's past is known at some point.
+// Vector clocks that stay short with millions of agents.
+//
+// Time is an event's number in the recording. Agents form a tree, such as stream, block and warp,
+// and an entry for an inner key covers all that was done beneath it until that time. So a barrier
+// or a kernel's end replaces many entries by one.
 #pragma once
 
-#include <algorithm>
+#include <compare>
 #include <cstdint>
-#include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 namespace uma::check {
 
-// One event, by its number among its process's, from 1.
-struct Moment {
-  uint32_t process = 0;
-  uint32_t time = 0;
+using Time = uint64_t;
+
+// What is known of the accesses.
+enum class Stage : uint32_t {
+  kIssued,
+  kAsyncFenced,  // a fence for that proxy has followed them
+  kAliasFenced,
+  kQuieted,      // by NVSHMEM in a kernel
+  kLanded,       // posted writes; the group is their GPU
+  kWrittenBack,  // cached writes
+  kSignalled,    // data with a signal, and asynchronous copies; the member is their tag
 };
 
-// Copies share their storage until one of them learns something new about another process.
+struct Key {
+  uint32_t root = 0;  // a stream, or all of a process's threads
+  Stage stage = Stage::kIssued;
+  uint32_t group = 0;   // a block or a thread, from 1; 0 for all
+  uint32_t member = 0;  // a warp, likewise
+
+  bool covers(const Key& other) const {
+    return root == other.root && stage == other.stage &&
+           (group == 0 || (group == other.group && (member == 0 || member == other.member)));
+  }
+  auto operator<=>(const Key&) const = default;
+};
+
+struct Moment {
+  Key key;
+  Time time = 0;
+
+  bool covers(const Moment& other) const { return time >= other.time && key.covers(other.key); }
+  bool operator==(const Moment&) const = default;
+};
+
+// Copies share their storage.
 class Clock {
  public:
-  explicit Clock(uint32_t process = 0) : now_{process, 0} {}
+  bool empty() const { return entries_ == nullptr; }
+  size_t size() const { return entries().size(); }
+  // Until when it knows all that is under the key; 0 for nothing.
+  Time time_of(const Key& key) const;
+  bool knows(const Moment& moment) const { return time_of(moment.key) >= moment.time; }
 
-  Moment now() const { return now_; }
-  void tick() { ++now_.time; }
-
-  uint32_t at(uint32_t process) const {
-    if (process == now_.process) return now_.time;
-    return others_ && process < others_->size() ? (*others_)[process] : 0;
-  }
-  bool knows(Moment moment) const { return at(moment.process) >= moment.time; }
-
-  void join(const Clock& other) {
-    learn(other.now_);
-    if (!other.others_ || other.others_ == others_) return;
-    for (uint32_t process = 0; process < other.others_->size(); ++process) {
-      learn({process, (*other.others_)[process]});
-    }
-  }
+  void join(const Clock& other);
+  void join(const Moment& moment);
+  // What both know.
+  Clock meet(const Clock& other) const;
+  // Every issued access that it knows has now reached that stage too.
+  void advance_to(Stage stage);
 
  private:
-  using Times = std::vector<uint32_t>;
+  using Entries = std::span<const Moment>;
 
-  void learn(Moment moment) {
-    if (knows(moment)) return;
-    if (moment.process == now_.process) {
-      now_.time = moment.time;
-      return;
-    }
-    if (others_.use_count() != 1) others_ = std::make_shared<Times>(others_ ? *others_ : Times());
-    others_->resize(std::max<size_t>(others_->size(), moment.process + size_t{1}));
-    (*others_)[moment.process] = moment.time;
-  }
+  Entries entries() const { return entries_ ? Entries(*entries_) : Entries(); }
+  void merge(Entries others, const Clock* owner);
 
-  Moment now_;
-  std::shared_ptr<Times> others_;
-};
-
-// Posted writes that land before some later write does: those before a fence, or a signal's data.
-// Each holds a ticket. Whoever sees the later write witnesses that the lower tickets have landed.
-class Gate {
- public:
-  uint32_t next_ticket = 0;
-
-  void witness(Moment moment, uint32_t tickets) {
-    std::vector<Sighting>& own = sightings_[moment.process];
-    if (own.empty() || own.back().tickets < tickets) own.push_back({tickets, moment.time});
-  }
-
-  bool has_landed(uint32_t ticket, const Clock& clock) const {
-    return std::ranges::any_of(sightings_, [&](const auto& entry) {
-      const auto first = std::ranges::upper_bound(entry.second, ticket, {}, &Sighting::tickets);
-      return first != entry.second.end() && clock.knows({entry.first, first->time});
-    });
-  }
-
- private:
-  struct Sighting {
-    uint32_t tickets;
-    uint32_t time;
-  };
-
-  std::map<uint32_t, std::vector<Sighting>> sightings_;  // by process
+  std::shared_ptr<const std::vector<Moment>> entries_;  // by key; none covers another
 };
 
 }  // namespace uma::check

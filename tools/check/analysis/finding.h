@@ -1,7 +1,6 @@
 // What the analysis has to say about a run.
 #pragma once
 
-#include <map>
 #include <optional>
 #include <vector>
 
@@ -9,18 +8,39 @@
 
 namespace uma::check {
 
-// Something that a process did.
+// Something that an agent did.
 struct Step {
-  enum Role : uint8_t { kWrite, kRead, kAccess, kFlag, kAllocate, kImport, kFree, kExit };
+  enum Role : uint8_t {
+    kWrite,
+    kRead,
+    kAccess,
+    kFlag,  // the write of the flag through which the last step's agent heard of the first step
+    kPoll,  // the read of that flag
+    kAllocate,
+    kImport,
+    kFree,
+    kExit,
+    kDeath,  // the process ended without uma_finalize or its exit handlers
+    kBarrier,
+    kElsewhere,  // where threads were that did not come to a barrier
+  };
 
   Role role = kWrite;
   uint32_t process = 0;
   uint64_t address = 0;
   uint64_t bytes = 0;
   Stack stack{};
+  Actor actor = Actor::kThread;
+  uint32_t agent = 0;
+  uint32_t block = 0;
+  uint32_t warp = 0;
+  uint32_t flags = 0;  // of its event
+  Scope scope = Scope::kSystem;
+  Space space = Space::kFabric;
 
   static Step of(Role role, const Event& event) {
-    return {role, event.process, event.address, event.bytes, event.stack};
+    return {role,        event.process, event.address, event.bytes, event.stack, event.actor,
+            event.agent, event.block,   event.warp,    event.flags, event.scope, event.space};
   }
   static Step of_access(const Event& event) {
     if (event.kind == Kind::kRefused) return of(kAccess, event);
@@ -28,58 +48,59 @@ struct Step {
   }
 };
 
+// Or a block of a heap.
 struct Allocation {
   Step made;  // with its base and size
   uint64_t place = 0;
   int device = -1;
-  uint32_t flags = 0;
+  uint32_t flags = 0;  // uma_alloc's
+  uint64_t name = 0;   // a label of the process `namer`, or 0
+  uint32_t namer = 0;
 };
 
 struct Finding {
   enum Kind : uint8_t {
-    kMissingFence,
-    kMissingRelease,
+    // In these five, the last step came after the first, but not by the rules. The steps between
+    // are the flag and its poll, if they are known.
+    kMissingFence,    // a posted or multicast write of host code had not landed
+    kMissingRelease,  // the first step may be a read, too
     kMissingAcquire,
+    kWrongScope,         // also two strong accesses that do not reach each other; see `needed`
+    kMissingProxyFence,  // the last step has kAsyncProxy, or else the two use different aliases
+    kUnfinishedCopy,     // the first step has kAsync, and nobody had waited for it
     kWriteRace,
-    kUseAfterFree,
+    kReadWriteRace,  // the steps are in the order of this run
+    kStaleSignal,    // a race, after a wait that an older or another's signal could have ended
+    kUseAfterFree,   // the free is the last step if the access came first in this run
     kOverrun,
+    kUninitializedRead,
+    kDivergentBarrier,
     kPlainMulticast,
     kForgottenImport,
+    kStaleMapping,  // memory is used after its creator has unmapped and released it
   };
 
   Kind kind;
   uint64_t address = 0;     // as the last step's process sees it
   std::vector<Step> steps;  // in order; the last is where it shows
   std::optional<Allocation> allocation;
-  uint64_t offset = 0;  // of `address` in it
+  uint64_t offset = 0;  // of `address` in it, or in shared memory
   uint64_t count = 1;
+  Scope needed = Scope::kSystem;  // the narrowest scope that has both agents
+  // It is between two threads, or two blocks of a host kernel, which may be ordered through
+  // ordinary memory. Never under --strict.
+  bool is_within_process = false;
+  // Its read is a host's load of one word. It is no fault if that line of source polls.
+  bool may_be_poll = false;
 
-  bool is_warning() const { return kind == kPlainMulticast; }
+  bool is_warning() const {
+    return kind == kPlainMulticast || kind == kStaleMapping || is_within_process;
+  }
 };
 
-// Keeps one finding of a kind for each pair of places in the code, and counts the rest.
-class Findings {
- public:
-  static constexpr size_t kLimit = 4096;
-
-  void add(Finding finding) {
-    const Step& first = finding.steps.front();
-    const Step& last = finding.steps.back();
-    const Key key{finding.kind, first.process, first.stack, last.process, last.stack};
-    if (const auto known = index_.find(key); known != index_.end()) {
-      ++list_[known->second].count;
-    } else if (list_.size() < kLimit) {
-      index_[key] = list_.size();
-      list_.push_back(std::move(finding));
-    }
-  }
-  std::vector<Finding> take() { return std::move(list_); }
-
- private:
-  using Key = std::tuple<Finding::Kind, uint32_t, Stack, uint32_t, Stack>;
-
-  std::map<Key, size_t> index_;
-  std::vector<Finding> list_;
+struct Verdict {
+  std::vector<Finding> findings;  // in the order in which they first showed
+  std::vector<Step> polls;  // one for each load instruction of a process that was seen to poll
 };
 
 }  // namespace uma::check

@@ -1,84 +1,63 @@
-// The last write to each byte of the fabric, kept by ranges.
+// The accesses to each byte that a later one could still race with, kept by ranges.
 #pragma once
 
-#include "tools/check/analysis/clock.h"
-#include "tools/check/analysis/finding.h"
+#include <functional>
+#include <map>
+
+#include "tools/check/analysis/message.h"
 
 namespace uma::check {
 
-struct Ticket {
-  Gate* gate = nullptr;
-  uint32_t number = 0;
-};
-
-// What a read of a range teaches. A write is logged before it lands, so a read may have seen an
-// earlier one than the last, and a write therefore adds to the lesson of those before it.
-struct Lesson {
-  Clock clock;
-  std::vector<Ticket> landed;  // all tickets below these
-
-  void add(Ticket ticket) {
-    const auto known = std::ranges::find(landed, ticket.gate, &Ticket::gate);
-    if (known == landed.end()) {
-      landed.push_back(ticket);
-    } else {
-      known->number = std::max(known->number, ticket.number);
-    }
+// Bytes within one page that have the same history.
+struct Cell {
+  bool has_history_of(const Cell& other) const {
+    return was_written == other.was_written && is_flag == other.is_flag &&
+           is_reused == other.is_reused && message == other.message && accesses == other.accesses;
   }
-};
 
-struct Written {
-  uint64_t end = 0;
-  uint64_t grant = 0;
-  Step step;
-  Moment moment;
-  uint16_t flags = 0;
-  bool is_word = false;           // by an access of at most 16 bytes
-  bool is_flag_word = false;      // which has been the target of an atomic
-  bool was_read = false;          // by another process
-  std::optional<uint64_t> value;  // of one instruction's store
-  Ticket fence;
-  Ticket signal;
-  std::vector<Moment> witnesses;  // reads of it, made when it was not known to have landed
-  Lesson lesson;
+  uint16_t begin = 0;
+  uint16_t end = 0;
+  bool was_written = false;
+  bool is_flag = false;    // host code has polled it, or used an atomic on it
+  bool is_reused = false;  // its last write replaced one by the same line
+  MessagePtr message;      // of the last write, if that could be a flag's
+  boost::container::small_vector<Access, 2> accesses;  // oldest first
 };
 
 class Shadow {
  public:
-  using Ranges = std::map<uint64_t, Written>;
-
-  // The first range that ends after `address`.
-  Ranges::iterator from(uint64_t address) {
-    const auto next = ranges_.upper_bound(address);
-    return next != ranges_.begin() && std::prev(next)->second.end > address ? std::prev(next)
-                                                                            : next;
-  }
-  bool starts_before(Ranges::iterator range, uint64_t end) {
-    return range != ranges_.end() && range->first < end;
-  }
-  // The range that ends exactly there, if any.
-  Written* ending_at(uint64_t address) {
-    const auto range = from(address - 1);
-    return range != ranges_.end() && range->second.end == address ? &range->second : nullptr;
+  // Calls visit(cell, place) for cells that cover exactly that range, which must not wrap.
+  template <class Visit>
+  void update(uint64_t begin, uint64_t end, const Visit& visit) {
+    while (begin < end) {
+      const uint64_t base = begin - begin % kPageBytes;
+      const uint64_t stop = std::min(end - base, kPageBytes);
+      Page& page = page_at(base);
+      const auto [first, last] = cover(page, begin - base, stop);
+      for (size_t index = first; index < last; ++index)
+        visit(page[index], base + page[index].begin);
+      if (last - first > 1) coalesce(page, first, last);
+      begin = base + stop;
+    }
   }
 
-  // Splits the range around `address`, if there is one. Gives the first that is not below it.
-  Ranges::iterator cut(uint64_t address) {
-    const auto range = from(address);
-    if (!starts_before(range, address)) return range;
-    const auto upper = ranges_.emplace_hint(std::next(range), address, range->second);
-    range->second.end = address;
-    return upper;
-  }
-  void erase(uint64_t begin, uint64_t end) {
-    const auto first = cut(begin);
-    ranges_.erase(first, cut(end));
-  }
-  // Into a gap.
-  void put(uint64_t begin, Written written) { ranges_.emplace(begin, std::move(written)); }
+  // Calls visit(cell, place) for what is known of the range, and forgets it.
+  using Visitor = std::function<void(const Cell&, uint64_t)>;
+  void erase(uint64_t begin, uint64_t end, const Visitor& visit = nullptr);
 
  private:
-  Ranges ranges_;
+  static constexpr uint64_t kPageBytes = 4096;
+  static constexpr uint64_t kChunkBytes = 64 * kPageBytes;
+  using Page = std::vector<Cell>;  // in order; bytes that nobody has touched have none
+  using Chunk = std::array<Page, kChunkBytes / kPageBytes>;
+
+  Page& page_at(uint64_t place);
+  static std::pair<size_t, size_t> cover(Page& page, uint64_t begin, uint64_t end);
+  static void coalesce(Page& page, size_t first, size_t last);
+
+  std::map<uint64_t, Chunk> chunks_;
+  std::array<std::pair<uint64_t, Chunk*>, 4> recent_{};
+  size_t next_recent_ = 0;
 };
 
 }  // namespace uma::check

@@ -9,8 +9,22 @@
 
 namespace uma_nvshmem {
 
-UMA_NVSHMEM_INLINE void fence(Call) { asm volatile("fence.acq_rel.sys;" ::: "memory"); }
-UMA_NVSHMEM_INLINE void quiet(Call) { asm volatile("fence.sc.sys;" ::: "memory"); }
+// Loads and stores complete sooner than NVSHMEM promises. These marks tell `uma run --check` which
+// accesses count as unfinished until a quiet, and cost nothing without it.
+enum Mark { kFinished = 0, kReadsLater = 1, kWritesLater = 2, kBothLater = 3, kQuiet = 4 };
+template <Mark kMark>
+UMA_NVSHMEM_INLINE void mark() {
+  asm volatile("pmevent.mask %0;" ::"n"(0xFE00 + kMark) : "memory");
+}
+
+UMA_NVSHMEM_INLINE void fence(Call) {
+  mark<kQuiet>();
+  asm volatile("fence.acq_rel.sys;" ::: "memory");
+}
+UMA_NVSHMEM_INLINE void quiet(Call) {
+  mark<kQuiet>();
+  asm volatile("fence.sc.sys;" ::: "memory");
+}
 
 #define UMA_NVSHMEM_LOADER(name, order)                                                            \
   UMA_NVSHMEM_INLINE uint64_t name(const void* word, unsigned bytes) {                             \
@@ -99,18 +113,32 @@ UMA_NVSHMEM_INLINE void copy(Call call, void* dest, const void* source, size_t b
 
 // A group meets before a transfer, since any of its threads may have written the source, and after
 // it, so that one thread's fence covers all of it.
-UMA_NVSHMEM_INLINE void put(Call call, void* dest, const void* source, size_t count, int pe) {
+template <Mark kMark>
+UMA_NVSHMEM_INLINE void transfer(Call call, bool is_put, void* dest, const void* source,
+                                 size_t count, int pe) {
   const size_t bytes = call.bytes_in(count);
   call.sync();
-  if (bytes != 0) copy(call, call.on(pe, dest, bytes), source, bytes);
+  if (bytes != 0) {
+    if (is_put) dest = call.on(pe, dest, bytes);
+    if (!is_put) source = call.on(pe, source, bytes);
+    mark<kMark>();
+    copy(call, dest, source, bytes);
+    mark<kFinished>();
+  }
   call.sync();
 }
 
+UMA_NVSHMEM_INLINE void put(Call call, void* dest, const void* source, size_t count, int pe) {
+  transfer<kWritesLater>(call, true, dest, source, count, pe);
+}
+UMA_NVSHMEM_INLINE void put_nbi(Call call, void* dest, const void* source, size_t count, int pe) {
+  transfer<kBothLater>(call, true, dest, source, count, pe);
+}
 UMA_NVSHMEM_INLINE void get(Call call, void* dest, const void* source, size_t count, int pe) {
-  const size_t bytes = call.bytes_in(count);
-  call.sync();
-  if (bytes != 0) copy(call, dest, call.on(pe, source, bytes), bytes);
-  call.sync();
+  transfer<kFinished>(call, false, dest, source, count, pe);
+}
+UMA_NVSHMEM_INLINE void get_nbi(Call call, void* dest, const void* source, size_t count, int pe) {
+  transfer<kBothLater>(call, false, dest, source, count, pe);
 }
 
 UMA_NVSHMEM_INLINE void copy_strided(Call call, bool is_put, void* dest, const void* source,
@@ -133,7 +161,9 @@ UMA_NVSHMEM_INLINE void copy_strided(Call call, bool is_put, void* dest, const v
 
 UMA_NVSHMEM_INLINE void iput(Call call, void* dest, const void* source, ptrdiff_t dest_stride,
                              ptrdiff_t source_stride, size_t count, int pe) {
+  mark<kWritesLater>();
   copy_strided(call, true, dest, source, dest_stride, source_stride, count, pe);
+  mark<kFinished>();
 }
 
 UMA_NVSHMEM_INLINE void iget(Call call, void* dest, const void* source, ptrdiff_t dest_stride,
@@ -142,7 +172,10 @@ UMA_NVSHMEM_INLINE void iget(Call call, void* dest, const void* source, ptrdiff_
 }
 
 UMA_NVSHMEM_INLINE void store(Call call, void* dest, uint64_t value, int pe) {
-  store_relaxed(call.word_on(pe, dest, call.width()), call.width(), value);
+  void* word = call.word_on(pe, dest, call.width());
+  mark<kWritesLater>();
+  store_relaxed(word, call.width(), value);
+  mark<kFinished>();
 }
 
 UMA_NVSHMEM_INLINE uint64_t load(Call call, const void* source, int pe) {
@@ -167,7 +200,7 @@ UMA_NVSHMEM_INLINE void signal(Call call, uint64_t* word, uint64_t value, int op
 
 UMA_NVSHMEM_INLINE void put_signal(Call call, void* dest, const void* source, size_t count,
                                    uint64_t* word, uint64_t value, int op, int pe) {
-  put(call, dest, source, count, pe);
+  transfer<kFinished>(call, true, dest, source, count, pe);
   if (call.rank() == 0) {
     void* there = signal_word(call, word, op, pe);
     if (op == NVSHMEM_SIGNAL_SET)
@@ -176,6 +209,12 @@ UMA_NVSHMEM_INLINE void put_signal(Call call, void* dest, const void* source, si
       asm volatile("red.release.sys.add.u64 [%0], %1;" ::"l"(there), "l"(value) : "memory");
   }
   call.sync();
+}
+
+// Whoever has seen its signal knows that its source has been read, so that counts as done at once.
+UMA_NVSHMEM_INLINE void put_signal_nbi(Call call, void* dest, const void* source, size_t count,
+                                       uint64_t* word, uint64_t value, int op, int pe) {
+  put_signal(call, dest, source, count, word, value, op, pe);
 }
 
 // Runs the one of an instruction's forms that fits the element and the operation.

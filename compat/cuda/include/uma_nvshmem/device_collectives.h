@@ -9,14 +9,16 @@ namespace uma_nvshmem {
 // A PE's count can include a fast member's arrival at the next barrier in place of a slow one's at
 // this. The fast one has then passed this barrier, and its release carries what it acquired there.
 static inline __device__ __attribute__((noinline)) void meet(const char* name,
-                                                             nvshmem_team_t handle, Group group) {
+                                                             nvshmem_team_t handle, Group group,
+                                                             bool completes) {
   const Call call = {name, 0, group};
   const Team team = call.team(handle);
   if (state().heap_bytes == 0) complain(name, Complaint::kNotSymmetric, 0);
   Barrier* own = reinterpret_cast<Barrier*>(state().heap) + handle;
   call.sync();
   const int rank = static_cast<int>(call.rank());
-  if (rank < team.size) fence(call);
+  if (completes) mark<kQuiet>();
+  if (rank < team.size) asm volatile("fence.acq_rel.sys;" ::: "memory");
   for (int member = rank; member < team.size; member += static_cast<int>(call.threads())) {
     void* count = call.on(team.at(member), &own->arrivals, sizeof own->arrivals);
     asm volatile("red.relaxed.sys.add.u64 [%0], 1;" ::"l"(count) : "memory");
@@ -30,7 +32,13 @@ static inline __device__ __attribute__((noinline)) void meet(const char* name,
 }
 
 UMA_NVSHMEM_INLINE int barrier(Call call, nvshmem_team_t handle) {
-  meet(call.name, handle, call.group);
+  meet(call.name, handle, call.group, true);
+  return 0;
+}
+
+// It makes the PE's own stores visible, and promises nothing of its puts.
+UMA_NVSHMEM_INLINE int sync(Call call, nvshmem_team_t handle) {
+  meet(call.name, handle, call.group, false);
   return 0;
 }
 

@@ -67,12 +67,18 @@ void uma_nvshmem_end_job(uma_nvshmem_call call, int status);
 
 void uma_nvshmem_put(uma_nvshmem_call call, void* dest, const void* source, size_t count, int pe);
 void uma_nvshmem_get(uma_nvshmem_call call, void* dest, const void* source, size_t count, int pe);
+void uma_nvshmem_put_nbi(uma_nvshmem_call call, void* dest, const void* source, size_t count,
+                         int pe);
+void uma_nvshmem_get_nbi(uma_nvshmem_call call, void* dest, const void* source, size_t count,
+                         int pe);
 void uma_nvshmem_iput(uma_nvshmem_call call, void* dest, const void* source, ptrdiff_t dest_stride,
                       ptrdiff_t source_stride, size_t count, int pe);
 void uma_nvshmem_iget(uma_nvshmem_call call, void* dest, const void* source, ptrdiff_t dest_stride,
                       ptrdiff_t source_stride, size_t count, int pe);
 void uma_nvshmem_put_signal(uma_nvshmem_call call, void* dest, const void* source, size_t count,
                             uint64_t* word, uint64_t value, int op, int pe);
+void uma_nvshmem_put_signal_nbi(uma_nvshmem_call call, void* dest, const void* source, size_t count,
+                                uint64_t* word, uint64_t value, int op, int pe);
 void uma_nvshmem_signal(uma_nvshmem_call call, uint64_t* word, uint64_t value, int op, int pe);
 void uma_nvshmem_store(uma_nvshmem_call call, void* dest, uint64_t value, int pe);
 uint64_t uma_nvshmem_load(uma_nvshmem_call call, const void* source, int pe);
@@ -97,6 +103,7 @@ size_t uma_nvshmem_await_set(uma_nvshmem_call call, int quorum, const void* word
                              const void* values);
 
 int uma_nvshmem_barrier(uma_nvshmem_call call, nvshmem_team_t team);
+int uma_nvshmem_sync(uma_nvshmem_call call, nvshmem_team_t team);
 int uma_nvshmem_broadcast(uma_nvshmem_call call, nvshmem_team_t team, void* dest,
                           const void* source, size_t count, int root);
 int uma_nvshmem_gather(uma_nvshmem_call call, nvshmem_team_t team, void* dest, const void* source,

@@ -111,20 +111,20 @@ static inline __host__ __device__ void nvshmem_info_get_name(char* name) {
   __builtin_memcpy(name, NVSHMEM_VENDOR_STRING, sizeof NVSHMEM_VENDOR_STRING);
 }
 
-/* ---- Puts and gets. A put never waits and a get always does, so the _nbi forms are the same. ---- */
+/* ---- Puts and gets ---- */
 
 #define UMA_NVSHMEM_TRANSFER(T, name, E, op) \
   UMA_NVSHMEM_EVERY(void, name, E, (T* dest, const T* source, size_t count, int pe), , op, (, dest, source, count, pe))
 #define UMA_NVSHMEM_STRIDED(T, name, E, op)                                                                                  \
   UMA_NVSHMEM_EVERY(void, name, E, (T* dest, const T* source, ptrdiff_t dest_stride, ptrdiff_t source_stride, size_t count, int pe), \
                     , op, (, dest, source, dest_stride, source_stride, count, pe))
-#define UMA_NVSHMEM_SIGNALLED(T, name, E)                                                                                    \
+#define UMA_NVSHMEM_SIGNALLED(T, name, E, put)                                                                                \
   UMA_NVSHMEM_EVERY(void, name, E, (T* dest, const T* source, size_t count, uint64_t* word, uint64_t value, int op, int pe), \
-                    , put_signal, (, dest, source, count, word, value, op, pe))
+                    , put, (, dest, source, count, word, value, op, pe))
 #define UMA_NVSHMEM_CONTIGUOUS(T, put_name, get_name, E)                                            \
-  UMA_NVSHMEM_TRANSFER(T, put_name, E, put) UMA_NVSHMEM_TRANSFER(T, put_name##_nbi, E, put)         \
-  UMA_NVSHMEM_TRANSFER(T, get_name, E, get) UMA_NVSHMEM_TRANSFER(T, get_name##_nbi, E, get)         \
-  UMA_NVSHMEM_SIGNALLED(T, put_name##_signal, E) UMA_NVSHMEM_SIGNALLED(T, put_name##_signal_nbi, E)
+  UMA_NVSHMEM_TRANSFER(T, put_name, E, put) UMA_NVSHMEM_TRANSFER(T, put_name##_nbi, E, put_nbi)     \
+  UMA_NVSHMEM_TRANSFER(T, get_name, E, get) UMA_NVSHMEM_TRANSFER(T, get_name##_nbi, E, get_nbi)     \
+  UMA_NVSHMEM_SIGNALLED(T, put_name##_signal, E, put_signal) UMA_NVSHMEM_SIGNALLED(T, put_name##_signal_nbi, E, put_signal_nbi)
 #define UMA_NVSHMEM_SIZED(bits)                                                       \
   UMA_NVSHMEM_CONTIGUOUS(void, _put##bits, _get##bits, UMA_NVSHMEM_UNSIGNED + bits / 8) \
   UMA_NVSHMEM_STRIDED(void, _iput##bits, UMA_NVSHMEM_UNSIGNED + bits / 8, iput)       \
@@ -204,17 +204,17 @@ UMA_NVSHMEM_ON_STREAM(void, nvshmemx_signal_wait_until_on_stream, UMA_NVSHMEM_WO
 
 UMA_NVSHMEM_WAIT_TYPES(UMA_NVSHMEM_WAITS)
 
-/* ---- Collectives. A sync completes puts, as a barrier does. ---- */
+/* ---- Collectives ---- */
 
-#define UMA_NVSHMEM_ON_WORLD(name)                                                         \
-  UMA_NVSHMEM_ONE(void, name, 0, (void), (void), barrier, (, NVSHMEM_TEAM_WORLD))          \
-  UMA_NVSHMEM_GROUPS(void, name, 0, (void), (void), barrier, (, NVSHMEM_TEAM_WORLD))       \
-  UMA_NVSHMEM_ON_STREAM(void, nvshmemx##name##_on_stream, 0, (cudaStream_t stream), (void), barrier, (, NVSHMEM_TEAM_WORLD))
-UMA_NVSHMEM_ON_WORLD(_barrier_all)
-UMA_NVSHMEM_ON_WORLD(_sync_all)
+#define UMA_NVSHMEM_ON_WORLD(name, op)                                                \
+  UMA_NVSHMEM_ONE(void, name, 0, (void), (void), op, (, NVSHMEM_TEAM_WORLD))          \
+  UMA_NVSHMEM_GROUPS(void, name, 0, (void), (void), op, (, NVSHMEM_TEAM_WORLD))       \
+  UMA_NVSHMEM_ON_STREAM(void, nvshmemx##name##_on_stream, 0, (cudaStream_t stream), (void), op, (, NVSHMEM_TEAM_WORLD))
+UMA_NVSHMEM_ON_WORLD(_barrier_all, barrier)
+UMA_NVSHMEM_ON_WORLD(_sync_all, sync)
 UMA_NVSHMEM_EVERY(int, _barrier, 0, (nvshmem_team_t team), , barrier, (, team))
-UMA_NVSHMEM_EVERY(int, _team_sync, 0, (nvshmem_team_t team), , barrier, (, team))
-UMA_NVSHMEM_EVERY(int, _sync, 0, (nvshmem_team_t team), , barrier, (, team))
+UMA_NVSHMEM_EVERY(int, _team_sync, 0, (nvshmem_team_t team), , sync, (, team))
+UMA_NVSHMEM_EVERY(int, _sync, 0, (nvshmem_team_t team), , sync, (, team))
 
 #define UMA_NVSHMEM_MOVES(T, E, broadcast_name, gather_name, alltoall_name)                                          \
   UMA_NVSHMEM_EVERY(int, broadcast_name, E, (nvshmem_team_t team, T* dest, const T* source, size_t count, int root), \

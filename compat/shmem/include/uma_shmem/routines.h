@@ -270,10 +270,10 @@
   X(void, _ctx_fence, fence, char, (shmem_ctx_t ctx), (ctx))                                 \
   X(void, _ctx_quiet, quiet, char, (shmem_ctx_t ctx), (ctx))                                 \
   X(void, _barrier_all, barrier, char, (void), ())                                           \
-  X(void, _sync_all, barrier, char, (void), ())                                              \
-  X(int, _team_sync, barrier, char, (shmem_team_t team), (team))                             \
+  X(void, _sync_all, synchronize, char, (void), ())                                              \
+  X(int, _team_sync, synchronize, char, (shmem_team_t team), (team))                             \
   X(void, _barrier, barrier, char, (UMA_SHMEM_SET_PARAMETERS), (UMA_SHMEM_SET_ARGUMENTS))    \
-  X(void, _sync, barrier, char, (UMA_SHMEM_SET_PARAMETERS), (UMA_SHMEM_SET_ARGUMENTS))       \
+  X(void, _sync, synchronize, char, (UMA_SHMEM_SET_PARAMETERS), (UMA_SHMEM_SET_ARGUMENTS))       \
   X(uint64_t, _signal_fetch, signal_fetch, uint64_t, (const uint64_t* sig_addr), (sig_addr)) \
   X(uint64_t, _signal_wait_until, signal_wait_until, uint64_t,                               \
     (uint64_t* sig_addr, int cmp, uint64_t cmp_value), (sig_addr, cmp, cmp_value))           \

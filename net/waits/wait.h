@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace uma::fabricd {
+namespace uma::waits {
 
 inline constexpr uint32_t kAnyRank = ~uint32_t{0};
 
@@ -15,10 +15,14 @@ struct Wait {
   std::string sentence;
   std::string job;
   std::vector<uint32_t> ranks;  // that are known to wait
+  std::vector<uint32_t> absent;
 };
+
+// "rank 3", or "ranks 0-2, 5". They are sorted.
+std::string list_ranks(const std::vector<uint32_t>& ranks);
 
 // "ranks 0-2 of job "x" wait in uma_barrier: rank 3 has not arrived". Both lists are sorted.
 Wait describe_wait(uint64_t subject, const std::string& job, const std::string& call,
                    const std::vector<uint32_t>& waiting, const std::vector<uint32_t>& absent);
 
-}  // namespace uma::fabricd
+}  // namespace uma::waits

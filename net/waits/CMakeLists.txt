@@ -1,0 +1,2 @@
+uma_library(uma_waits uma_control)
+uma_cold(uma_waits)

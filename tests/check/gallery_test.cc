@@ -1,0 +1,38 @@
+// The gallery's CUDA bugs are reported as what they are, at the program's own lines.
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "tests/support/process.h"
+#include "tests/support/scratch.h"
+
+namespace uma::test {
+namespace {
+
+using Bug = std::pair<std::string, std::string>;
+
+class CudaGallery : public testing::TestWithParam<Bug> {};
+
+TEST_P(CudaGallery, NamesTheBug) {
+  const auto& [name, kind] = GetParam();
+  const std::string broken = build_path("bin/gallery/" + name + ".broken");
+  if (!std::filesystem::exists(broken)) GTEST_SKIP() << "it needs clang++-22";
+  const Result result =
+      run_uma({"run", "--check", "--json", "--deadline=60", "--nodes=2", "-n", "2", "--", broken});
+  nlohmann::json cause = nlohmann::json::parse(result.out)["findings"][0];
+  ASSERT_EQ(cause["kind"], kind) << result.err;
+  for (nlohmann::json side : {cause["steps"].front(), cause["steps"].back()}) {
+    EXPECT_EQ(side["file"], source_path("examples/gallery/" + name + ".cu")) << result.err;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Check, CudaGallery,
+                         testing::Values(Bug{"reused_buffer", "read_write_race"},
+                                         Bug{"wrong_scope", "wrong_scope"},
+                                         Bug{"relaxed_barrier", "missing_release"},
+                                         Bug{"stale_generation", "read_write_race"},
+                                         Bug{"early_signal", "read_write_race"},
+                                         Bug{"missing_proxy_fence", "missing_proxy_fence"}),
+                         [](const auto& bug) { return bug.param.first; });
+
+}  // namespace
+}  // namespace uma::test
