@@ -133,6 +133,9 @@ enum Flag : uint32_t {
   kInWindow = 1 << 25,
   kSigned = 1 << 26,   // a wait's comparison
   kHandled = 1 << 27,  // for kRefused: the program gets a status, and no signal
+  // A weak access of several warps in a row, from `warp` on. Each has `word` bytes, which is a
+  // power of two that divides `place`.
+  kStriped = 1 << 28,
 };
 
 // The key of all communication outside the fabric: MPI, pipes, sockets, the ends of processes.

@@ -97,6 +97,7 @@ uint64_t exact_shared_bytes(const Core& core) {
 
 void Journal::flush() {
   if (count_ != 0) recorder_.append(std::span(events_).first(std::exchange(count_, 0)));
+  chain_ = {};
 }
 
 BlockNotes& Journal::notes_of(Block& block) {
@@ -110,6 +111,13 @@ BlockNotes& Journal::notes_of(Block& block) {
 Event& Journal::begin(const Warp& warp, const Event& model) {
   if (count_ == events_.size()) flush();
   const Block& block = *warp.block;
+  if ((model.kind != Kind::kRead && model.kind != Kind::kWrite) || model.flags != 0) {
+    chain_ = {};
+  } else if (chain_.warp != &warp) {
+    const bool goes_on = warp.index != 0 && chain_.warp == &block.warps[warp.index - 1];
+    const unsigned first = goes_on ? chain_.begin : count_;
+    chain_ = {&warp, first, first};
+  }
   Event& event = events_[count_++] = model;
   event.actor = check::Actor::kWarp;
   event.flags &= ~kMultimem;
@@ -184,6 +192,30 @@ void Journal::add_pieces(Warp& warp, const Event& model, uint64_t address, uint6
   }
 }
 
+// The last event is of a whole warp. In most kernels it follows on from the warp before, and one
+// event for a block's warps costs the analysis no more than one for each.
+void Journal::join_stripe(const Warp& warp) {
+  constexpr unsigned kMaxSkipped = 4;
+  const Event& last = events_[count_ - 1];
+  const unsigned end = std::min(count_ - 1, chain_.next + kMaxSkipped);
+  const bool may_join = last.space != check::Space::kMulticast && last.place % last.bytes == 0;
+  for (unsigned index = chain_.next; may_join && index < end; ++index) {
+    Event& run = events_[index];
+    if (run.place + run.bytes != last.place || run.address + run.bytes != last.address ||
+        run.bytes != (warp.index - run.warp) * last.bytes || run.stack != last.stack ||
+        run.kind != last.kind || run.space != last.space || run.value != last.value ||
+        (run.has(check::kStriped) ? run.word : run.bytes) != last.bytes) {
+      continue;
+    }
+    run.flags |= check::kStriped;
+    run.word = last.bytes;
+    run.bytes += last.bytes;
+    chain_.next = index + 1;
+    --count_;
+    return;
+  }
+}
+
 void Journal::add_runs(Warp& warp, const Event& model, const Addresses& addresses, Lanes lanes,
                        const std::byte* values, const Wait* wait) {
   const uint64_t each = addresses.bytes;
@@ -239,7 +271,12 @@ void Journal::add_lanes(Warp& warp, const Event& model, const Addresses& address
       is_one_run(addresses)) {
     Event event = model;
     event.value = addresses.bytes;
+    const unsigned before = count_;
     add_pieces(warp, event, addresses[0], kWarpSize * addresses.bytes);
+    if (chain_.warp == &warp && count_ == before + 1 &&
+        events_[before].bytes == kWarpSize * addresses.bytes) {
+      join_stripe(warp);
+    }
   } else {
     add_runs(warp, model, addresses, lanes, values, wait);
   }
@@ -255,6 +292,11 @@ void Journal::add_range(Warp& warp, const Event& model, uint64_t address, uint64
 void Journal::finish_access(Warp& warp, const Event& model) {
   WarpNotes& notes = notes_of(warp);
   notes.fence = nullptr;
+  // None of the warp's later accesses may go before a write of its own.
+  if (count_ > chain_.next && events_[count_ - 1].kind == Kind::kWrite &&
+      events_[count_ - 1].warp == warp.index) {
+    chain_.next = count_;
+  }
   const bool is_global = std::exchange(has_global_access_, false);
   if (model.kind != Kind::kWrite || !model.has(check::kAtomic)) return;
   notes.forget();

@@ -63,6 +63,9 @@ class Journal {
   static uint64_t place_in_shared(const Warp& warp, uint64_t address);
 
  private:
+  // Enough for all the rounds of a loop that a warp makes in one turn.
+  static constexpr size_t kBatchEvents = 2048;
+
   static BlockNotes& notes_of(Block& block);
   static WarpNotes& notes_of(Warp& warp) { return notes_of(*warp.block).warps[warp.index]; }
 
@@ -74,6 +77,7 @@ class Journal {
   void add_shared(Warp& warp, const check::Event& model, uint64_t address, uint64_t bytes);
   void add_runs(Warp& warp, const check::Event& model, const Addresses& addresses, Lanes lanes,
                 const std::byte* values, const Wait* wait);
+  void join_stripe(const Warp& warp);
   void finish_access(Warp& warp, const check::Event& model);
   void report_divergence(const Warp& warp, const check::Stack& barrier, uint64_t elsewhere);
 
@@ -82,7 +86,14 @@ class Journal {
   unsigned next_placement_ = 0;
   bool has_global_access_ = false;  // among the running instruction's
   unsigned count_ = 0;
-  std::array<check::Event, check::kEventsPerWrite> events_;
+  std::vector<check::Event> events_ = std::vector<check::Event>(kBatchEvents);
+
+  // The weak accesses of one warp's turn, which those of the next warps' turns may extend.
+  struct Chain {
+    const Warp* warp = nullptr;  // the last to run
+    unsigned begin = 0;
+    unsigned next = 0;  // its next access comes no earlier
+  } chain_;
 };
 
 }  // namespace uma::ptx

@@ -26,7 +26,7 @@ class Recorder {
   virtual std::optional<Placement> locate(uint64_t address) = 0;
   // The same number for the same line, from every recorder of the process.
   virtual uint64_t label(std::string_view function, std::string_view file, uint32_t line) = 0;
-  // They lack the stream and its GPU. There are at most check::kEventsPerWrite.
+  // They lack the stream and its GPU.
   virtual void append(std::span<check::Event> events) = 0;
 };
 

@@ -133,6 +133,63 @@ TEST(Warps, EveryFindingIsARaceAndEveryRacyBufferHasAFinding) {
   EXPECT_GT(ordered, 500U);
 }
 
+// Two blocks of four warps, with barriers and a flag.
+Recording random_stripes(unsigned seed, bool joins) {
+  std::mt19937 random(seed);
+  const auto pick = [&](unsigned count) { return static_cast<uint32_t>(random() % count); };
+  Recording log;
+  log.launch(1);
+  for (uint64_t step = 1, flag = 0; step <= 12; ++step) {
+    const uint32_t block = pick(8) == 0;
+    const unsigned first = pick(4) == 0 ? pick(4) : 0;
+    const unsigned choice = pick(8);
+    if (choice < 2) log.add(warp(0, block), Kind::kBlockSync);
+    if (choice == 2) log.raise(warp(0, block, first), kSignal, ++flag, kReleases);
+    if (choice == 3) log.see(warp(0, block, first), kSignal, flag, kAcquires);
+    if (choice < 4) continue;
+    const Kind kind = pick(2) == 0 ? Kind::kRead : Kind::kWrite;
+    const uint64_t stripe = pick(4) == 0 ? 64 : 128;
+    const uint64_t place = kBuffer + (pick(4) == 0 ? pick(4) : 0) * stripe;
+    const unsigned warps = pick(4) == 0 ? 1 : 4 - first;
+    for (unsigned each = 0; each < (joins ? 1 : warps); ++each) {
+      const bool is_striped = joins && warps > 1;
+      Event& event = log.add(warp(0, block, first + each), kind, place + each * stripe,
+                             (joins ? warps : 1) * stripe, is_striped ? kStriped : 0U);
+      event.word = is_striped ? stripe : 0;
+      event.stack = {100 + step};
+    }
+  }
+  return log;
+}
+
+// The two may keep different earlier reads, so only the later accesses must be the same.
+TEST(Warps, AStripedAccessIsJudgedAsItsPartsAre) {
+  size_t clean = 0;
+  for (unsigned seed = 0; seed < 2000; ++seed) {
+    const Recording apart = random_stripes(seed, false);
+    const auto is_one_warps = [&](const Step& step) {
+      return std::ranges::any_of(apart.events, [&](const Event& event) {
+        return event.stack == step.stack && event.warp == step.warp &&
+               event.address == step.address && event.bytes == step.bytes;
+      });
+    };
+    const auto racing_in = [&](const Recording& log) {
+      std::set<uint64_t> lines;
+      for (const Finding& finding : log.findings()) {
+        if (finding.address >= kSignal) continue;
+        EXPECT_TRUE(is_one_warps(finding.steps.front()) && is_one_warps(finding.steps.back()));
+        lines.insert(finding.steps.back().stack[0]);
+      }
+      return lines;
+    };
+    const std::set<uint64_t> racing = racing_in(apart);
+    ASSERT_EQ(racing_in(random_stripes(seed, true)), racing) << "seed " << seed;
+    clean += racing.empty();
+  }
+  EXPECT_GT(clean, 200U);
+  EXPECT_LT(clean, 1800U);
+}
+
 TEST(Warps, AFindingNamesTheMissingEdge) {
   const auto pass = [](std::optional<Scope> release, std::optional<Scope> acquire) {
     Recording log;

@@ -48,6 +48,43 @@ TEST_F(Recording, JoinsLanesAndSplitsAtRegions) {
   EXPECT_EQ(events_.back().kind, Kind::kBlockEnd);
 }
 
+TEST_F(Recording, JoinsWarpsButNotAcrossABarrier) {
+  const std::span words = gpu_.make(128);
+  gpu_.run(module_of("ld.global.u32 %r0, [%own]; bar.sync 0; st.global.u32 [%own], %r0;"),
+           {words.data()}, {.block = {128, 1, 1}});
+  const Event read = all_of(Kind::kRead).at(0);
+  EXPECT_TRUE(read.has(check::kStriped));
+  EXPECT_EQ(read.bytes, 512U);
+  EXPECT_EQ(read.word, 128U);
+  EXPECT_EQ(events_.at(1).kind, Kind::kBlockSync);
+  uint64_t written = 0;
+  for (const Event& write : all_of(Kind::kWrite)) written += write.bytes;
+  EXPECT_EQ(written, 512U);
+}
+
+TEST_F(Recording, AWordThatIsOnlyComparedIsRecordedWithItsBound) {
+  using check::Operation;
+  const auto read_of = [&](const std::string& use) {
+    const std::span words = gpu_.make(2);
+    words[0] = 7;
+    events_.clear();
+    gpu_.run(module_of("ld.acquire.gpu.global.u32 %r0, [%a];" + use + "@%p0 st.u32 [%a+4], 1;"),
+             {words.data()}, {.block = {1, 1, 1}});
+    const Event read = all_of(Kind::kRead).at(0);
+    return std::pair(read.operation, read.word);
+  };
+  const auto wait = [](Operation operation, uint64_t bound) { return std::pair(operation, bound); };
+  EXPECT_EQ(read_of("setp.lt.u32 %p0, %r0, 3;"), wait(Operation::kAtLeast, 3));
+  EXPECT_EQ(read_of("setp.le.u32 %p0, %r0, 3;"), wait(Operation::kAtLeast, 4));
+  EXPECT_EQ(read_of("setp.gt.u32 %p0, 9, %r0;"), wait(Operation::kAtMost, 8));
+  EXPECT_EQ(read_of("setp.lt.s32 %p0, %r0, -2;"), wait(Operation::kAtLeast, 0xFFFF'FFFE));
+  EXPECT_EQ(read_of("setp.eq.u32 %p0, %r0, 0;"), wait(Operation::kDiffers, 0));
+  EXPECT_EQ(read_of("add.u32 %r1, %t, 5; setp.ge.u32 %p0, %r0, %r1;"),
+            wait(Operation::kAtLeast, 5));
+  EXPECT_EQ(read_of("setp.ne.u32 %p0, %r0, 7;").first, Operation::kSet);
+  EXPECT_EQ(read_of("setp.lt.u32 %p0, %r0, 3; st.u32 [%a+4], %r0;").first, Operation::kSet);
+}
+
 TEST_F(Recording, AWriteIsHandedOverBeforeItLandsAndItsAnswerFollows) {
   const std::span word = gpu_.make(1, ptx::Region::kRemote);
   word[0] = 5;

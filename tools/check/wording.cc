@@ -147,13 +147,13 @@ std::string describe_memory(const LocatedFinding& finding) {
     return fmt::format("at offset {} of a block's shared memory",
                        static_cast<int64_t>(found.offset));
   }
-  std::string text = fmt::format("at {:#x}", found.address);
+  std::string text = found.address != 0 ? fmt::format("at {:#x}", found.address) : "";
   if (!found.allocation) return text;
   const check::Allocation& allocation = *found.allocation;
   const std::string name = finding.buffer_name.empty()
                                ? "the allocation"
                                : fmt::format("\"{}\"", printable(finding.buffer_name));
-  text += fmt::format(", offset {} of {}", found.offset, name);
+  text += fmt::format("{} offset {} of {}", text.empty() ? "at" : ",", found.offset, name);
   if (allocation.made.address != 0) text += fmt::format(" at {:#x}", allocation.made.address);
   text += ": " + counted(allocation.made.bytes, "byte");
   // CUDA has no modes.

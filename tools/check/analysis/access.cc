@@ -1,6 +1,7 @@
 #include "tools/check/analysis/access.h"
 
 #include <boost/container_hash/hash.hpp>
+#include <utility>
 
 namespace uma::check {
 
@@ -31,6 +32,15 @@ Scope distance(const Access& one, const Access& other) {
     if (domain && domain == other.domain(scope)) return scope;
   }
   return Scope::kSystem;
+}
+
+Access Access::stripe_at(uint64_t place) const {
+  Access part = *this;
+  part.address += place - place % tag;
+  part.member += place / tag;
+  part.bytes = std::exchange(part.tag, 0);
+  part.is_striped = false;
+  return part;
 }
 
 Step Access::step() const { return step(site->writes ? Step::kWrite : Step::kRead); }

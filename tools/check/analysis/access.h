@@ -73,20 +73,31 @@ class Sites {
   boost::unordered_flat_map<Origin, Site*, Hash> index_;
 };
 
+// In a Key, all warps of striped accesses that are laid out alike. Each byte has one of them, so
+// such accesses are in program order. No clock has such a member: only a whole block's covers it.
+inline uint32_t striped_member(uint32_t stripe_bytes, uint8_t at_zero) {
+  return stripe_bytes << 8 | at_zero;
+}
+
 struct Access {
   Time time;
   uint64_t address;
   Site* site;
   uint32_t group;  // as in a Key
   uint32_t bytes;  // at most the largest that fits
-  uint32_t tag;    // of its signal, or of its copy's groups
+  uint32_t tag;    // of its signal, or of its copy's groups; or the bytes of a stripe
   uint16_t alias;  // differs between two mappings of the same memory
   uint8_t member;
-  bool is_witness;  // a read that saw the writes before it, which are therefore done
+  bool is_witness : 1;  // a read that saw the writes before it, which are therefore done
+  // It stands for one access of each of several warps. `address` and `member` are then what they
+  // would be at the place 0.
+  bool is_striped : 1;
 
   Moment moment(Stage stage = Stage::kIssued) const {
-    return {{site->root, stage, group, member}, time};
+    return {{site->root, stage, group, is_striped ? striped_member(tag, member) : member}, time};
   }
+  // The one warp's part of a striped access.
+  Access stripe_at(uint64_t place) const;
   uint32_t cluster() const { return (group - 1) / site->cluster_blocks; }
   // When its signal or its group has been seen.
   Moment signalled() const {

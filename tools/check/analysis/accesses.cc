@@ -55,23 +55,62 @@ void Accesses::take(Agent& agent, const Event& event) {
   site.note_range(event.place, event.bytes);
   site.polls |= event.has(kRepeated);
   Visit visit{agent, event, agent.access(site), spot};
-  visit.access.address = event.address;
-  visit.access.bytes = static_cast<uint32_t>(std::min<uint64_t>(event.bytes, UINT32_MAX));
+  if (!event.has(kStriped)) {
+    visit.access.address = event.address;
+    visit.access.bytes = static_cast<uint32_t>(std::min<uint64_t>(event.bytes, UINT32_MAX));
+  }
 
   Shadow& shadow = in_fabric                     ? fabric_
                    : event.space == Space::kHost ? agent.process().host_memory
                                                  : agent.cluster().shared_memory;
-  const bool marks_flag = site.is_word && event.has(kAtomic | kRepeated);
   for (uint64_t done = 0; done < event.bytes && (done == 0 || has_room_()); done += kPieceBytes) {
-    const uint64_t end = event.place + std::min(event.bytes, done + kPieceBytes);
-    shadow.update(event.place + done, end, [&](Cell& cell, uint64_t place) {
-      cell.is_flag |= marks_flag;
-      site.writes ? write(visit, cell, place) : read(visit, cell, place);
-    });
+    pass_over(visit, shadow, event.place + done,
+              event.place + std::min(event.bytes, done + kPieceBytes));
   }
   if (site.is_warp() && event.has(kAtomic | kSignalled)) learn_from_outside(visit);
   for (const Sighting& sighting : sightings_) agent.receive(visit.access, sighting);
   sightings_.clear();
+}
+
+void Accesses::pass_over(Visit& visit, Shadow& shadow, uint64_t begin, uint64_t end) {
+  const Site& site = *visit.access.site;
+  const bool marks_flag = site.is_word && visit.event.has(kAtomic | kRepeated);
+  std::vector<std::pair<uint64_t, uint64_t>> left;
+  shadow.update(begin, end, [&](Cell& cell, uint64_t place) {
+    if (needs_stripes_apart(visit, cell, place)) {
+      left.emplace_back(place, place + (cell.end - cell.begin));
+      return;
+    }
+    cell.is_flag |= marks_flag;
+    site.writes ? write(visit, cell, place) : read(visit, cell, place);
+  });
+  for (const auto& [from, to] : left) {
+    shadow.unstripe(from, to);
+    (this->*(visit.access.is_striped ? &Accesses::take_stripes : &Accesses::pass_over))(
+        visit, shadow, from, to);
+  }
+}
+
+bool Accesses::needs_stripes_apart(const Visit& visit, const Cell& cell, uint64_t place) {
+  const Access& later = visit.access;
+  return std::ranges::any_of(cell.accesses, [&](const Access& earlier) {
+    return (earlier.is_striped || later.is_striped) &&
+           (earlier.site->writes || later.site->writes) &&
+           (!has_completed(earlier, place, visit.agent, visit.event.process) ||
+            find_stale_view({visit.agent, earlier, later, cell, place}));
+  });
+}
+
+void Accesses::take_stripes(Visit& visit, Shadow& shadow, uint64_t begin, uint64_t end) {
+  for (uint64_t next = 0; begin < end; begin = next) {
+    const Event part = stripe_of(visit.event, begin);
+    Agent agent = visit.agent.for_part(part);
+    Spot spot = visit.spot;
+    spot.offset += part.place - visit.event.place;
+    Visit its{agent, part, agent.access(*visit.access.site), spot};
+    next = std::min(end, part.place + part.bytes);
+    pass_over(its, shadow, begin, next);
+  }
 }
 
 // The edges whose other end is not an access in the recording.
@@ -247,7 +286,9 @@ void Accesses::require_written(Visit& visit, const Cell& cell, uint64_t place) {
   const bool has_lanes = event.kind == Kind::kRead && !event.has(kValued) && event.value != 0;
   const uint64_t enough = std::min(event.bytes, has_lanes ? event.value : kWordBytes);
   if (before >= enough || visit.unwritten < enough) return;
-  Finding finding{.kind = Finding::kUninitializedRead, .steps = {visit.access.step(Step::kRead)}};
+  const Access read =
+      visit.access.is_striped ? visit.access.stripe_at(place - before) : visit.access;
+  Finding finding{.kind = Finding::kUninitializedRead, .steps = {read.step(Step::kRead)}};
   Lifetimes::locate(finding, visit.spot, event, place - before - event.place);
   findings_.add(std::move(finding));
 }

@@ -32,6 +32,10 @@ class Accesses {
     uint64_t unwritten = 0;  // bytes in a row
   };
 
+  void pass_over(Visit& visit, Shadow& shadow, uint64_t begin, uint64_t end);
+  // Whether the cell cannot be judged without telling the warps of a striped access apart.
+  static bool needs_stripes_apart(const Visit& visit, const Cell& cell, uint64_t place);
+  void take_stripes(Visit& visit, Shadow& shadow, uint64_t begin, uint64_t end);
   void read(Visit& visit, Cell& cell, uint64_t place);
   void write(Visit& visit, Cell& cell, uint64_t place);
   // Reports what is wrong between the two. True if the earlier one needs no further watching.

@@ -9,6 +9,10 @@ namespace {
 constexpr uint64_t kMaxClusterBlocks = 64;
 constexpr size_t kMaxCommits = 1024;
 
+uint8_t member_at_zero(const Event& striped) {
+  return static_cast<uint8_t>(striped.warp + 1 - striped.place / striped.word);
+}
+
 }  // namespace
 
 // A warp has no state of its own until it synchronizes, and most never do.
@@ -28,17 +32,20 @@ Agent::Agent(Process& process, Root& root, const Event& event, Time now)
     member_ = &root.members[own_.key.group];
   } else {
     own_.key.group = event.block + 1;
-    own_.key.member = event.warp + 1U;
+    own_.key.member =
+        event.has(kStriped) ? striped_member(event.word, member_at_zero(event)) : event.warp + 1U;
     const auto known = root.clusters.find(event.block / root.cluster_blocks);
     if (known == root.clusters.end()) return;
     cluster_ = known->second.get();
     Block& its = block();
     synced_ = {{root.number, Stage::kIssued, own_.key.group}, its.synced};
     if (its.past) past_ = &*its.past;
-    if (event.warp < its.warps.size()) member_ = &its.warps[event.warp];
+    if (event.warp < its.warps.size() && !event.has(kStriped)) member_ = &its.warps[event.warp];
   }
   if (member_ != nullptr && member_->past) past_ = &*member_->past;
 }
+
+Agent Agent::for_part(const Event& part) const { return {process_, root_, part, own_.time}; }
 
 Cluster& Agent::cluster() {
   if (cluster_ != nullptr) return *cluster_;
@@ -67,7 +74,7 @@ Origin Agent::origin() const {
   const bool is_warp = event_.actor == Actor::kWarp;
   const bool is_small = event_.bytes <= kWordBytes;
   return {.stack = event_.stack,
-          .flags = event_.flags,
+          .flags = event_.flags & ~kStriped,
           .agent = event_.agent,
           .root = root_.number,
           .process_root = process_.threads.number,
@@ -90,7 +97,11 @@ Access Agent::access(Site& site) const {
                 .bytes = static_cast<uint32_t>(std::min<uint64_t>(event_.bytes, UINT32_MAX)),
                 .alias = static_cast<uint16_t>(tag_of_word(event_.address - event_.place) >> 16),
                 .member = static_cast<uint8_t>(own_.key.member)};
-  if (event_.has(kSignalled)) {
+  if (event_.has(kStriped)) {
+    access.is_striped = true;
+    access.address -= event_.place;
+    access.tag = event_.word;
+  } else if (event_.has(kSignalled)) {
     access.tag = tag_of_word(event_.word);
   } else if (event_.has(kAsync)) {
     access.tag =

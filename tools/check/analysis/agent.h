@@ -15,6 +15,9 @@ class Agent {
   // Lasts for that event only. `root` is the process's threads, or the event's stream.
   Agent(Process& process, Root& root, const Event& event, Time now);
 
+  // Of one warp's part of its striped event.
+  Agent for_part(const Event& part) const;
+
   Process& process() const { return process_; }
   bool is_lenient() const { return is_lenient_; }
   const Moment& now() const { return own_; }

@@ -1,5 +1,6 @@
 #include "tools/check/analysis/analysis.h"
 
+#include <bit>
 #include <utility>
 
 #include "protocol/check/files.h"
@@ -14,6 +15,13 @@ bool makes_sense(const Event& event) {
   const bool by_warp = event.actor == Actor::kWarp;
   const bool needs_warp = event.kind >= Kind::kBlockSync || event.space == Space::kShared;
   const bool needs_stream = event.kind == Kind::kLaunch || event.kind == Kind::kKernelEnd;
+  if (event.has(kStriped) &&
+      !(by_warp && event.flags == kStriped && event.space != Space::kMulticast &&
+        std::has_single_bit(event.word) && event.word >= kMaxWarps && event.word <= kPageBytes &&
+        (event.place | event.bytes) % event.word == 0 &&
+        event.bytes / event.word + event.warp <= kMaxWarps)) {
+    return false;
+  }
   return event.process < kMaxProcesses && event.actor <= Actor::kWarp &&
          event.space <= Space::kMulticast && event.scope <= Scope::kBlock &&
          event.warp < kMaxWarps && event.block != UINT32_MAX && event.agent != UINT32_MAX &&
@@ -213,7 +221,8 @@ void Analysis::access_copies(Agent& agent, const Event& event) {
     const uint64_t end = std::min(event.place + event.bytes, offset + binding.bytes);
     Event copy = event;
     copy.place = binding.place + (begin - offset);
-    copy.address = binding.address + (begin - offset);
+    copy.address = binding.address != 0 ? binding.address + (begin - offset)
+                                        : event.address + (begin - event.place);
     copy.bytes = end - begin;
     // What is read is a reduction of the copies.
     if (event.kind == Kind::kRead) copy.flags &= ~unsigned{kValued};

@@ -2,11 +2,24 @@
 #pragma once
 
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "protocol/check/event.h"
 
 namespace uma::check {
+
+// The event itself, or one warp's part of it if it is striped.
+inline Event stripe_of(Event event, uint64_t place) {
+  if (!event.has(kStriped)) return event;
+  const uint64_t skipped = (place - event.place) / event.word;
+  event.flags &= ~kStriped;
+  event.warp += skipped;
+  event.bytes = std::exchange(event.word, 0);
+  event.place += skipped * event.bytes;
+  event.address += skipped * event.bytes;
+  return event;
+}
 
 // Something that an agent did.
 struct Step {
@@ -94,7 +107,10 @@ struct Finding {
   bool may_be_poll = false;
 
   bool is_warning() const {
-    return kind == kPlainMulticast || kind == kStaleMapping || is_within_process;
+    // Programs leave their mappings of such memory to the end of the process.
+    const bool is_of_handle = allocation && (allocation->made.flags & kHandle) != 0;
+    return kind == kPlainMulticast || kind == kStaleMapping || is_within_process ||
+           (kind == kForgottenImport && is_of_handle);
   }
 };
 

@@ -21,7 +21,8 @@ Spot spot_in(const Allocation& allocation, uint64_t offset) {
 }
 
 Finding about(Finding::Kind kind, const Spot& spot, const Event& access, uint64_t skipped = 0) {
-  Finding finding{.kind = kind, .steps = {Step::of_access(access)}};
+  Finding finding{.kind = kind,
+                  .steps = {Step::of_access(stripe_of(access, access.place + skipped))}};
   Lifetimes::locate(finding, spot, access, skipped);
   return finding;
 }
@@ -168,18 +169,27 @@ void Lifetimes::drop(Life& life, const Event& event, const Clock& known, const M
 
 void Lifetimes::end(const Allocation& allocation, const Step& free, const Clock& known,
                     const std::set<uint32_t>& holders) {
+  // A multicast access that came later would have left this copy out, since it is unbound first.
+  const auto is_safe = [&](const Access& access, const Cell& cell, uint64_t place) {
+    return holders.contains(access.site->process) || access.site->space == Space::kMulticast ||
+           is_witnessed(access, cell, known) || has_completed(access, place, known, free.process);
+  };
+  const auto report = [&](const Access& access, uint64_t place) {
+    const uint64_t offset = place - allocation.place;
+    findings_.add({.kind = Finding::kUseAfterFree,
+                   .address = allocation.made.address != 0 ? allocation.made.address + offset : 0,
+                   .steps = {access.step(), free},
+                   .allocation = allocation,
+                   .offset = offset});
+  };
   const auto check = [&](const Cell& cell, uint64_t place) {
     for (const Access& access : cell.accesses) {
-      if (holders.contains(access.site->process) || is_witnessed(access, cell, known) ||
-          has_completed(access, place, known, free.process)) {
-        continue;
+      if (is_safe(access, cell, place)) continue;
+      if (!access.is_striped) report(access, place);
+      for (uint64_t at = place; access.is_striped && at < place + (cell.end - cell.begin);
+           at += access.tag - at % access.tag) {
+        if (!is_safe(access.stripe_at(at), cell, at)) report(access.stripe_at(at), at);
       }
-      const uint64_t offset = place - allocation.place;
-      findings_.add({.kind = Finding::kUseAfterFree,
-                     .address = allocation.made.address + offset,
-                     .steps = {access.step(), free},
-                     .allocation = allocation,
-                     .offset = offset});
     }
   };
   fabric_.erase(allocation.place, allocation.place + bytes_of(allocation), check);

@@ -50,6 +50,23 @@ void Shadow::coalesce(Page& page, size_t first, size_t last) {
              page.begin() + static_cast<ptrdiff_t>(last));
 }
 
+void Shadow::unstripe(uint64_t begin, uint64_t end) {
+  uint64_t step = kPageBytes;
+  update(begin, end, [&](const Cell& cell, uint64_t /*place*/) {
+    for (const Access& access : cell.accesses) {
+      if (access.is_striped) step = std::min<uint64_t>(step, access.tag);
+    }
+  });
+  for (uint64_t next = 0; begin < end; begin = next) {
+    next = std::min(end, begin - begin % step + step);
+    update(begin, next, [](Cell& cell, uint64_t place) {
+      for (Access& access : cell.accesses) {
+        if (access.is_striped) access = access.stripe_at(place);
+      }
+    });
+  }
+}
+
 void Shadow::erase(uint64_t begin, uint64_t end, const Visitor& visit) {
   recent_ = {};
   auto chunk = chunks_.lower_bound(begin - begin % kChunkBytes);

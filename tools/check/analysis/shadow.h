@@ -41,6 +41,9 @@ class Shadow {
     }
   }
 
+  // Gives each warp of the range's striped accesses a cell of its own.
+  void unstripe(uint64_t begin, uint64_t end);
+
   // Calls visit(cell, place) for what is known of the range, and forgets it.
   using Visitor = std::function<void(const Cell&, uint64_t)>;
   void erase(uint64_t begin, uint64_t end, const Visitor& visit = nullptr);
