@@ -12,6 +12,8 @@ constexpr uint64_t kLongestSlice = 1024;
 // After its nth turn, a kernel holds that warp with a chance of kHolds in n + kHoldOffset.
 constexpr uint64_t kHolds = 2;
 constexpr uint64_t kHoldOffset = 8;
+// A hold ends when all others are held too, so only a kernel with few has long ones.
+constexpr std::array<uint64_t, 4> kMostHolds{1, 1, 3, UINT64_MAX};
 // A warp that polls another node needs this many to get an answer that is new, and to test it.
 constexpr unsigned kQuietPasses = 3;
 // Warps can wait for a later block, or for a kept store, in a way that does not look like waiting.
@@ -27,7 +29,9 @@ ShakenWorker::ShakenWorker(Grid& grid, LateStores& stores, uint64_t seed)
       seed_(seed),
       draws_(seed, UINT64_MAX - 1),
       longest_quantum_(kLongestQuanta[draws_.below(kLongestQuanta.size())]),
-      slice_(uint64_t{4} << draws_.below(7)) {}
+      slice_(uint64_t{4} << draws_.below(7)) {
+  holds_left_ = kMostHolds[draws_.below(kMostHolds.size())];
+}
 
 // Clusters start in any order among as many as the GPU has room for. Beyond that they keep their
 // order, as on hardware, where scans that wait for earlier blocks count on it.
@@ -71,7 +75,8 @@ bool ShakenWorker::admit(size_t clusters) {
 
 void ShakenWorker::draw_next_turn(Seating& seating, Seat& seat) {
   seat.quantum = {1 + seating.draws.below(longest_quantum_)};
-  if (seating.draws.below(++turns_ + kHoldOffset) >= kHolds) return;
+  if (seating.draws.below(++turns_ + kHoldOffset) >= kHolds || holds_left_ == 0) return;
+  --holds_left_;
   const bool holds_block = seating.draws.below(2) == 0;
   for (Seat& other : seating.seats) {
     if (holds_block ? other.warp->block == seat.warp->block : &other == &seat)

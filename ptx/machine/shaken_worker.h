@@ -45,6 +45,7 @@ class ShakenWorker final : public Worker {
   const uint64_t seed_;
   Draws draws_;
   const uint64_t longest_quantum_;
+  uint64_t holds_left_;
   uint64_t slice_;                 // turns in one run()
   std::vector<uint64_t> wave_;     // the clusters of the share that have not started, last first
   std::vector<Seating> seatings_;  // one for each of resident_

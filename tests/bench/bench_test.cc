@@ -86,7 +86,7 @@ TEST(Bench, ChecksCudaKernelsBesideTheirFloors) {
   ASSERT_TRUE(result.ok());
   const Json report = Json::parse(result.out);
   for (const Json& skipped : report["skipped"]) EXPECT_EQ(skipped["what"], "PoCL") << skipped;
-  EXPECT_EQ(report["targets"].size(), 10U);
+  EXPECT_EQ(report["targets"].size(), 15U);
   for (const Json& target : report["targets"]) EXPECT_GT(target["ratio"], 0) << target;
 }
 

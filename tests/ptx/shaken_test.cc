@@ -71,7 +71,7 @@ TEST(Shaken, ABlockIsHeldThroughAnothersLongWork) {
     work: st.global.u32 [%c], %r0; add.u32 %r0, %r0, 1; setp.lt.u32 %p1, %r0, 3000; @%p1 bra work;
     last: st.global.u32 [%c+4], %r0; st.global.u32 [%a], %blk;)";
   EXPECT_GE(count_other_than({1}, results_of(body, {.grid = {2, 1, 1}, .block = {1, 1, 1}}, 1)),
-            kSeeds / 4);
+            kSeeds / 8);
 }
 
 // With and without looking like a wait, and with more blocks than the GPU has room for.

@@ -58,6 +58,8 @@ struct Traits {
         first(finding.first().location.key()),
         last(finding.last().location.key()) {
     for (const LocatedStep& step : finding.steps) {
+      if (kind == Finding::kWrongScope && step.scope > finding.found->needed)
+        narrow = step.location.key();
       if (step.role != Step::kFlag && step.role != Step::kPoll) continue;
       flag += step.location.key() + step.caller.key();
     }
@@ -74,13 +76,15 @@ struct Traits {
   std::string buffer;
   std::string first;
   std::string last;
-  std::string flag;  // the lines that write and poll it
+  std::string flag;    // the lines that write and poll it
+  std::string narrow;  // a line whose scope is too narrow
 };
 
 bool follows_from(const Traits& effect, const Traits& cause) {
   // One missing edge shows once for each pair of lines that counts on it.
   if (effect.level == Level::kFault) {
-    return effect.kind == cause.kind && !effect.flag.empty() && effect.flag == cause.flag;
+    return effect.kind == cause.kind && ((!effect.flag.empty() && effect.flag == cause.flag) ||
+                                         (!effect.narrow.empty() && effect.narrow == cause.narrow));
   }
   const bool shares_a_line = cause.has_line(effect.first) || cause.has_line(effect.last);
   if (cause.kind == Finding::kOverrun) return shares_a_line;

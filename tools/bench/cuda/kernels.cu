@@ -48,15 +48,15 @@ __device__ void meet(const AllReduce* own, AllReduce* every, unsigned arrivals) 
   __syncthreads();
 }
 
-__global__ void allreduce(AllReduce* own, AllReduce* every, unsigned ranks) {
-  meet(own, every, ranks);
+__global__ void allreduce(AllReduce* own, AllReduce* every, unsigned ranks, unsigned round) {
+  meet(own, every, (2 * round + 1) * ranks);
   for (unsigned i = threadIdx.x; i < AllReduce::kCount; i += blockDim.x) {
     asm volatile("multimem.ld_reduce.relaxed.sys.global.add.f32 %0, [%1];"
                  : "=f"(own->output[i])
                  : "l"(&every->input[i])
                  : "memory");
   }
-  meet(own, every, 2 * ranks);
+  meet(own, every, (2 * round + 2) * ranks);
 }
 
 }  // namespace
@@ -80,8 +80,8 @@ void launch_stream(void* to, const void* from, size_t bytes) {
                                         count);
 }
 
-void launch_allreduce(AllReduce* own, AllReduce* every, unsigned ranks) {
-  allreduce<<<1, kThreads>>>(own, every, ranks);
+void launch_allreduce(AllReduce* own, AllReduce* every, unsigned ranks, unsigned round) {
+  allreduce<<<1, kThreads>>>(own, every, ranks, round);
 }
 
 }  // namespace uma::bench

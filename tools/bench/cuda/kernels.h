@@ -23,6 +23,6 @@ struct AllReduce {
   unsigned arrivals;
 };
 // `every` is the multicast address of all ranks' `own`.
-void launch_allreduce(AllReduce* own, AllReduce* every, unsigned ranks);
+void launch_allreduce(AllReduce* own, AllReduce* every, unsigned ranks, unsigned round);
 
 }  // namespace uma::bench

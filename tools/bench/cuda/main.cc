@@ -3,8 +3,10 @@
 // Usage: bench-cuda copy|loop|saxpy|launch SECONDS BYTES
 //        bench-cuda loads|from-peer|to-peer SECONDS BYTES PEER_DEVICE
 //        bench-cuda allreduce 0 0 PID
+//        bench-cuda checked-time|checked-memory 0 0 ROUNDS
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <numeric>
 #include <thread>
@@ -100,7 +102,15 @@ double measure(const std::string& what, double seconds, size_t bytes, const char
     if (what == "launch") return time_kernel(seconds, launch_nothing, [] {});
     return time_array_work({what, bytes}, seconds);
   }
-  if (what == "allreduce") return run_allreduce(std::stoi(more));
+  if (what == "allreduce")
+    return run_allreduces(1, [&](double /*seconds*/) { return bytes_below(std::stoi(more)); });
+  if (what.starts_with("checked-")) {
+    // The analysis runs in the ranks' parent.
+    return run_allreduces(std::stoi(more), [&](double rounds) {
+      const double all = rounds + seconds_each(0, await_analysis);
+      return what == "checked-time" ? all : most_resident_bytes(getppid());
+    });
+  }
   bytes = round_up(bytes, 16);
   void* far = borrow_memory(more, round_up(bytes, kGranuleBytes));
   return what == "loads" ? time_loads(seconds, bytes, far)

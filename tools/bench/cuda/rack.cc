@@ -9,6 +9,7 @@
 
 #include "tools/bench/cuda/kernels.h"
 #include "tools/bench/cuda/memory.h"
+#include "tools/bench/timing.h"
 
 namespace uma::bench {
 namespace {
@@ -24,25 +25,6 @@ long figure_in(const std::filesystem::path& path, std::string_view key) {
     if (line.starts_with(key)) return std::stol(line.substr(key.size()));
   }
   return 0;
-}
-
-double bytes_below(pid_t root) {
-  std::multimap<long, std::filesystem::path> children;
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    if (std::isdigit(entry.path().filename().c_str()[0]) != 0)
-      children.emplace(figure_in(entry.path() / "status", "PPid:"), entry.path());
-  }
-  long kib = 0;
-  for (std::vector<long> parents{root}; !parents.empty();) {
-    const auto child = children.extract(parents.back());
-    if (child.empty()) {
-      parents.pop_back();
-      continue;
-    }
-    kib += figure_in(child.mapped() / "smaps_rollup", "Pss:");
-    parents.push_back(std::stol(child.mapped().filename()));
-  }
-  return static_cast<double>(kib) * 1024;
 }
 
 CUmemGenericAllocationHandle share_multicast_object() {
@@ -66,7 +48,31 @@ CUmemGenericAllocationHandle share_multicast_object() {
 
 }  // namespace
 
-double run_allreduce(pid_t root) {
+double bytes_below(pid_t root) {
+  std::multimap<long, std::filesystem::path> children;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    if (std::isdigit(entry.path().filename().c_str()[0]) != 0)
+      children.emplace(figure_in(entry.path() / "status", "PPid:"), entry.path());
+  }
+  long kib = 0;
+  for (std::vector<long> parents{root}; !parents.empty();) {
+    const auto child = children.extract(parents.back());
+    if (child.empty()) {
+      parents.pop_back();
+      continue;
+    }
+    kib += figure_in(child.mapped() / "smaps_rollup", "Pss:");
+    parents.push_back(std::stol(child.mapped().filename()));
+  }
+  return static_cast<double>(kib) * 1024;
+}
+
+double most_resident_bytes(pid_t process) {
+  const auto status = std::filesystem::path("/proc") / std::to_string(process) / "status";
+  return static_cast<double>(figure_in(status, "VmHWM:")) * 1024;
+}
+
+double run_allreduces(unsigned rounds, const std::function<double(double)>& measure) {
   choose_own_gpu();
   const CUmemGenericAllocationHandle object = share_multicast_object();
   const CUmemGenericAllocationHandle memory = create_exportable(kGranuleBytes);
@@ -79,16 +85,20 @@ double run_allreduce(pid_t root) {
   check(cudaDeviceSynchronize());
   require(uma_barrier(UMA_WORLD));
 
-  launch_allreduce(own, every, uma_size());
-  check(cudaMemcpy(&data, own, sizeof data, cudaMemcpyDefault));
+  const double seconds = seconds_each(0, [&] {
+    for (unsigned round = 0; round < rounds; ++round) {
+      launch_allreduce(own, every, uma_size(), round);
+      check(cudaMemcpy(data.output, own->output, sizeof data.output, cudaMemcpyDefault));
+    }
+  });
   const int sum = uma_size() * (uma_size() + 1) / 2;
   if (std::ranges::count(data.output, static_cast<float>(sum)) != AllReduce::kCount)
     throw std::runtime_error("wrong data after the all-reduce");
   require(uma_barrier(UMA_WORLD));
-  const double bytes = uma_rank() == 0 ? bytes_below(root) : 0;
+  const double figure = uma_rank() == 0 ? measure(seconds) : 0;
   require(uma_barrier(UMA_WORLD));
   if (uma_rank() != 0) std::exit(0);
-  return bytes;
+  return figure;
 }
 
 }  // namespace uma::bench

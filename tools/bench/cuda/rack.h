@@ -3,10 +3,16 @@
 
 #include <sys/types.h>
 
+#include <functional>
+
 namespace uma::bench {
 
-// Rank 0 returns the memory that the descendants of `root` have once all sums have been checked, in
-// bytes of proportional set size. The other ranks exit.
-double run_allreduce(pid_t root);
+// Once all sums have been checked, rank 0 returns what `measure` makes of the seconds that the
+// rounds took. The other ranks exit.
+double run_allreduces(unsigned rounds, const std::function<double(double)>& measure);
+
+// The proportional set sizes of its descendants.
+double bytes_below(pid_t root);
+double most_resident_bytes(pid_t process);
 
 }  // namespace uma::bench

@@ -94,6 +94,26 @@ class CudaRows {
                           seconds["--check"] / seconds[kKernel], 10);
   }
 
+  // Four GPUs on two nodes repeat an all-reduce, and then do so ten times as often.
+  void checked_growth() {
+    const int rounds = 1 + static_cast<int>(bench_.plan.sample_seconds * 3000);
+    const auto ratio = [&](const std::string& what) {
+      const auto entry = [&](const std::string& name, int count) {
+        const Words job =
+            on_own_fabric({"--check", "--nodes", "2", "--gpus-per-node", "2", "-n", "4"},
+                          {helper_path("bench-cuda"), what, "0", "0", std::to_string(count)});
+        return Entry{name, [job] { return run_kernels(job); }};
+      };
+      const Medians figures =
+          alternate(bench_, what, {entry("long", 10 * rounds), entry("short", rounds)});
+      return figures["long"] / figures["short"];
+    };
+    bench_.report.at_most(Level::kTarget, "--check at ten times the events: time for each",
+                          ratio("checked-time") / 10, 1.25);
+    bench_.report.at_most(Level::kTarget, "--check at ten times the events: memory",
+                          ratio("checked-memory"), 1.25);
+  }
+
  private:
   static Words on_own_fabric(const Words& options, const Words& command) {
     Words job = split_list("env,-u,UMA_DIR,-u,UMA_DEVICE,-u,UMA_JOB,-u,UMA_RANK,-u,UMA_SIZE");
@@ -166,6 +186,7 @@ void measure_cuda(Bench& bench) {
   row("cuda-rack", [&] { rows.rack(); });
   row("cuda-checked", [&] {
     for (const char* work : {"copy", "loop", "saxpy"}) rows.checked(work);
+    rows.checked_growth();
   });
 }
 

@@ -164,7 +164,10 @@ Finding explain(const Pair& pair) {
     if (earlier.has(kAsync)) return finding_of(pair, Finding::kUnfinishedCopy, {});
     return explain(pair, earlier.has(kCached) ? Finding::kMissingRelease : Finding::kMissingFence);
   }
-  if (earlier.is_strong() && later.is_strong() && !are_in_scope(pair)) {
+  const auto is_atomic = [&](const Site& site) {
+    return site.has(kAtomic) || (site.is_word && pair.cell.is_flag);
+  };
+  if (is_atomic(earlier) && is_atomic(later) && !are_in_scope(pair)) {
     return finding_of(pair, Finding::kWrongScope, {});
   }
   if (const Route route = find_route(pair, false); route.hearing != nullptr) {
