@@ -311,6 +311,11 @@ TEST_F(Findings, ABadSuppressionNamesItsLine) {
   EXPECT_TRUE(holds(refusal(std::string(2 << 20, '#')), "known.txt: the file is larger"));
 }
 
+TEST(Suppressions, TheShippedFilesLoad) {
+  for (const std::string name : {"nccl.supp", "nvbandwidth.supp"})
+    EXPECT_FALSE(tools::load_suppressions(build_path("share/uma/" + name)).empty()) << name;
+}
+
 TEST(CheckReportOptions, WriteSarifAndSuppress) {
   const Scratch scratch;
   const std::string sarif = scratch.file("out.sarif");
