@@ -32,6 +32,8 @@ struct Range {
 };
 constinit std::array<Range, 64> mpi_windows{};
 constinit std::atomic<bool> has_unreleased_stores{false};
+// Elsewhere. MPI_Barrier is documented to release those, and cannot release only them.
+constinit std::atomic<bool> has_other_unreleased_writes{false};
 
 bool is_in_mpi_window(VirtualAddress address) {
   return std::ranges::any_of(
@@ -139,6 +141,8 @@ void Logged::log_pieces(const void* address, size_t bytes, Delivery delivery, Ev
       if (is_store) has_unreleased_stores = true;
       if (!piece.has(check::kCached | check::kPosted))
         piece.flags |= check::kInWindow | (is_store ? check::kPosted : 0U);
+    } else if (writes && piece.has(check::kCached | check::kPosted)) {
+      has_other_unreleased_writes = true;
     }
     append(piece);
   }
@@ -243,7 +247,9 @@ void set_mpi_window(VirtualAddress start, size_t bytes) {
   }
 }
 
-bool has_unreleased_window_stores() { return has_unreleased_stores; }
+bool has_unreleased_window_stores() {
+  return has_unreleased_stores && !has_other_unreleased_writes;
+}
 
 void forget_last_read(Kind reason) {
   if (reason != Kind::kAcquire || last_poll.is_cached) last_poll = {};
@@ -260,7 +266,7 @@ uma_status log_access(AddressSpace& space, const MemoryAccess& access,
 }
 
 void log_event(const Event& event) {
-  if (event.kind == Kind::kRelease) has_unreleased_stores = false;
+  if (event.kind == Kind::kRelease) has_unreleased_stores = has_other_unreleased_writes = false;
   const bool synchronizes = event.kind >= Kind::kFence && event.kind <= Kind::kObserve;
   if (synchronizes || event.kind == Kind::kFree || event.kind == Kind::kRefused)
     forget_last_read(event.kind);

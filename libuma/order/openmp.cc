@@ -25,26 +25,46 @@ constinit struct {
 
 // ---- libgomp ----
 
+#define UMA_BARRIER(X, name) X(name, &keys.barrier, &keys.barrier)
+#define UMA_LOCK(X, enter, leave) X(enter, nullptr, &keys.lock) X(leave, &keys.lock, nullptr)
+// clang-format off
+#define UMA_MEETINGS(X) \
+  UMA_BARRIER(X, GOMP_barrier) UMA_BARRIER(X, GOMP_barrier_cancel) \
+  UMA_BARRIER(X, GOMP_loop_end) UMA_BARRIER(X, GOMP_loop_end_cancel) \
+  UMA_BARRIER(X, GOMP_sections_end) UMA_BARRIER(X, GOMP_sections_end_cancel) \
+  UMA_LOCK(X, GOMP_critical_start, GOMP_critical_end) \
+  UMA_LOCK(X, GOMP_critical_name_start, GOMP_critical_name_end) \
+  UMA_LOCK(X, GOMP_atomic_start, GOMP_atomic_end) \
+  UMA_LOCK(X, omp_set_lock, omp_unset_lock) UMA_LOCK(X, omp_set_nest_lock, omp_unset_nest_lock)
+// clang-format on
+
+// Of one copy of libgomp. The thread that starts a team looks them up: another would wait for the
+// loader, which that thread holds if it is in a library's constructor.
+struct TeamCalls {
+  Function fork;
+#define UMA_MEMBER(name, given, taken) Function name;
+  UMA_MEETINGS(UMA_MEMBER)
+};
+
 struct Region {
   void* reductions;  // GOMP_parallel_reductions finds them at the start of the data
   void (*function)(void*);
   void* data;
+  TeamCalls calls;
 };
 
-// A tail call has no return address in the module that makes it, but that has the region's code.
-[[gnu::tls_model("initial-exec")]] constinit thread_local const void* region_code = nullptr;
-
+[[gnu::tls_model("initial-exec")]] constinit thread_local const TeamCalls* team_calls = nullptr;
 [[gnu::tls_model("initial-exec")]] constinit thread_local unsigned barriers_passed = 0;
 
 void run_region(void* pointer) {
   const Region& region = *static_cast<Region*>(pointer);
-  const void* outer = std::exchange(region_code, reinterpret_cast<const void*>(region.function));
+  const TeamCalls* outer = std::exchange(team_calls, &region.calls);
   const unsigned outer_barriers = std::exchange(barriers_passed, 0);
   take_over(&keys.start);
   region.function(region.data);
   hand_over(&keys.end);
   barriers_passed = outer_barriers;
-  region_code = outer;
+  team_calls = outer;
 }
 
 // One thread's last look-up of one name.
@@ -59,9 +79,14 @@ struct Resolved {
 };
 
 long fork_team(Function next, bool has_reductions, UMA_PARAMETERS) {
+  static constinit thread_local TeamCalls calls{};
+  if (calls.fork != next) {
+#define UMA_FIND_FOR_TEAM(name, given, taken) find_next(#name, reinterpret_cast<const void*>(a)),
+    calls = {next, UMA_MEETINGS(UMA_FIND_FOR_TEAM)};
+  }
   auto* data = reinterpret_cast<void*>(b);
   Region region{has_reductions ? *static_cast<void**>(data) : nullptr,
-                reinterpret_cast<void (*)(void*)>(a), data};
+                reinterpret_cast<void (*)(void*)>(a), data, calls};
   a = reinterpret_cast<long>(run_region);
   b = reinterpret_cast<long>(&region);
   hand_over(&keys.start);
@@ -149,12 +174,10 @@ UMA_DEFINE(void*, ompt_start_tool, unsigned version, const char* runtime) {
 #define UMA_MEET(name, given, taken)                                                       \
   UMA_DEFINE(long, name, UMA_PARAMETERS) {                                                 \
     static constinit thread_local Resolved next{};                                         \
-    const void* user = region_code != nullptr ? region_code : __builtin_return_address(0); \
-    return meet(next.for_code(#name, user), given, taken, UMA_ARGUMENTS);                  \
+    return meet(team_calls != nullptr ? team_calls->name                                   \
+                                      : next.for_code(#name, __builtin_return_address(0)), \
+                given, taken, UMA_ARGUMENTS);                                              \
   }
-#define UMA_BARRIER(name) UMA_MEET(name, &keys.barrier, &keys.barrier)
-#define UMA_LOCK(enter, leave) \
-  UMA_MEET(enter, nullptr, &keys.lock) UMA_MEET(leave, &keys.lock, nullptr)
 
 // clang-format off
 UMA_FORK(GOMP_parallel, false) UMA_FORK(GOMP_parallel_sections, false)
@@ -162,13 +185,7 @@ UMA_FORK(GOMP_parallel_reductions, true)
 UMA_LOOP(static) UMA_LOOP(dynamic) UMA_LOOP(guided) UMA_LOOP(runtime)
 UMA_LOOP(nonmonotonic_dynamic) UMA_LOOP(nonmonotonic_guided) UMA_LOOP(nonmonotonic_runtime)
 UMA_LOOP(maybe_nonmonotonic_runtime)
-UMA_BARRIER(GOMP_barrier) UMA_BARRIER(GOMP_barrier_cancel)
-UMA_BARRIER(GOMP_loop_end) UMA_BARRIER(GOMP_loop_end_cancel)
-UMA_BARRIER(GOMP_sections_end) UMA_BARRIER(GOMP_sections_end_cancel)
-UMA_LOCK(GOMP_critical_start, GOMP_critical_end)
-UMA_LOCK(GOMP_critical_name_start, GOMP_critical_name_end)
-UMA_LOCK(GOMP_atomic_start, GOMP_atomic_end)
-UMA_LOCK(omp_set_lock, omp_unset_lock) UMA_LOCK(omp_set_nest_lock, omp_unset_nest_lock)
+UMA_MEETINGS(UMA_MEET)
 // clang-format on
 
 }  // namespace uma::order

@@ -1,6 +1,7 @@
 // Shows `uma run --check` the calls of POSIX and C11 by which threads order each other.
 #include "libuma/order/threads.h"
 
+#include <dlfcn.h>
 #include <threads.h>
 
 #include <atomic>
@@ -81,26 +82,36 @@ void run_once() {
 }
 
 int call_once_by(Function next, const Once& once) {
-  current_once = &once;
+  // If the flag is in fabric memory, the unwinder that records its access comes here too.
+  const Once* outer = std::exchange(current_once, &once);
   const int result = reinterpret_cast<int (*)(const void*, void (*)())>(
       reinterpret_cast<void*>(next))(once.control, run_once);
+  current_once = outer;
   take_over(once.control, once.caller);
   return result;
 }
 
 }  // namespace
 
-#define UMA_NEXT(name)                           \
-  [] {                                           \
-    static constinit std::atomic<Function> next; \
-    return resolve(next, #name);                 \
-  }()
+// Later, dlsym would wait for any dlopen, whose constructors may be waiting for this thread.
+#define UMA_FIND(name)                                                 \
+  static constinit std::atomic<Function> next_##name;                  \
+  [[gnu::constructor]] static void find_##name() {                     \
+    next_##name = reinterpret_cast<Function>(dlsym(RTLD_NEXT, #name)); \
+  }
+#define UMA_NEXT(name) resolve(next_##name, #name)
 #define UMA_NEXT_LIKE(name) \
   reinterpret_cast<decltype(&order_##name)>(reinterpret_cast<void*>(UMA_NEXT(name)))
 #define UMA_ON_OBJECT(name, way)                                                     \
+  UMA_FIND(name)                                                                     \
   UMA_DEFINE(long, name, UMA_PARAMETERS) {                                           \
     return forward(UMA_NEXT(name), way, __builtin_return_address(0), UMA_ARGUMENTS); \
   }
+
+UMA_FIND(pthread_create)
+UMA_FIND(thrd_create)
+UMA_FIND(pthread_once)
+UMA_FIND(call_once)
 
 UMA_DEFINE(int, pthread_create, void* thread, const void* attributes, void* (*function)(void*),
            void* argument) {

@@ -135,14 +135,18 @@ void post_lapsing_note(Port& port, VirtualAddress word, TimePoint since, const c
   // Before the note is opened, since this takes a while.
   CodeMapping code;
   char module[sizeof note->module];
-  if (instruction.value == 0 || !find_code(instruction, code, module)) module[0] = '\0';
+  const bool is_renewal = note->word == word.value && note->since_ns == nanoseconds_of(since);
+  if (is_renewal || instruction.value == 0 || !find_code(instruction, code, module))
+    module[0] = '\0';
   ++note->version;
   note->since_ns = nanoseconds_of(since);
   note->until_ns = now_ns + kNoteLifetime / 1ns;
   note->word = word.value;
   std::snprintf(note->what, sizeof note->what, "%s", what);
-  note->module_offset = code.offset_of(instruction);
-  std::snprintf(note->module, sizeof note->module, "%s", module);
+  if (!is_renewal) {
+    note->module_offset = code.offset_of(instruction);
+    std::snprintf(note->module, sizeof note->module, "%s", module);
+  }
   ++note->version;
   note->taken = 0;
 }

@@ -180,11 +180,13 @@ bool serve(siginfo_t& info, ucontext_t& context) {
 void on_signal(int /*signal*/, siginfo_t* info, void* context);
 
 // The handler runs on an alternate stack when the program's would, and those are often tiny.
-bool find_stack(siginfo_t& info, ucontext_t& context) {
+// A handler that has called this one, such as TSan's, is not returned to after a change of stack.
+bool find_stack(siginfo_t& info, ucontext_t& context, const void* caller) {
   const VirtualAddress bottom = VirtualAddress::of(context.uc_stack.ss_sp);
   const size_t size = context.uc_stack.ss_size;
   const uint64_t room = VirtualAddress::of(&context) - bottom;
-  if (room >= size || room >= kAmpleStackBytes) return true;
+  const bool is_wrapped = caller != arch::signal_return_of(context);
+  if (room >= size || room >= (is_wrapped ? 2 * kMinStackBytes : kAmpleStackBytes)) return true;
   if (arch::stack_pointer(context) - bottom >= size) {
     arch::redeliver(on_signal, info, context, bottom + size);
   }
@@ -202,7 +204,7 @@ void on_signal(int /*signal*/, siginfo_t* info, void* context) {
                              (!in_window && arch::absorb_probe(interrupted)))) {
     return;
   } else if (in_window) {
-    if (!find_stack(*info, interrupted)) {
+    if (!find_stack(*info, interrupted, __builtin_return_address(0))) {
       stop(
           "a signal handler touched fabric memory with under 8 KiB of its alternate stack "
           "left; give sigaltstack() 64 KiB",

@@ -57,12 +57,14 @@ Programs gather(const Wait& wait, const std::vector<ProgramWaits>& all) {
 std::string explain_strays(const Wait& wait, const std::vector<ProgramWaits>& all) {
   const Programs programs = gather(wait, all);
   if (!differ(programs, &ProgramWaits::job_key)) return "";
-  // A program may print this, so it does not name another user's channel.
+  // A program may print this, so it names neither another user nor that user's channel.
   if (differ(programs, &ProgramWaits::user)) {
     return fmt::format(
         "; the job's ranks run as different users, who can meet only on a channel that the "
         "topology lists: {}",
-        group_by(programs, [](auto& program) { return fmt::format("as user {}", program.user); }));
+        group_by(programs, [&](auto& program) -> std::string {
+          return program.user == programs.front()->user ? "as this user" : "as another";
+        }));
   }
   if (differ(programs, &ProgramWaits::channel)) {
     return fmt::format("; the job's ranks are on different channels: {}; give them one UMA_CHANNEL",

@@ -243,6 +243,7 @@ void Allocations::release(const messages::Release& request, const Responder& res
     allocation.ended_owner = EndedOwner::of(rank, parting == Parting::kDied);
   if (allocation.references.empty()) {
     unowned_.erase(base);
+    if (!is_owner && parting == Parting::kFreed) allocation.ended_owner = {};
     return end(allocations_.extract(base).mapped(), responder);
   }
   if (is_owner) unowned_.insert(base);

@@ -68,7 +68,7 @@ class Recorder {
 
   // From now on, writes to this range have kInWindow. 0 bytes end that.
   virtual void set_mpi_window(const void* start, size_t bytes) = 0;
-  // Whether the process has made a plain store to one since its last release.
+  // Whether plain stores to those are all that the process's next release would publish.
   virtual bool has_unreleased_window_stores() = 0;
 
  protected:

@@ -125,7 +125,9 @@ void lower_set(Builder& b) {
 
 void lower_selp(Builder& b) {
   const Type type = b.take_type();
-  b.set(0, type, select(b, b.in(3, kPredicate), b.in(1, type), b.in(2, type)));
+  const Value chosen = select(b, b.in(3, kPredicate), b.in(1, type), b.in(2, type));
+  if (b.is_recorded()) b.note_selection();
+  b.set(0, type, chosen);
 }
 
 void lower_slct(Builder& b) {

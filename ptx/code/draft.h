@@ -2,6 +2,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "ptx/code/instruction.h"
@@ -48,6 +49,9 @@ struct Draft {
   std::unordered_map<Compute, Test> comparisons;
   Effect recorded_poll = nullptr;
   EffectByTest recorded_waits{};
+  // And what selects between its last two inputs by its first, and what records a weak read.
+  std::unordered_set<Compute> selections;
+  Effect recorded_weak_read = nullptr;
 };
 
 }  // namespace uma::ptx

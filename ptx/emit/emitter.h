@@ -72,6 +72,8 @@ class Emitter {
   }
   // Of the last instruction.
   void note_comparison(Test test) { draft_.comparisons[last().compute] = test; }
+  void note_selection() { draft_.selections.insert(last().compute); }
+  void note_weak_read() { draft_.recorded_weak_read = last().effect; }
   // The next instruction waits for all that the warp has in flight.
   void drain();
   Instruction& last() { return draft_.blocks.back().code.back(); }

@@ -63,6 +63,7 @@ void decode_body(Routine& routine, OuterSymbols& symbols) {
   Draft draft = draft_of(routine, symbols);
   order_blocks(draft);
   find_waits(draft);
+  guard_selected_reads(draft);
   mark_watchers(draft);
   if (routine.function->is_kernel) {
     hoist_invariants(draft);

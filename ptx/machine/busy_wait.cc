@@ -78,17 +78,24 @@ bool BusyWait::History::take(const Cluster& cluster) {
 
 void BusyWait::after_run(bool has_worked) {
   const bool is_interested = is_looking_ || verdict_ != Verdict::kNone;
+  const bool has_lost_cluster = std::exchange(has_lost_cluster_, false);
   if (!has_worked && !is_interested) return;
   const TimePoint now = Clock::now();
   if (next_look_ == TimePoint{}) next_look_ = now + kShortestRest;
   if (has_worked) last_work_ = now;
   // Warps that only poll or sleep say so themselves.
-  if (is_interested &&
-      (population_of(clusters_) != population_ || now - last_work_ > kShortestRest))
+  if (is_interested && (has_lost_cluster || population_of(clusters_) != population_ ||
+                        now - last_work_ > kShortestRest))
     return conclude(Verdict::kNone, now);
   if (verdict_ == Verdict::kRepeats && (readings_.news() != news_ || has_written()))
     return conclude(Verdict::kNone, now);
   if (!has_worked) return;
+  if (verdict_ == Verdict::kRepeats) {
+    // A loop may be left by what a weak load has seen.
+    const bool has_read = std::exchange(repeats_, readings_.repeats()) != readings_.repeats();
+    unread_runs_ = has_read ? 0 : unread_runs_ + 1;
+    if (unread_runs_ == kRunsToRead) return conclude(Verdict::kNone, now);
+  }
   if (is_looking_) return look(now);
   if (now >= next_look_) begin_look();
 }
@@ -134,6 +141,7 @@ bool BusyWait::has_written() const {
 void BusyWait::conclude(Verdict verdict, TimePoint now) {
   if (std::exchange(verdict_, verdict) == Verdict::kNone || verdict == Verdict::kNone) since_ = now;
   is_looking_ = false;
+  unread_runs_ = 0;
   next_look_ = now + std::clamp((now - since_) / 4, kShortestRest, kLongestRest);
   sentences_.clear();
   if (verdict != Verdict::kNone)

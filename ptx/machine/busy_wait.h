@@ -21,6 +21,8 @@ class BusyWait {
   BusyWait(Core& core, const std::vector<std::unique_ptr<Cluster>>& clusters)
       : core_(core), clusters_(clusters) {}
 
+  // The readings may point to its warps.
+  void note_end_of_cluster() { has_lost_cluster_ = true; }
   void after_run(bool has_worked);
   Verdict verdict() const { return verdict_; }
   // One sentence for each line that reads again and again.
@@ -54,6 +56,9 @@ class BusyWait {
   uint32_t runs_ = 0;        // of this look
   uint32_t quiet_runs_ = 0;  // in a row, with no news
   size_t news_ = 0;
+  size_t repeats_ = 0;
+  uint32_t unread_runs_ = 0;  // in a row, while the clusters are taken to repeat
+  bool has_lost_cluster_ = false;
   Readings readings_;
   std::vector<History> histories_;
 };

@@ -133,6 +133,7 @@ Worker::Round Worker::run_round() {
     }
     if (cluster->live_threads != 0) continue;
     has_ended_a_cluster_ = true;
+    busy_wait_.note_end_of_cluster();
     if (has_share()) {
       start(*cluster, share_.next++);
       // Among many, it would have left the CPU's cache by the next round.

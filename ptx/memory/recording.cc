@@ -29,6 +29,11 @@ void record_access(const Instruction& instruction, Warp& warp) {
                                 needs_values ? staged.bytes.data() : nullptr);
 }
 
+void record_weak_read(const Instruction& instruction, Warp& warp) {
+  warp.core->journal->add_lanes(warp, instruction.detail_as<RecordedForm>().model,
+                                addresses_of(instruction, warp), warp.active);
+}
+
 // Its inputs are the address, the word that was read and, for a wait, the bound.
 void record_word(const Instruction& instruction, Warp& warp, std::optional<Test> test) {
   const auto& form = instruction.detail_as<RecordedForm>();
@@ -53,8 +58,10 @@ void record_wait(const Instruction& instruction, Warp& warp) {
 void record_before(Builder& b, const check::Event& model, const Layout& layout, Address address,
                    const Values& operands) {
   if (!b.is_recorded()) return;
-  emit_access(b, record_access, RecordedForm{layout, model}, address, {}, operands,
-              model.kind == check::Kind::kWrite ? Instruction::kDrains : 0);
+  const bool writes = model.kind == check::Kind::kWrite;
+  emit_access(b, writes ? record_access : record_weak_read, RecordedForm{layout, model}, address,
+              {}, operands, writes ? Instruction::kDrains : 0);
+  if (!writes) b.note_weak_read();
 }
 
 RecordedRead::RecordedRead(Builder& b, Address address, const Values& outputs)

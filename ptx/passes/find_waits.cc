@@ -1,39 +1,27 @@
 #include <optional>
 
 #include "ptx/passes/passes.h"
+#include "ptx/passes/uses.h"
 
 namespace uma::ptx {
 namespace {
 
-using Code = std::vector<Instruction>;
-
 struct Match {
-  Code::iterator record;
-  Code::iterator comparison;
+  Position record;
+  Position comparison;
   Slot bound;
   Test test;
   bool must_move;  // the bound is computed after the read
 };
-
-bool reads(const Instruction& instruction, Slot slot) {
-  return std::ranges::count(instruction.operands().subspan(instruction.output_count), slot) != 0;
-}
-
-bool writes_any(Code::iterator begin, Code::iterator end, Slot slot) {
-  return std::any_of(begin, end, [&](const Instruction& instruction) {
-    return std::ranges::count(instruction.outputs(), slot) != 0;
-  });
-}
 
 Test mirrored(Test test) {
   if (test == Test::kEqual) return test;
   return test == Test::kBelow ? Test::kAbove : Test::kSignedAbove;
 }
 
-std::optional<Match> match(const Draft& draft, Code::iterator record, Code::iterator end) {
+std::optional<Match> match(const Draft& draft, Position record, Position end) {
   const Slot value = record->input(1);
-  const auto user =
-      std::find_if(record + 1, end, [&](const Instruction& one) { return reads(one, value); });
+  const auto user = first_reader(record + 1, end, value);
   if (user == end || user->guard != record->guard || writes_any(record, user, value) ||
       writes_any(record, user, record->guard)) {
     return std::nullopt;
@@ -43,11 +31,7 @@ std::optional<Match> match(const Draft& draft, Code::iterator record, Code::iter
   const bool is_first = user->input(0) == value;
   const Slot bound = user->input(is_first ? 1 : 0);
   const bool must_move = writes_any(record, user, bound);
-  const auto is_recorded = [](const Instruction& one) { return one.detail != nullptr; };
-  if (must_move &&
-      (writes_any(record, user, record->input(0)) || std::any_of(record + 1, user, is_recorded))) {
-    return std::nullopt;
-  }
+  if (must_move && !may_move_to(record, user)) return std::nullopt;
   return Match{record, user, bound, is_first ? known->second : mirrored(known->second), must_move};
 }
 
@@ -65,14 +49,7 @@ void for_each_match(Draft& draft, const Visit& visit) {
 
 void find_waits(Draft& draft) {
   if (draft.recorded_poll == nullptr) return;
-  std::vector<int> other_reads(draft.registers.size());
-  for (const BasicBlock& block : draft.blocks) {
-    for (const Instruction& instruction : block.code) {
-      for (const Slot input : instruction.operands().subspan(instruction.output_count)) {
-        if (input >= 0) ++other_reads[input];
-      }
-    }
-  }
+  std::vector<int> other_reads = count_reads(draft);
   for_each_match(draft, [&](const Match& found) { other_reads[found.record->input(1)] -= 2; });
   for_each_match(draft, [&](const Match& found) {
     Instruction& record = *found.record;

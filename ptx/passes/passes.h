@@ -14,6 +14,10 @@ void order_blocks(Draft& draft);
 // other value on the same side of that would have led the program the same way.
 void find_waits(Draft& draft);
 
+// In a checked program: a weak read whose value is only one choice of a selp is recorded for the
+// lanes that choose it. Compilers turn `condition ? variable : other` into that.
+void guard_selected_reads(Draft& draft);
+
 // Marks the branches and other effects that depend on what a volatile access or the like saw. A
 // loop with none is not waiting for anything, even if it reads the same values again and again.
 void mark_watchers(Draft& draft);

@@ -1,4 +1,5 @@
 /* Cases for `uma run --check` about streams, queues, threads, lifetimes and --strict. */
+#include <dlfcn.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -205,6 +206,27 @@ CASE(two_threads) {
   }
 }
 
+CASE(once_in_fabric_memory) { pthread_once((pthread_once_t*)&own->flag, fill_own); }
+
+/* Its constructor waits for threads, while this one holds the loader's lock. */
+CASE(threads_in_a_constructor) { expect(dlopen(CONSTRUCTOR_LIBRARY, RTLD_NOW) != NULL); }
+
+static uma_status fill_and_tell(const uma_block* block, const void* nothing) {
+  (void)block;
+  (void)nothing;
+  fill_own();
+  steps = 1;
+  return UMA_OK;
+}
+
+CASE(kernel_tells_by_ordinary_memory) {
+  steps = 0;
+  check(uma_launch(NULL, fill_and_tell, (uma_dim3){1, 1, 1}, NULL, 0));
+  await_step(1);
+  look(own->data[0]);
+  check(uma_stream_synchronize(NULL));
+}
+
 CASE(openmp_team) {
   fill(own->data[0]);
 #pragma omp parallel num_threads(2)
@@ -377,6 +399,9 @@ int main(int argc, char** argv) {
                                        ENTRY(gather_in_flight),
                                        ENTRY(free_after_a_stream),
                                        ENTRY(two_threads),
+                                       ENTRY(once_in_fabric_memory),
+                                       ENTRY(threads_in_a_constructor),
+                                       ENTRY(kernel_tells_by_ordinary_memory),
                                        ENTRY(openmp_team),
                                        ENTRY(reused_buffer),
                                        ENTRY(stale_generation),

@@ -68,6 +68,18 @@ TEST_F(Agents, ThreadsAreOrderedByTheirOwnLocksAndNotByLibumas) {
   expect_pairs("check_agents", {}, {{"two_threads", kRace}});
 }
 
+TEST_F(Agents, ThreadsWorkInConstructorsAndWithFlagsInFabricMemory) {
+  expect_pairs("check_agents", {}, {{"threads_in_a_constructor"}, {"once_in_fabric_memory"}});
+}
+
+TEST_F(Agents, WhatOrdinaryMemoryMayOrderIsOnlyAWarning) {
+  const Words command{"broken", "kernel_tells_by_ordinary_memory"};
+  findings("check_agents", {}, command);
+  EXPECT_TRUE(result_.ended(0, "0 errors, 1 warning"));
+  findings("check_agents", {"--strict"}, command);
+  EXPECT_TRUE(result_.ended(66, "1 error"));
+}
+
 TEST_F(Agents, OpenMpOrdersItsThreads) {
   if (!UMA_HAS_OPENMP) GTEST_SKIP() << "the compiler has no OpenMP";
   expect_pairs("check_agents", {}, {{"openmp_team", kRace}});

@@ -1,5 +1,7 @@
 /* Cases for `uma run --check` about MPI's windows. */
 #include <mpi.h>
+#include <uma/posted.h>
+#include <uma/uma.h>
 
 #include "tests/check/pairs.h"
 
@@ -50,9 +52,29 @@ CASE(ordinary_memory) {
   expect(word == 5);
 }
 
+/* MPI_Barrier releases other fabric memory, whatever has been stored in a window. */
+CASE(put_beside_a_window) {
+  volatile int* own = NULL;
+  void* boxes[2];
+  const long seven = 7;
+  MPI_Win window;
+  MPI_Win_allocate_shared(sizeof *own, sizeof *own, MPI_INFO_NULL, MPI_COMM_WORLD, (void*)&own,
+                          &window);
+  expect(uma_alloc_all(UMA_WORLD, sizeof seven, UMA_POSTED, boxes) == UMA_OK);
+  *own = 5;
+  expect(uma_put(boxes[1 - rank], &seven, sizeof seven) == UMA_OK);
+  barrier();
+  expect(*(volatile long*)boxes[rank] == seven);
+  expect(uma_free_all(UMA_WORLD, boxes) == UMA_OK);
+  MPI_Win_free(&window);
+}
+
 int main(int argc, char** argv) {
-  static const struct entry cases[] = {
-      ENTRY(barrier_for_a_sync), ENTRY(flag_in_a_window), ENTRY(ordinary_memory), {NULL, NULL}};
+  static const struct entry cases[] = {ENTRY(barrier_for_a_sync),
+                                       ENTRY(flag_in_a_window),
+                                       ENTRY(ordinary_memory),
+                                       ENTRY(put_beside_a_window),
+                                       {NULL, NULL}};
   if (argc < 2) return 2;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);

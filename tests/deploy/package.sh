@@ -109,7 +109,7 @@ exports() {
   missing=$(comm -13 <(names_in "$library") - <<<"$declared")
   extra=$(comm -23 <(names_in "$library") - <<<"$declared" |
     comm -23 - <(names_in "$(cc -print-file-name=libc.so.6)") |
-    grep -vx -e __asan_default_options -e uma_recorder || :)
+    grep -vx -e __asan_default_options -e uma_recorder -e uma_scheduler || :)
   [[ -z $missing ]] || fail "declared, but not exported: $missing"
   [[ -z $extra ]] || fail "exported, but neither the API nor libc's: $extra"
   expect 0 "[libuma.so.0]" readelf --dynamic "$library"

@@ -87,7 +87,14 @@ CheckLog::CheckLog(const Folder& folder, uint64_t max_bytes) : folder_(folder) {
   if (mkfifo(pipe.c_str(), 0600) != 0) throw_errno("cannot make " + pipe + "; set TMPDIR");
   events_ = open_file(pipe, O_NONBLOCK);
   fcntl(events_.get(), F_SETPIPE_SZ, kPipeBytes);  // a smaller one is only slower
-  result_ = std::async(std::launch::async, &CheckLog::analyze, this, max_bytes);
+  result_ = std::async(std::launch::async, [this, max_bytes] {
+    try {
+      return analyze(max_bytes);
+    } catch (...) {
+      cut(header_in(header_), ENOMEM);  // or the ranks would wait for room in the pipe for ever
+      throw;
+    }
+  });
 }
 
 CheckLog::~CheckLog() { end_recording(header_in(header_)); }

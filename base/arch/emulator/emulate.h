@@ -56,6 +56,9 @@ uint64_t fingerprint(const ucontext_t& context);
 
 using Handler = void (*)(int, siginfo_t*, void*);
 
+// Where a handler returns to, if the kernel itself has called it.
+const void* signal_return_of(const ucontext_t& context);
+
 // Moves the signal frame, which ends at `frame_end`, to the interrupted stack, runs `handler` there
 // and returns from the signal: as if the kernel had not used the alternate stack.
 [[noreturn]] void redeliver(Handler handler, siginfo_t& info, ucontext_t& context,

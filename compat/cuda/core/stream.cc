@@ -85,9 +85,14 @@ StreamPointer create_stream(const ContextPointer& context, Stream::Kind kind, in
   auto stream = std::make_shared<Stream>(context, kind, priority);
   publish(stream);
   const std::lock_guard lock(order_mutex());
-  std::erase_if(context->streams, [](const StreamPointer& other) {
-    return other->is_destroyed && other->queue->tail().is_reached();
-  });
+  // For the checker, the thread that drops a stream comes after its work. That can hide a race, so
+  // some are kept.
+  constexpr size_t kStreamsKeptForChecker = 64;
+  if (checker() == nullptr || context->streams.size() > kStreamsKeptForChecker) {
+    std::erase_if(context->streams, [](const StreamPointer& other) {
+      return other->is_destroyed && other->queue->tail().poll();
+    });
+  }
   context->streams.push_back(stream);
   return stream;
 }

@@ -10,6 +10,7 @@
 #include "compat/shmem/src/operations.h"
 #include "compat/shmem/src/runtime.h"
 #include "compat/shmem/src/settings.h"
+#include "compat/shmem/src/unfinished.h"
 #include "protocol/check/junk.h"
 
 namespace uma::shmem {
@@ -75,7 +76,7 @@ void* allocate_together(const Call& call, size_t bytes, size_t alignment, bool z
 }  // namespace
 
 void Heap::open(size_t extra) {
-  room_for_gaps_ = uma_recorder() != nullptr ? kRoomForGaps : 0;
+  room_for_gaps_ = is_checked() ? kRoomForGaps : 0;
   extra += room_for_gaps_;
   std::vector<void*> allocations(uma_team_size(world_));
   const std::optional<size_t> wanted = wanted_heap_bytes();

@@ -50,7 +50,12 @@ class ActingAs {
 
 }  // namespace
 
-bool is_watched() { return uma_recorder() != nullptr || is_shaken(); }
+bool is_checked() {
+  const char* folder = std::getenv(check::kFolderVariable);
+  return folder != nullptr && *folder != 0;
+}
+
+bool is_watched() { return is_checked() || is_shaken(); }
 
 Unfinished::Unfinished() : delays_(is_shaken()) {
   if (check::Recorder* recorder = uma_recorder()) agent_ = recorder->begin_stream(uma_device());

@@ -16,6 +16,8 @@ namespace uma::shmem {
 
 // Whether `uma run` checks or shakes this process.
 bool is_watched();
+// All PEs agree on this, even if the recording has been cut short.
+bool is_checked();
 
 // Work that is done in order beside the PE's threads. The checker sees it as a stream of its own.
 class Unfinished {

@@ -192,6 +192,7 @@ size_t test_some(const Call& call, const void* words, size_t count, size_t* indi
 }
 
 uint64_t signal_fetch(const Call& call, const uint64_t* signal) {
+  if (const auto& puts = runtime(call).puts) puts->hurry();
   return load_word(call, runtime(call).local(signal, sizeof *signal));
 }
 

@@ -75,6 +75,8 @@ TEST_F(CudaCheck, Flags) {
                         {"gpu_scope", "wrong_scope"},
                         {"atomic_scope", "wrong_scope"},
                         {"unfenced_unlock", "missing_release"},
+                        {"short_count", "stale_signal"},
+                        {"selected_read", "read_write_race"},
                         {"multimem_race", "read_write_race"}});
 }
 
@@ -98,6 +100,7 @@ TEST_F(CudaCheck, BoundsAndLifetimes) {
 
 TEST_F(CudaCheck, Streams) {
   expect("streams.cu", {{"early_event", "read_write_race"},
+                        {"destroyed_stream", "read_write_race"},
                         {"nonblocking_stream", "read_write_race"},
                         {"unawaited_stream", "read_write_race"},
                         {"graph_branches", "read_write_race"},

@@ -173,7 +173,31 @@ __global__ void add_up(int* words, bool fixed) {
   if (fixed) __threadfence();
   atomicExch(&words[1], 0);
 }
-CASE(unfenced_unlock) { add_up<<<40, 1>>>(zeros(43), fixed); }
+CASE(unfenced_unlock) { add_up<<<130, 1>>>(zeros(133), fixed); }
+
+// The reader is late, so it sees both senders' additions. Its wait asks for one.
+__global__ void wait_for_some(int* words, int least) {
+  if (blockIdx.x < 2) {
+    words[1 + blockIdx.x] = 1;
+    __threadfence();
+    atomicAdd(words, 1);
+    return;
+  }
+  for (int nap = 0; nap < 20; ++nap) __nanosleep(1'000'000);
+  while (*static_cast<volatile int*>(words) < least) continue;
+  __threadfence();
+  words[3] = words[1] + words[2];  // short_count: any
+}
+CASE(short_count) { wait_for_some<<<3, 1>>>(zeros(4), fixed ? 2 : 1); }
+
+// The compiler has every thread load the word, and then select.
+__global__ void read_if(int* out, unsigned readers) {
+  __shared__ int word;
+  if (threadIdx.x == 0) word = out[64];
+  __syncwarp();
+  out[threadIdx.x] = threadIdx.x < readers ? word : 0;  // selected_read: any
+}
+CASE(selected_read) { read_if<<<1, 64>>>(zeros(65), fixed ? 32 : 33); }
 
 // ---- Asynchronous copies ----
 

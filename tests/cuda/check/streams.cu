@@ -36,6 +36,18 @@ void let_finish(cudaStream_t stream) {
   while (!is_done) std::this_thread::yield();
 }
 
+CASE(destroyed_stream) {
+  const Pair pair;
+  pair.write_in(pair.one);
+  let_finish(pair.one);
+  must(cudaStreamDestroy(pair.one));
+  std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  cudaStream_t next = nullptr;
+  must(cudaStreamCreateWithFlags(&next, cudaStreamNonBlocking));
+  if (fixed) must(cudaDeviceSynchronize());
+  pair.read_in(fixed ? pair.other : next);
+}
+
 CASE(early_event) {
   const Pair pair;
   if (fixed) pair.write_in(pair.one);

@@ -111,6 +111,8 @@ struct Access {
   bool operator==(const Access&) const = default;
 };
 
+inline Scope scope_of(uint64_t domain) { return static_cast<Scope>(domain >> 62); }
+
 // The narrowest scope that has both.
 Scope distance(const Access& one, const Access& other);
 

@@ -180,7 +180,8 @@ Message Agent::compose(const Access& write, const Clock& landed) const {
   message.known = is_lenient_ ? shared_view() : past_->clock;
   const bool releases = is_lenient_ || event_.has(kReleases);
   const Clock all = !releases ? Clock() : is_lenient_ ? message.known : snapshot();
-  message.released = releases ? all : past_->released[Scope::kBlock];
+  const Clock& fenced = past_->released[Scope::kBlock];
+  message.released = releases ? all : fenced.empty() ? past_->released[Scope::kSystem] : fenced;
   for (const Scope scope : kScopes) {
     const auto domain = write.domain(scope);
     if (!domain || !reaches(event_.scope, scope)) continue;
@@ -215,7 +216,9 @@ void Agent::launch() {
   root_.launch = {published(), {}, past_->hearings};
   root_.launch.clock.advance_to(Stage::kAsyncFenced);
   root_.launch.clock.advance_to(Stage::kAliasFenced);
-  root_.launch.released.fill(root_.launch.clock);
+  // The kernel's own blocks know all that already.
+  for (const Scope scope : {Scope::kSystem, Scope::kGpu})
+    root_.launch.released[scope] = root_.launch.clock;
 }
 
 void Agent::end_kernel() {

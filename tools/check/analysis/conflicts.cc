@@ -181,7 +181,11 @@ Finding explain(const Pair& pair) {
   }
   Finding race = finding_of(
       pair, earlier.writes && later.writes ? Finding::kWriteRace : Finding::kReadWriteRace, {});
-  race.is_within_process = are_siblings;
+  // A kernel of host code can use atomics in ordinary memory, as a thread can.
+  const bool has_host_kernel = (earlier.actor == Actor::kBlock || later.actor == Actor::kBlock) &&
+                               earlier.actor != Actor::kStream && later.actor != Actor::kStream &&
+                               !earlier.is_warp() && earlier.process == later.process;
+  race.is_within_process = are_siblings || (pair.agent.is_lenient() && has_host_kernel);
   return race;
 }
 

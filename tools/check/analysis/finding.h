@@ -100,7 +100,7 @@ struct Finding {
   uint64_t offset = 0;  // of `address` in it, or in shared memory
   uint64_t count = 1;
   Scope needed = Scope::kSystem;  // the narrowest scope that has both agents
-  // It is between two threads, or two blocks of a host kernel, which may be ordered through
+  // It is between one process's threads or host kernels, which may be ordered through
   // ordinary memory. Never under --strict.
   bool is_within_process = false;
   // Its read is a host's load of one word. It is no fault if that line of source polls.

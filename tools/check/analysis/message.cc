@@ -43,6 +43,11 @@ bool would_end(const Event& wait, std::optional<uint64_t> value) {
   return wait.operation == Operation::kDiffers && *value != wait.word;
 }
 
+bool adds_to(const Message& message, const Event& event) {
+  return message.operation == Operation::kAdd && message.write.site->has(kValued) &&
+         message.place == event.place && message.write.bytes == event.bytes;
+}
+
 bool is_same_agent(const Message& one, const Message& other) {
   return one.write.moment().key == other.write.moment().key;
 }
@@ -50,8 +55,10 @@ bool is_same_agent(const Message& one, const Message& other) {
 // When the value does not tell, the read may have seen any.
 Sighting sight_any(const MessagePtr& from) {
   Sighting sighting{.seen = from};
+  bool is_included = false;  // in the lesson of the read-modify-write after it
   for (const Message* one = from.get(); one != nullptr; one = one->previous.get()) {
-    sighting.lesson.add(one->whole_lesson());
+    if (!is_included) sighting.lesson.add(one->whole_lesson());
+    is_included = one->operation != Operation::kSet;
     if (one->teaches_own_past) break;
   }
   return sighting;
@@ -61,9 +68,12 @@ Sighting sight_any(const MessagePtr& from) {
 Sighting sight_for_wait(const MessagePtr& newest, const MessagePtr& seen, const Event& wait,
                         const Clock& known) {
   MessagePtr enough = seen;
-  while (!known.knows(enough->write.moment()) && enough->previous &&
-         would_end(wait, value_of(*enough->previous, wait))) {
+  for (uint64_t value = wait.value; !known.knows(enough->write.moment()) && enough->previous;) {
+    std::optional<uint64_t> before = value_of(*enough->previous, wait);
+    if (!before && adds_to(*enough, wait)) before = cut(value - enough->operand, wait.bytes);
+    if (!before || !would_end(wait, before)) break;
     enough = enough->previous;
+    value = *before;
   }
   const bool is_old =
       known.knows(enough->write.moment()) && enough->write.site->process != wait.process;
@@ -93,7 +103,9 @@ void Lesson::add(uint64_t domain, const Clock& clock) {
   if (clock.empty()) return;
   const auto known = std::ranges::find(domains_, domain, &std::pair<uint64_t, Clock>::first);
   if (known != domains_.end()) return known->second.join(clock);
-  if (domains_.size() == kMaxDomains) domains_.erase(domains_.begin() + (domains_[0].first == 0));
+  const auto is_narrow = [](const auto& one) { return scope_of(one.first) >= Scope::kCluster; };
+  if (std::ranges::count_if(domains_, is_narrow) == kMaxNarrowDomains)
+    domains_.erase(std::ranges::find_if(domains_, is_narrow));
   domains_.emplace_back(domain, clock);
 }
 
@@ -167,6 +179,8 @@ Sighting sight(const MessagePtr& newest, const Event& read, const Clock& known) 
   bool saw_none = newest->has_all_previous;
   for (const MessagePtr* one = &newest; *one != nullptr; one = &(*one)->previous) {
     const std::optional<uint64_t> value = value_of(**one, read);
+    // A counter's start is often unknown. Taking the read for the newest can only hide a bug.
+    if (!value && adds_to(**one, read)) return sight_for_wait(newest, *one, read, known);
     if (!value) return sight_any(*one);
     if (*value == cut(read.value, read.bytes)) return sight_for_wait(newest, *one, read, known);
     // Two that are under way at once can make a value that no prefix has.

@@ -16,8 +16,8 @@ class Lesson {
   Lesson meet(const Lesson& other) const;
 
  private:
-  // Beyond this many, the oldest block's or GPU's is dropped. The system's never is.
-  static constexpr size_t kMaxDomains = 96;
+  // Of blocks and clusters. Beyond this many, the oldest is dropped.
+  static constexpr ptrdiff_t kMaxNarrowDomains = 16;
 
   boost::container::small_vector<std::pair<uint64_t, Clock>, 1> domains_;
 };

@@ -40,6 +40,10 @@ uint64_t fingerprint(const ucontext_t& context) {
 }
 
 // The frame is: the address of libc's sigreturn code, the context, the siginfo, the XSAVE area.
+const void* signal_return_of(const ucontext_t& context) {
+  return reinterpret_cast<const void* const*>(&context)[-1];
+}
+
 void redeliver(Handler handler, siginfo_t& info, ucontext_t& context, VirtualAddress frame_end) {
   uintptr_t* frame = reinterpret_cast<uintptr_t*>(&context) - 1;
   const uintptr_t distance =
