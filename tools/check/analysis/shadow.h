@@ -49,8 +49,9 @@ class Shadow {
   void erase(uint64_t begin, uint64_t end, const Visitor& visit = nullptr);
 
  private:
-  static constexpr uint64_t kPageBytes = 4096;
-  static constexpr uint64_t kChunkBytes = 64 * kPageBytes;
+  // A cell is inserted by moving those after it, so scattered accesses want small pages.
+  static constexpr uint64_t kPageBytes = 1024;
+  static constexpr uint64_t kChunkBytes = 256 * kPageBytes;
   using Page = std::vector<Cell>;  // in order; bytes that nobody has touched have none
   using Chunk = std::array<Page, kChunkBytes / kPageBytes>;
 
