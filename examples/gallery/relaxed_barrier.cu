@@ -8,11 +8,8 @@ struct Buffer {
 };
 
 __device__ void arrive(unsigned* arrivals, bool broken) {
-  if (broken) {
-    asm volatile("red.relaxed.sys.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
-  } else {
-    asm volatile("red.release.sys.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
-  }
+  if (broken) asm volatile("red.relaxed.sys.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
+  if (!broken) asm volatile("red.release.sys.global.add.u32 [%0], 1;" ::"l"(arrivals) : "memory");
 }
 
 __global__ void pull(Ring<Buffer> ring, bool broken) {

@@ -10,11 +10,9 @@ __global__ void pass_on(Ring<Inbox> ring, bool broken) {
   ring.next->message[threadIdx.x] = 1;
   __syncthreads();
   if (threadIdx.x == 0) {
-    if (broken) {
-      asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(&ring.next->sent) : "memory");
-    } else {
-      asm volatile("st.release.sys.global.u32 [%0], 1;" ::"l"(&ring.next->sent) : "memory");
-    }
+    unsigned* sent = &ring.next->sent;
+    if (broken) asm volatile("st.release.gpu.global.u32 [%0], 1;" ::"l"(sent) : "memory");
+    if (!broken) asm volatile("st.release.sys.global.u32 [%0], 1;" ::"l"(sent) : "memory");
   }
 
   await(&ring.own->sent, 1);

@@ -266,7 +266,8 @@ void Schedule::begin_blocking() {
 
 void Schedule::end_blocking(bool resumes) {
   // The schedule may have started during the call.
-  if (self.blocking_depth == 0 || --self.blocking_depth != 0) return;
+  if (self.blocking_depth == 0) return;
+  if (--self.blocking_depth != 0) return;
   Agent* own = own_agent(false);
   if (own == nullptr) return;
   const TimePoint now = Clock::now();

@@ -20,7 +20,14 @@ constexpr uint32_t kClockedThreads = 128;
 constexpr size_t kKeys = 4096;
 constexpr size_t kRememberedStamps = 32;
 
-using Clock = std::array<std::atomic<uint64_t>, kClockedThreads>;
+// An array of atomics this large is more than Clang will initialize as it compiles.
+struct Clock {
+  std::atomic_ref<uint64_t> operator[](uint32_t thread) const {
+    return std::atomic_ref(counts[thread]);
+  }
+
+  mutable std::array<uint64_t, kClockedThreads> counts;
+};
 
 // Each changes only after the signal that it stands for has been logged.
 struct Key {
@@ -46,7 +53,7 @@ size_t index_of(const void* object) {
 }
 
 template <class Number>
-void raise_to(std::atomic<Number>& number, Number least) {
+void raise_to(auto&& number, Number least) {
   for (Number now = number; now < least && !number.compare_exchange_weak(now, least);) {
   }
 }

@@ -81,11 +81,16 @@ void run_once() {
   hand_over(once.control, once.caller);
 }
 
+// Any function's pointer may be cast through this one's type.
+template <class Pointer>
+Pointer cast_to(Function function) {
+  return reinterpret_cast<Pointer>(reinterpret_cast<void (*)()>(function));
+}
+
 int call_once_by(Function next, const Once& once) {
   // If the flag is in fabric memory, the unwinder that records its access comes here too.
   const Once* outer = std::exchange(current_once, &once);
-  const int result = reinterpret_cast<int (*)(const void*, void (*)())>(
-      reinterpret_cast<void*>(next))(once.control, run_once);
+  const int result = cast_to<int (*)(const void*, void (*)())>(next)(once.control, run_once);
   current_once = outer;
   take_over(once.control, once.caller);
   return result;
@@ -100,8 +105,7 @@ int call_once_by(Function next, const Once& once) {
     next_##name = reinterpret_cast<Function>(dlsym(RTLD_NEXT, #name)); \
   }
 #define UMA_NEXT(name) resolve(next_##name, #name)
-#define UMA_NEXT_LIKE(name) \
-  reinterpret_cast<decltype(&order_##name)>(reinterpret_cast<void*>(UMA_NEXT(name)))
+#define UMA_NEXT_LIKE(name) cast_to<decltype(&order_##name)>(UMA_NEXT(name))
 #define UMA_ON_OBJECT(name, way)                                                     \
   UMA_FIND(name)                                                                     \
   UMA_DEFINE(long, name, UMA_PARAMETERS) {                                           \

@@ -7,6 +7,6 @@
 namespace uma::waits {
 
 // For a wait in a job's first collective: a clause that starts with "; ", or nothing.
-std::string explain_strays(const Wait& wait, const std::vector<messages::ProgramWaits>& programs);
+std::string explain_strays(const Wait& wait, const std::vector<messages::ProgramWaits>& all);
 
 }  // namespace uma::waits

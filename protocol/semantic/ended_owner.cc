@@ -25,9 +25,9 @@ void EndedOwners::forget(uint64_t first, uint64_t count) {
 }
 
 EndedOwner EndedOwners::find(uint64_t number) const {
-  auto range = ranges_.upper_bound(number);
-  if (range == ranges_.begin() || (--range)->second.end <= number) return {};
-  return range->second.owner;
+  const auto next = ranges_.upper_bound(number);
+  if (next == ranges_.begin() || std::prev(next)->second.end <= number) return {};
+  return std::prev(next)->second.owner;
 }
 
 std::string explain_absence(EndedOwner owner) {

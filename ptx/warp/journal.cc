@@ -154,7 +154,8 @@ void Journal::add_shared(Warp& warp, const Event& model, uint64_t address, uint6
   if (const uint64_t end = exact_shared_bytes(*warp.core); offset + bytes > end) {
     const uint64_t inside = end - std::min(end, offset);
     refuse(warp, address + inside, bytes - inside, model.kind == Kind::kWrite);
-    if ((bytes = inside) == 0) return;
+    if (inside == 0) return;
+    bytes = inside;
   }
   Event& event = begin(warp, model);
   event.space = check::Space::kShared;

@@ -55,7 +55,7 @@ std::vector<SourcePlace> users_lines_in(std::string_view comment, const Module& 
   if (lines.empty()) lines.push_back({place.file, place.line});
   // The outermost is the function's own, and so the likeliest to be the user's.
   if (lines.size() > labels.numbers.size())
-    lines.erase(lines.begin() + labels.numbers.size() - 1, lines.end() - 1);
+    lines.erase(lines.begin() + std::ssize(labels.numbers) - 1, lines.end() - 1);
   for (size_t index = 0; const SourcePlace& line : lines)
     labels.numbers[index++] = recorder.label(routine.function->name, line.file, line.line);
   std::atomic_ref(labels.count).store(lines.size(), std::memory_order_release);

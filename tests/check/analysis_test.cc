@@ -218,7 +218,8 @@ TEST(Analysis, SurvivesAnyRecording) {
     for (int i = 0; i < 500; ++i) {
       const Who who{pick(3), static_cast<Actor>(pick(5)), pick(4), pick(3), pick(2)};
       const auto kind = static_cast<Kind>(pick(2) == 0 ? 3 + pick(2) : pick(40));
-      Event& event = log.add(who, kind, any(), any(), random() & random(), any());
+      const uint64_t mask = random();
+      Event& event = log.add(who, kind, any(), any(), random() & mask, any());
       event.address = any();
       event.word = any();
       event.space = static_cast<Space>(pick(5));

@@ -115,8 +115,8 @@ TEST(Shaken, OnlyAFenceKeepsASignalBehindItsData) {
           // The warp's line is never cut.
           EXPECT_EQ(std::ranges::count(data, data[0]), 32);
         };
-        gpu.run(module_of("st.global.u32 [%own], 1; st.global.u32 [%own], 2;" + fence + signal),
-                {data.data(), flag.data()}, {.seed = seed});
+        const std::string fenced = "st.global.u32 [%own], 1; st.global.u32 [%own], 2;" + fence;
+        gpu.run(module_of(fenced + signal), {data.data(), flag.data()}, {.seed = seed});
         EXPECT_EQ(std::ranges::count(data, 2), 32);
         overtaken += is_overtaken ? 1 : 0;
       }

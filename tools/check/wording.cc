@@ -19,7 +19,7 @@ using check::Step;
 bool has(const Step& step, unsigned any) { return (step.flags & any) != 0; }
 
 std::string agent_of(const LocatedStep& step, const LocatedFinding& finding) {
-  const std::string rank = fmt::format("rank {}", step.rank);
+  std::string rank = fmt::format("rank {}", step.rank);
   if (step.role == Step::kAllocate) return rank;
   switch (step.actor) {
     case Actor::kThread: {
@@ -47,7 +47,7 @@ std::string manner_of(const LocatedStep& step) {
   if (has(step, check::kAsyncProxy)) return " by a bulk copy";
   if (has(step, check::kNeedsQuiet)) return " by a call that only starts it";
   if (has(step, check::kAsync)) return " by an asynchronous copy";
-  const std::string route = step.space == check::Space::kMulticast ? " by multicast" : "";
+  std::string route = step.space == check::Space::kMulticast ? " by multicast" : "";
   if (!step.is_warp() || !has(step, check::kAtomic)) return route;
   return fmt::format("{} with .{}.{}", route, ordering_of(step), name_of(step.scope));
 }

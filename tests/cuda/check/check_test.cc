@@ -47,7 +47,7 @@ class CudaCheck : public testing::Test {
            {std::pair{"first", steps.front()}, {"last", steps.back()}, {"any", steps}}) {
         const size_t mark = text.find(" " + std::string(name) + ": " + role);
         if (mark == text.npos) continue;
-        const auto line = 1 + std::count(text.begin(), text.begin() + mark, '\n');
+        const auto line = 1 + std::ranges::count(text.substr(0, mark), '\n');
         EXPECT_NE(where.dump().find("\"line\":" + std::to_string(line)), text.npos) << role << line;
       }
     }

@@ -25,7 +25,7 @@ __global__ void reverse(int* out, bool fixed) {
 }
 CASE(shared_race) { reverse<<<1, 64>>>(unwritten(64), fixed); }
 
-__device__ __forceinline__ void put_own(int* out, unsigned index) { out[index] = index; }
+__device__ __forceinline__ void put_own(int* out, unsigned index) { out[index] = 1; }
 __global__ void overlap(int* out, unsigned stride) {
   put_own(out, blockIdx.x * stride + threadIdx.x);  // blocks_overlap: last
 }
@@ -51,7 +51,7 @@ __global__ void __cluster_dims__(2, 1, 1) read_neighbour(int* out, bool fixed) {
   if (threadIdx.x == 0) word = 1;  // relaxed_cluster_barrier: first
   fixed ? __cluster_barrier_arrive() : __cluster_barrier_arrive_relaxed();
   __cluster_barrier_wait();
-  const int* other = cg::cluster_group::map_shared_rank(&word, 1 - blockIdx.x % 2);
+  const int* other = cg::cluster_group::map_shared_rank(&word, blockIdx.x % 2 == 0 ? 1 : 0);
   if (threadIdx.x == 32) out[blockIdx.x] = *other;  // relaxed_cluster_barrier: last
   cg::cluster_group::sync();
 }
@@ -92,7 +92,7 @@ __global__ void rotate(int* data, int* out, bool fixed) {
 CASE(missing_grid_sync) {
   int* data = unwritten(256);
   int* out = unwritten(256);
-  void* arguments[] = {&data, &out, &fixed};
+  void* arguments[] = {static_cast<void*>(&data), static_cast<void*>(&out), &fixed};
   for (int launch = 0; launch < 2; ++launch)
     must(cudaLaunchCooperativeKernel(reinterpret_cast<void*>(rotate), 4, 64, arguments));
 }
@@ -203,8 +203,8 @@ CASE(selected_read) { read_if<<<1, 64>>>(zeros(65), fixed ? 32 : 33); }
 
 __global__ void prefetch(const int* in, int* out, bool fixed) {
   __shared__ int stages[2][32];
-  for (int stage = 0; stage < 2; ++stage) {
-    __pipeline_memcpy_async(&stages[stage][threadIdx.x], &in[threadIdx.x], 4);  // early_read: first
+  for (int* stage : stages) {
+    __pipeline_memcpy_async(&stage[threadIdx.x], &in[threadIdx.x], 4);  // early_read: first
     __pipeline_commit();
   }
   __pipeline_wait_prior(1);

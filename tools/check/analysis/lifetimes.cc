@@ -262,11 +262,10 @@ bool Lifetimes::is_in_heap(uint64_t place) const {
 
 Lifetimes::Block* Lifetimes::find_block(uint64_t place) {
   if (!is_in_heap(place)) return nullptr;
-  auto next = blocks_.upper_bound(place);
-  if (next == blocks_.begin() || (--next)->first < std::prev(heaps_.upper_bound(place))->first) {
-    return nullptr;
-  }
-  return &next->second;
+  const auto next = blocks_.upper_bound(place);
+  if (next == blocks_.begin()) return nullptr;
+  auto& [start, block] = *std::prev(next);
+  return start >= std::prev(heaps_.upper_bound(place))->first ? &block : nullptr;
 }
 
 Spot Lifetimes::access_heap(const Event& event, const Spot& whole) {
