@@ -133,7 +133,9 @@ void Node::learn_member(const messages::MemberNews& news) {
     member = {.epoch = epoch};
     transport_.set_member(node, epoch);
   }
-  if (!lost.empty()) lose_member(node, lost);
+  if (!lost.empty()) return lose_member(node, lost);
+  // A new manager takes it for a newcomer if it never heard that the last one had admitted it.
+  if (member.lost) context_.manager.notify(messages::AlreadyLost{node, member.epoch});
 }
 
 void Node::lose_member(NodeId node, const std::string& why) {

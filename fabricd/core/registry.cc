@@ -21,6 +21,9 @@ Registry::Registry(Loop& loop, const Topology& topology, const media::Address& a
   serve<messages::Join>(std::bind_front(&Registry::join, this));
   listen<messages::Leave>(
       [this](const Caller& caller, messages::Leave) { membership_.leave(caller); });
+  listen<messages::AlreadyLost>([this](const Caller& caller, messages::AlreadyLost news) {
+    if (caller.role == Role::kNode) membership_.learn_of_loss(news.node, news.epoch);
+  });
   serve<messages::Relay>(
       [this](const Caller&, const messages::Relay& call, const control::RawResponder& responder) {
         relay(call, responder);

@@ -59,6 +59,15 @@ struct Join {
   UMA_FIELDS(role, number, epoch, pid, host, topology, in_bay, bays, lost, addresses)
 };
 
+// From a node that has been told of a member whom it had given up for good.
+struct AlreadyLost {
+  static constexpr auto kMethod = "already_lost";
+
+  NodeId node = 0;
+  Epoch epoch = Epoch::kNone;
+  UMA_FIELDS(node, epoch)
+};
+
 struct Leave {
   static constexpr auto kMethod = "leave";
 };

@@ -32,9 +32,10 @@ class RetriedCalls {
 
  private:
   bool must_repeat(NodeId node, const control::Outcome& outcome) const {
+    // Without the manager, this node may not have heard that a lost one has started again.
+    if (outcome.status == UMA_ERROR_NO_MANAGER) return true;
     const Member& member = context_.members[node];
-    return (outcome.status == UMA_ERROR_NO_MANAGER || outcome.status == UMA_ERROR_NODE_LOST) &&
-           member.epoch != Epoch::kNone && !member.lost;
+    return outcome.status == UMA_ERROR_NODE_LOST && member.epoch != Epoch::kNone && !member.lost;
   }
 
   void repeat(std::function<void()> again) {

@@ -75,6 +75,45 @@ TEST_F(LateNode, StartsOverIfAFreshFabricHasLeasedMeanwhile) {
   expect_to_start_over();
 }
 
+// The others hear of the node, but it misses its admission, and a new manager then gives it up.
+TEST(Recovery, ANodeThatMissedItsAdmissionIsNotLeftOutForEver) {
+  uint64_t start_overs = 0;
+  for (Duration delay = 0us; delay < 300us; delay += 10us) {
+    Simulation simulation(fabric_of(3, 1), 1);
+    const Host manager = simulation.manager_host();
+    simulation.start(0);
+    simulation.run_for(delay);
+    simulation.network().set_blocked(manager, 0, true);
+    simulation.run_for(100ms);
+    simulation.start(manager);
+    simulation.run_for(2 * simulation.topology().peer_timeout);
+    simulation.heal();
+    ASSERT_TRUE(simulation.run_until([&] { return simulation.ready(); })) << delay / 1us << " us";
+    start_overs += simulation.start_overs();
+  }
+  EXPECT_GT(start_overs, 0U);
+}
+
+// Node 0 is deaf to the manager, so it hears neither of the restart nor of the allocation.
+TEST(Recovery, AnUnansweredAllocationIsReleasedAtAHomeThatWasTakenForLost) {
+  Simulation simulation(fabric_of(2, 1), 1);
+  const Host manager = simulation.manager_host();
+  const Duration timeout = simulation.topology().peer_timeout;
+  simulation.kill(1);
+  simulation.run_for(timeout / 2);
+  simulation.network().set_blocked(manager, 0, true);
+  simulation.start(1);
+  simulation.run_for(100ms);
+  simulation.attach(0).lock()->allocate(
+      1, kMiB, [](const Result& result) { EXPECT_NE(result.status, UMA_OK); });
+  simulation.run_for(100ms);
+  ASSERT_NE(simulation.used_bytes(1), 0U);
+  simulation.kill(manager);
+  simulation.run_for(3 * timeout);
+  simulation.heal();
+  EXPECT_TRUE(simulation.run_until([&] { return simulation.used_bytes(1) == 0; }));
+}
+
 // A call gives up on the home sooner than a new manager does.
 TEST(Recovery, AHomeThatComesBackLateStillFreesWhatWasReleased) {
   Simulation simulation(fabric_of(2, 1), 1);
